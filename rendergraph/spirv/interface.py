@@ -1,0 +1,127 @@
+"""What goes into the shader compiler, and what the rest of the library learns from it. Plain data."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Language = Literal["glsl", "hlsl", "slang", "spirv"]
+Stage = Literal["vertex", "geometry", "fragment", "compute"]
+Scalar = Literal["float", "int", "uint"]
+ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image"]
+Dimension = Literal["2d", "array", "cube", "cube_array", "3d"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A shader file or text."""
+
+    path: Path | None  # absolute
+    text: str | None
+    language: Language
+    entry: str | None = None
+    defines: tuple[tuple[str, str], ...] = ()
+    folder: Path | None = None  # where the includes of a text are looked up
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The sources of one pipeline."""
+
+    shared: Source | None = None  # fills each graphics stage that it has an entry for; GLSL's stage is its suffix
+    vertex: Source | None = None
+    geometry: Source | None = None
+    fragment: Source | None = None
+    compute: Source | None = None
+    fullscreen: bool = False  # without a vertex stage, use the built-in triangle
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A member of a block that holds numbers, laid out as a strided numpy array.
+
+    `Light lights[4]` with a member `vec3 colour` gives the path ("lights", "colour") and the shape (4, 3).
+    """
+
+    path: tuple[str, ...]
+    dtype: str  # numpy's name; a bool is "uint32"
+    offset: int
+    shape: tuple[int, ...]  # array lengths from the outside in, then (components,) or the maths' (rows, columns)
+    strides: tuple[int, ...]
+    rank: int  # how many trailing axes belong to the type itself: 0 scalar, 1 vector, 2 matrix
+    arrays: tuple[int, ...]  # for each name of the path, how many array axes it adds
+
+    @property
+    def unsized(self) -> bool:
+        """Whether the first axis is a runtime array, whose length is given as 0."""
+        return self.shape[:1] == (0,)
+
+
+@dataclass(frozen=True)
+class Block:
+    """The layout of a uniform or storage block. A `StructuredBuffer<T>` has one member, whose name is ""."""
+
+    leaves: tuple[Leaf, ...]
+    size: int  # bytes; where there is a runtime array, its offset
+    stride: int = 0  # of the runtime array, if there is one
+
+
+@dataclass(frozen=True)
+class Resource:
+    """Something that a stage really uses, at `binding` of descriptor set 0. Push constants become uniform blocks."""
+
+    name: str  # for messages
+    keys: tuple[str, ...]  # each name that binds it: the variable, the block's type, "t0, space1", and "t0" in space 0
+    kind: ResourceKind
+    binding: int
+    stages: frozenset[Stage]
+    count: int = 1  # above 1 for an array of textures or samplers
+    reads: bool = True
+    writes: bool = False
+    block: Block | None = None
+    used: frozenset[str] = frozenset()  # the block's top-level members that the code touches
+    measured: bool = False  # the code asks for the length of the runtime array
+    by_instance: bool = False  # the code indexes the block's array by exactly the instance index
+    dimension: Dimension = "2d"
+    scalar: Scalar = "float"
+    multisampled: bool = False
+    compares: bool = False  # used in a depth comparison: set on the sampler and on the texture
+    samplers: frozenset[int] = frozenset()  # bindings of the samplers that a texture is sampled with; a combined's own
+    format: int = 0  # the SPIR-V ImageFormat that the source itself declares for a storage image; 0 if none
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A vertex input or a colour output that the code really uses."""
+
+    name: str
+    semantic: str  # as written, or ""
+    location: int
+    scalar: Scalar
+    components: int
+
+
+@dataclass(frozen=True)
+class Code:
+    stage: Stage
+    entry: str
+    spirv: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Linked stages that Vulkan can take, and their interface. Programs with equal digests are equal."""
+
+    digest: str
+    label: str = field(compare=False)  # such as "post.hlsl"
+    stages: tuple[Code, ...] = field(compare=False)
+    resources: tuple[Resource, ...] = field(compare=False)  # in the order of their bindings, 0 to n - 1
+    inputs: tuple[Variable, ...] = field(compare=False)
+    outputs: tuple[Variable, ...] = field(compare=False)
+    declared: frozenset[str] = field(compare=False)  # names and binding points in the source, used or not
+    files: frozenset[Path] = field(compare=False)  # sources and their includes
+    capabilities: frozenset[int] = field(compare=False)  # SPIR-V's
+    group_size: tuple[int, int, int] = field(compare=False, default=(1, 1, 1))
+    shared_bytes: int = field(compare=False, default=0)  # a compute stage's workgroup memory
+    discards: bool = field(compare=False, default=False)  # by discard, demotion or a sample mask
+    builtin_triangle: bool = field(compare=False, default=False)
+    geometry_input: str = field(compare=False, default="")  # "points", "lines", "triangles", "lines_adjacency", ...
