@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +24,19 @@ def load_picture(path: Path, *, upright: bool = True) -> NDArray[Any]:
 
     `upright` applies the EXIF orientation, as picture viewers do.
     """
-    return decode_picture(path, str(path), upright=upright)
+    from PIL import Image
+
+    return decode_picture(lambda: Image.open(path), str(path), upright=upright)
 
 
-def decode_picture(file: Path | IO[bytes], name: str, *, upright: bool) -> NDArray[Any]:
+def decode_picture(open_image: Callable[[], Image], name: str, *, upright: bool) -> NDArray[Any]:
+    """As `load_picture`, for a picture that need not be a file of its own. Errors call it `name`."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     too_large = f"it has more than the limit of {MAX_PIXELS:,} pixels. Scale it down"
     try:
         # Pillow warns about sizes that the limit allows, and about damaged metadata beside intact pixels.
-        with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
+        with warnings.catch_warnings(action="ignore"), open_image() as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()
