@@ -1,0 +1,54 @@
+"""Keeping damaged SPIR-V away from the driver, which trusts what it is given."""
+
+import shutil
+import subprocess
+
+from ..errors import ShaderError
+from .module import Module
+from .numbers import Op
+
+# Which operands of a declaration refer to earlier ones.
+_REFERENCES = {
+    **dict.fromkeys((Op.TYPE_VECTOR, Op.TYPE_MATRIX, Op.TYPE_IMAGE), slice(1, 2)),
+    **dict.fromkeys((Op.TYPE_SAMPLED_IMAGE, Op.TYPE_STRUCT, Op.TYPE_FUNCTION, *Op.ARRAYS), slice(1, None)),
+    **dict.fromkeys((Op.CONSTANT, Op.SPEC_CONSTANT, Op.VARIABLE), slice(0, 1)),
+    **dict.fromkeys((Op.TYPE_POINTER, Op.CONSTANT_COMPOSITE, Op.SPEC_CONSTANT_COMPOSITE), slice(2, None)),
+}
+
+
+def check_structure(module: Module) -> None:
+    """Raise ValueError unless ids are in range, types are free of cycles, and blocks of code are closed."""
+    if sum(i.op == Op.MEMORY_MODEL for i in module.preamble) != 1:
+        raise ValueError("it needs one memory model")
+    earlier: set[int] = set()
+    for id_, i in module.globals.items():
+        if not 0 < id_ < module.bound or not earlier.issuperset(i.args[_REFERENCES.get(i.op, slice(0))]):
+            raise ValueError(f"%{id_} is out of range or refers to something undeclared")
+        if i.op in (Op.TYPE_INT, Op.TYPE_FLOAT) and i.args[1] not in (8, 16, 32, 64):
+            raise ValueError(f"%{id_} has {i.args[1]} bits")
+        if i.op in (Op.TYPE_VECTOR, Op.TYPE_MATRIX) and not 2 <= i.args[2] <= 4:
+            raise ValueError(f"%{id_} has {i.args[2]} components")
+        earlier.add(id_)
+    for body in module.functions.values():
+        is_open = False
+        for i in body:
+            if not all(0 < id_ < module.bound for id_ in i.ids()):
+                raise ValueError(f"an operand of opcode {i.op} is out of range")
+            if is_open == (i.op in (Op.FUNCTION, Op.FUNCTION_PARAMETER, Op.LABEL, Op.FUNCTION_END)):
+                raise ValueError(f"opcode {i.op} is out of place")
+            is_open = i.op == Op.LABEL or (is_open and i.op not in Op.TERMINATORS)
+
+
+def validate(spirv: bytes, label: str) -> bool:
+    """Raise if `spirv-val` objects. Returns whether it is installed."""
+    program = shutil.which("spirv-val")
+    if program is None:
+        return False
+    command = [program, "--target-env", "vulkan1.3", "--scalar-block-layout", "-"]
+    try:
+        done = subprocess.run(command, input=spirv, capture_output=True, timeout=60)
+    except subprocess.TimeoutExpired:
+        raise ShaderError(f"{label}: spirv-val did not finish within a minute.") from None
+    if done.returncode:
+        raise ShaderError(f"{label} is not valid SPIR-V for Vulkan 1.3: {done.stderr.decode(errors='replace').strip()}")
+    return True

@@ -1,0 +1,126 @@
+"""From compiled stages to a `Program`, and from a `Program` to the code of one pipeline."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from . import patches, varyings
+from .checks import check_structure
+from .declarations import Declarations
+from .interface import Code, Program, Variable
+from .layout import order_matrices, packed_size
+from .module import Module, UnsupportedError, reading
+from .numbers import BuiltIn, Decoration, Mode, Op, Storage
+from .resources import assign_bindings, find_resources
+from .storage_formats import set_formats
+
+_GEOMETRY_INPUTS = {19: "points", 20: "lines", 21: "lines_adjacency", 22: "triangles", 23: "triangles_adjacency"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One stage as the compiler left it."""
+
+    code: Code
+    declarations: Declarations
+
+
+def link(parts: Sequence[Part], label: str, files: frozenset[Path], *, builtin_triangle: bool = False) -> Program:
+    """`parts` are in the pipeline's order."""
+    with reading(label):
+        stages = [(_open(part), part.declarations) for part in parts]
+        modules = [module for module, _ in stages]
+        resources = assign_bindings([found for stage in stages for found in find_resources(*stage)])
+        inputs, outputs = _connect(stages, builtin_triangle)
+        for module in modules:
+            patches.strip_reflection(module)
+        codes = tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
+        declared = frozenset().union(
+            *(declarations.names for _, declarations in stages[builtin_triangle:]),
+            *(resource.keys for resource in resources),
+            *(leaf.path for resource in resources if resource.block for leaf in resource.block.leaves),
+        ) - {""}
+        facts = [label, sorted(declared), sorted(files), [r.keys for r in resources], inputs, builtin_triangle]
+        last = modules[-1]
+        modes = {mode.args[1] for module in modules if module.stage == "geometry" for mode in module.modes}
+        return Program(
+            digest=hashlib.sha256(b"".join(code.spirv for code in codes) + ascii(facts).encode()).hexdigest()[:32],
+            label=label,
+            stages=codes,
+            resources=resources,
+            inputs=inputs,
+            outputs=outputs,
+            declared=declared,
+            files=files,
+            capabilities=frozenset().union(*(module.capabilities for module in modules)),
+            group_size=_group_size(last) if last.stage == "compute" else (1, 1, 1),
+            shared_bytes=sum(packed_size(last, last.pointee(v), {}) for v in last.variables(Storage.WORKGROUP)),
+            discards=any(i.op in Op.DISCARDS for i in last.code()) or patches.writes_output(last, BuiltIn.SAMPLE_MASK),
+            builtin_triangle=builtin_triangle,
+            geometry_input=next((name for mode, name in _GEOMETRY_INPUTS.items() if mode in modes), ""),
+        )
+
+
+def specialise(program: Program, image_formats: Mapping[int, int], points: bool) -> tuple[Code, ...]:
+    """The stages, with SPIR-V image formats set by binding and, for drawing points, a point size."""
+    if not image_formats and not points:
+        return program.stages
+    with reading(program.label):
+        modules = [Module(code.spirv, code.stage, code.entry) for code in program.stages]
+        for module in modules:
+            set_formats(module, image_formats)
+        before_raster = [module for module in modules if module.stage in ("vertex", "geometry")]
+        if points and before_raster:
+            patches.default_point_size(before_raster[-1])
+        return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
+
+
+def _open(part: Part) -> Module:
+    module = Module(part.code.spirv, part.code.stage, part.code.entry)
+    check_structure(module)
+    patches.prune(module)
+    patches.push_constants_to_uniforms(module)
+    order_matrices(module)
+    if module.like_hlsl and not part.declarations.precompiled:
+        patches.direct3d_position(module)
+    return module
+
+
+def _connect(
+    stages: list[tuple[Module, Declarations]], builtin_triangle: bool
+) -> tuple[tuple[Variable, ...], tuple[Variable, ...]]:
+    """Link each stage to the next, and return the vertex inputs and the colour outputs."""
+
+    def ports(stage: tuple[Module, Declarations], storage: int) -> list[varyings.Port]:
+        return varyings.ports(stage[0], storage, stage[1])
+
+    for before, after in pairwise(stages):
+        if builtin_triangle and before is stages[0]:
+            varyings.connect_triangle(ports(before, Storage.OUTPUT), ports(after, Storage.INPUT))
+        else:
+            varyings.connect(ports(before, Storage.OUTPUT), ports(after, Storage.INPUT), before[0].stage)
+    inputs = varyings.vertex_inputs(ports(stages[0], Storage.INPUT))
+    if stages[-1][0].stage != "fragment":
+        varyings.connect(ports(stages[-1], Storage.OUTPUT), [], stages[-1][0].stage)
+        return inputs, ()
+    rasterised = stages[-2][0]
+    if not patches.writes_output(rasterised, BuiltIn.POSITION):
+        raise UnsupportedError(f"the {rasterised.stage} stage never writes SV_Position or gl_Position.")
+    return inputs, varyings.colour_outputs(ports(stages[-1], Storage.OUTPUT))
+
+
+def _group_size(module: Module) -> tuple[int, int, int]:
+    size: list[int] = []
+    for mode in module.modes:
+        if mode.args[1] == Mode.LOCAL_SIZE:
+            size = mode.args[2:]
+        elif mode.args[1] == Mode.LOCAL_SIZE_ID:
+            size = [module.constant(id_) for id_ in mode.args[2:]]
+    for id_, constant in module.globals.items():
+        if module.number(id_, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
+            size = [module.constant(component) for component in constant.args[2:]]
+    if len(size) != 3 or 0 in size:
+        raise UnsupportedError("it has no workgroup size. Add [numthreads(64, 1, 1)] or layout(local_size_x = 64) in.")
+    return size[0], size[1], size[2]

@@ -1,0 +1,141 @@
+"""The numbers from the SPIR-V specification that this package needs."""
+
+from .interface import Stage
+
+MAGIC = 0x07230203
+STAGES: dict[int, Stage] = {0: "vertex", 3: "geometry", 4: "fragment", 5: "compute"}
+
+
+class Op:
+    UNDEF = 1
+    SOURCE = 3
+    NAME = 5
+    MEMBER_NAME = 6
+    STRING = 7
+    LINE = 8
+    EXTENSION = 10
+    EXT_INST_IMPORT = 11
+    EXT_INST = 12
+    MEMORY_MODEL = 14
+    ENTRY_POINT = 15
+    EXECUTION_MODE = 16
+    CAPABILITY = 17
+    TYPE_VOID = 19
+    TYPE_BOOL = 20
+    TYPE_INT = 21
+    TYPE_FLOAT = 22
+    TYPE_VECTOR = 23
+    TYPE_MATRIX = 24
+    TYPE_IMAGE = 25
+    TYPE_SAMPLER = 26
+    TYPE_SAMPLED_IMAGE = 27
+    TYPE_ARRAY = 28
+    TYPE_RUNTIME_ARRAY = 29
+    TYPE_STRUCT = 30
+    TYPE_POINTER = 32
+    TYPE_FUNCTION = 33
+    TYPE_FORWARD_POINTER = 39
+    CONSTANT = 43
+    CONSTANT_COMPOSITE = 44
+    SPEC_CONSTANT = 50
+    SPEC_CONSTANT_COMPOSITE = 51
+    SPEC_CONSTANT_OP = 52
+    FUNCTION = 54
+    FUNCTION_PARAMETER = 55
+    FUNCTION_END = 56
+    FUNCTION_CALL = 57
+    VARIABLE = 59
+    IMAGE_TEXEL_POINTER = 60
+    LOAD = 61
+    STORE = 62
+    COPY_MEMORY = 63
+    ACCESS_CHAIN = 65
+    IN_BOUNDS_ACCESS_CHAIN = 66
+    ARRAY_LENGTH = 68
+    DECORATE = 71
+    MEMBER_DECORATE = 72
+    COMPOSITE_EXTRACT = 81
+    COMPOSITE_INSERT = 82
+    COPY_OBJECT = 83
+    SAMPLED_IMAGE = 86
+    IMAGE_READ = 98
+    IMAGE_WRITE = 99
+    IMAGE = 100
+    BITCAST = 124
+    F_DIV = 136
+    SELECT = 169
+    EMIT_VERTEX = 218
+    ATOMIC_LOAD = 227
+    ATOMIC_STORE = 228
+    PHI = 245
+    LABEL = 248
+    SWITCH = 251
+    NO_LINE = 317
+    EXECUTION_MODE_ID = 331
+    DECORATE_ID = 332
+    DECORATE_STRING = 5632
+    MEMBER_DECORATE_STRING = 5633
+
+    CHAINS = frozenset({ACCESS_CHAIN, IN_BOUNDS_ACCESS_CHAIN})
+    ARRAYS = frozenset({TYPE_ARRAY, TYPE_RUNTIME_ARRAY})
+    ATOMIC_UPDATES = frozenset({*range(229, 243), 5614, 5615, 6035})
+    DEPTH_COMPARISONS = frozenset({89, 90, 93, 94, 97, 307, 308, 311, 312, 315})
+    DISCARDS = frozenset({252, 4416, 5380})
+    TERMINATORS = frozenset({*range(249, 256), 4416})
+
+
+class Decoration:
+    BLOCK = 2
+    BUFFER_BLOCK = 3
+    ROW_MAJOR = 4
+    COL_MAJOR = 5
+    ARRAY_STRIDE = 6
+    MATRIX_STRIDE = 7
+    BUILT_IN = 11
+    FLAT = 14
+    LOCATION = 30
+    COMPONENT = 31
+    INDEX = 32
+    BINDING = 33
+    DESCRIPTOR_SET = 34
+    OFFSET = 35
+    COUNTER_BUFFER = 5634
+    USER_SEMANTIC = 5635
+    USER_TYPE = 5636
+
+
+class Storage:
+    UNIFORM_CONSTANT = 0
+    INPUT = 1
+    UNIFORM = 2
+    OUTPUT = 3
+    WORKGROUP = 4
+    PRIVATE = 6
+    FUNCTION = 7
+    PUSH_CONSTANT = 9
+    STORAGE_BUFFER = 12
+
+
+class BuiltIn:
+    POSITION = 0
+    POINT_SIZE = 1
+    FRAG_COORD = 15
+    SAMPLE_MASK = 20
+    WORKGROUP_SIZE = 25
+    INSTANCE_INDEX = 43
+
+
+class Capability:
+    GEOMETRY_POINT_SIZE = 24
+    STORAGE_IMAGE_EXTENDED_FORMATS = 49
+    PHYSICAL_STORAGE_BUFFER_ADDRESSES = 5347
+
+
+class Mode:
+    LOCAL_SIZE = 17
+    LOCAL_SIZE_ID = 38
+
+
+class SourceLanguage:
+    HLSL = 5
+    SLANG = 11

@@ -1,0 +1,162 @@
+"""The descriptors of a pipeline: described per stage, merged by name, and renumbered into one set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .declarations import Declarations, binding_point
+from .interface import Dimension, Resource
+from .layout import block_of, member_name, scalar_kind
+from .module import Instruction, Module, UnsupportedError
+from .numbers import Decoration, Op, Storage
+from .usage import Use, find_uses
+
+_DIMENSIONS: dict[tuple[int, int], Dimension] = {
+    (1, 0): "2d",
+    (1, 1): "array",
+    (2, 0): "3d",
+    (3, 0): "cube",
+    (3, 1): "cube_array",
+}
+_ALTERNATIVES = {
+    0: "a 1D texture. Use a 2D texture that is one texel high",
+    5: "a texel buffer. Use a StructuredBuffer, or a buffer block in GLSL",
+    6: "a subpass input. Declare a 2D texture of the image's name, and fetch the texel at the fragment's position",
+}
+# The formats that HLSL compilers make up from a storage image's element type: 32 bits a channel.
+_GUESSED_FORMATS = {1, 3, 6, 21, 24, 25, 30, 33, 35}
+
+
+@dataclass
+class Found:
+    """A resource of one stage, before it has its binding."""
+
+    module: Module
+    variable: int
+    resource: Resource
+    samplers: set[int]  # variables
+
+
+def find_resources(module: Module, declarations: Declarations) -> list[Found]:
+    uses = find_uses(module)
+    variables = module.variables(Storage.UNIFORM_CONSTANT, Storage.UNIFORM, Storage.STORAGE_BUFFER)
+    return [Found(module, v, _describe(module, v, uses[v], declarations), uses[v].samplers) for v in variables]
+
+
+def assign_bindings(found: Sequence[Found]) -> tuple[Resource, ...]:
+    """Give each resource its binding in set 0. Stages share the one that they declare alike."""
+    merged: list[Resource] = []
+    bindings: dict[tuple[str, int], int] = {}
+    for item in found:
+        new = item.resource
+        alike = (r for r in merged if not r.stages & new.stages and _shape(r) == _shape(new))
+        if (old := next(alike, None)) is None:
+            binding = len(merged)
+            merged.append(replace(new, binding=binding))
+        else:
+            binding = old.binding
+            merged[binding] = _union(old, new)
+        bindings[item.module.stage, item.variable] = binding
+        item.module.decorate(item.variable, Decoration.DESCRIPTOR_SET, 0)
+        item.module.decorate(item.variable, Decoration.BINDING, binding)
+    for item in found:
+        resource = merged[bindings[item.module.stage, item.variable]]
+        samplers = [item.variable] if resource.kind == "combined" else item.samplers
+        numbers = {bindings[item.module.stage, sampler] for sampler in samplers}
+        merged[resource.binding] = replace(resource, samplers=resource.samplers | numbers)
+    return tuple(merged)
+
+
+def _shape(r: Resource) -> tuple[object, ...]:
+    return r.name, r.kind, r.count, r.block, r.dimension, r.scalar, r.multisampled, r.format
+
+
+def _union(a: Resource, b: Resource) -> Resource:
+    return replace(
+        a,
+        keys=tuple(dict.fromkeys(a.keys + b.keys)),
+        stages=a.stages | b.stages,
+        reads=a.reads or b.reads,
+        writes=a.writes or b.writes,
+        used=a.used | b.used,
+        measured=a.measured or b.measured,
+        by_instance=a.by_instance or b.by_instance,
+        compares=a.compares or b.compares,
+    )
+
+
+def _describe(module: Module, variable: int, use: Use, declarations: Declarations) -> Resource:
+    type_ = module.pointee(variable)
+    keys = _keys(module, variable, type_, declarations)
+    name = keys[0] if keys else "push constants"
+    resource = Resource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
+    if type_.op == Op.TYPE_RUNTIME_ARRAY:
+        raise UnsupportedError(f'"{name}" is an unbounded array. Give it a length, or use one array texture.')
+    if type_.op == Op.TYPE_ARRAY:
+        resource = replace(resource, count=module.constant(type_.args[2]))
+        type_ = module.element(type_)
+        if type_.op in (Op.TYPE_STRUCT, *Op.ARRAYS):
+            raise UnsupportedError(f'"{name}" is an array of blocks or of arrays. Put the array inside one block.')
+    if type_.op == Op.TYPE_STRUCT:
+        resource = _block(module, variable, type_, use, resource)
+    elif type_.op == Op.TYPE_SAMPLED_IMAGE:
+        resource = replace(_image(module, module.element(type_), resource), kind="combined")
+    elif type_.op == Op.TYPE_IMAGE:
+        resource = _image(module, type_, resource)
+    elif type_.op != Op.TYPE_SAMPLER:
+        raise UnsupportedError(f'"{name}" is not a block, buffer, texture, image or sampler, so nothing can bind it.')
+    if resource.kind in ("storage", "image") and use.writes:
+        return replace(resource, reads=use.reads, writes=True)
+    return resource
+
+
+def _keys(module: Module, variable: int, type_: Instruction, declarations: Declarations) -> tuple[str, ...]:
+    names = [module.name(variable)]
+    # HLSL's buffers of one element type share a block type, which is named after the first of them.
+    if type_.op == Op.TYPE_STRUCT and not (module.like_hlsl and names[0]):
+        names.append(module.name(type_.result))
+    points = [point for name in names for point in declarations.registers.get(name, ())]
+    binding = module.number(variable, Decoration.BINDING)
+    if binding is not None:
+        numbered = binding_point(binding, module.number(variable, Decoration.DESCRIPTOR_SET) or 0)
+        if declarations.precompiled or numbered[0] in declarations.names:  # or else the compiler made it up
+            points += numbered
+    return tuple(dict.fromkeys(key for key in names + points if key))
+
+
+def _block(module: Module, variable: int, struct: Instruction, use: Use, resource: Resource) -> Resource:
+    if resource.name.endswith("@count"):
+        raise UnsupportedError(
+            f'"{resource.name.removesuffix("@count")}" uses a hidden counter (Append, Consume or IncrementCounter). '
+            "Keep the count in a RWStructuredBuffer<uint>, and step it with InterlockedAdd."
+        )
+    storage = module.globals[variable].args[2] == Storage.STORAGE_BUFFER
+    storage |= module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
+    block = block_of(module, struct, uniform=not storage)
+    members = range(len(struct.args) - 1)
+    touched = [m for m in members if m in use.members or None in use.members]
+    return replace(
+        resource,
+        kind="storage" if storage else "uniform",
+        block=block,
+        used=frozenset(member_name(module, struct.result, m) for m in touched),
+        measured=use.measured,
+        by_instance=members[-1] in use.by_instance
+        and module.globals[struct.args[-1]].op in Op.ARRAYS
+        and (block.stride > 0 or len(members) == 1),
+    )
+
+
+def _image(module: Module, image: Instruction, resource: Resource) -> Resource:
+    _, _, dim, _, arrayed, multisampled, sampled, format_ = image.args[:8]
+    if (dim, arrayed) not in _DIMENSIONS:
+        raise UnsupportedError(f'"{resource.name}" is {_ALTERNATIVES.get(dim, "an unknown kind of texture")}.')
+    storage = sampled == 2
+    guessed = module.like_hlsl and format_ in _GUESSED_FORMATS
+    return replace(
+        resource,
+        kind="image" if storage else "texture",
+        dimension=_DIMENSIONS[dim, arrayed],
+        scalar=scalar_kind(module.element(image)),
+        multisampled=bool(multisampled),
+        format=format_ if storage and not guessed else 0,
+    )

@@ -1,0 +1,88 @@
+"""Giving each storage image the format of the image that is bound to it."""
+
+from collections.abc import Mapping
+
+from .module import Instruction, Module
+from .numbers import Capability, Decoration, Op, Storage
+from .patches import prune
+
+_BASIC_FORMATS = {0, 1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}
+
+
+def set_formats(module: Module, formats: Mapping[int, int]) -> None:
+    """`formats` maps bindings to SPIR-V's ImageFormat."""
+    changed = {}
+    for variable in module.variables(Storage.UNIFORM_CONSTANT):
+        binding = module.number(variable, Decoration.BINDING)
+        if binding is not None and binding in formats:
+            changed[variable] = formats[binding]
+            declaration = module.globals.pop(variable)
+            declaration.args[0] = _with_format(module, declaration.args[0], formats[binding])
+            module.globals[variable] = declaration  # now after its type
+    if not _BASIC_FORMATS.issuperset(changed.values()):
+        module.require(Capability.STORAGE_IMAGE_EXTENDED_FORMATS)
+    if changed:
+        _Retyper(module, changed).run()
+        prune(module)
+
+
+def _with_format(module: Module, type_id: int, format_: int) -> int:
+    """The like of a type that is, holds or points to an image."""
+    type_ = module.globals[type_id]
+    operands = type_.args[1:]
+    if type_.op == Op.TYPE_IMAGE:
+        operands[6] = format_
+    else:
+        at = 1 if type_.op == Op.TYPE_POINTER else 0
+        operands[at] = _with_format(module, operands[at], format_)
+    return module.declare_type(type_.op, *operands)
+
+
+class _Retyper:
+    """Carries the variables' new types through the code. A function gets a copy for each set of formats it is given."""
+
+    def __init__(self, module: Module, variables: dict[int, int]) -> None:
+        self.module, self.variables = module, variables
+        self.originals = {id_: [Instruction(i.op, [*i.args]) for i in body] for id_, body in module.functions.items()}
+        self.copies: dict[tuple[int, tuple[int | None, ...]], int] = {}
+
+    def run(self) -> None:
+        for body in list(self.module.functions.values()):
+            self._retype(body, dict(self.variables))
+
+    def _retype(self, body: list[Instruction], formats: dict[int, int]) -> None:
+        for i in body:
+            if (i.op in Op.CHAINS or i.op in (Op.LOAD, Op.COPY_OBJECT)) and i.args[2] in formats:
+                formats[i.args[1]] = formats[i.args[2]]
+                i.args[0] = _with_format(self.module, i.args[0], formats[i.args[1]])
+            elif i.op == Op.FUNCTION_CALL and not formats.keys().isdisjoint(i.args[3:]):
+                i.args[2] = self._copy(i.args[2], tuple(formats.get(argument) for argument in i.args[3:]))
+
+    def _copy(self, function: int, arguments: tuple[int | None, ...]) -> int:
+        if (function, arguments) not in self.copies:
+            body = self._clone(self.originals[function])
+            self.copies[function, arguments] = body[0].args[1]
+            self.module.functions[body[0].args[1]] = body
+            formats = dict(self.variables)
+            parameters = body[1 : 1 + len(arguments)]
+            for parameter, format_ in zip(parameters, arguments, strict=True):
+                if format_ is not None:
+                    formats[parameter.args[1]] = format_
+                    parameter.args[0] = _with_format(self.module, parameter.args[0], format_)
+            signature = [body[0].args[0], *(parameter.args[0] for parameter in parameters)]
+            body[0].args[3] = self.module.declare_type(Op.TYPE_FUNCTION, *signature)
+            self._retype(body, formats)
+        return self.copies[function, arguments]
+
+    def _clone(self, body: list[Instruction]) -> list[Instruction]:
+        module = self.module
+        shared = module.globals.keys() | self.originals.keys() - {body[0].args[1]}
+        shared |= {i.args[0] for i in module.preamble + module.sources if i.op in (Op.EXT_INST_IMPORT, Op.STRING)}
+        fresh = {id_: module.new_id() for id_ in sorted({id_ for i in body for id_ in i.ids()} - shared)}
+        for old, new in fresh.items():
+            module.decorations[new] = [Instruction(i.op, [new, *i.args[1:]]) for i in module.decorations[old]]
+        copy = [Instruction(i.op, [*i.args]) for i in body]
+        for i in copy:
+            for at in i.id_positions():
+                i.args[at] = fresh.get(i.args[at], i.args[at])
+        return copy

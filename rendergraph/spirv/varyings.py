@@ -1,0 +1,184 @@
+"""Inputs and outputs: what a pipeline takes from a mesh and gives to its targets, and what its stages pass on."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ..errors import quoted
+from .declarations import Declarations
+from .interface import Scalar, Variable
+from .layout import scalar_kind
+from .module import Instruction, Module, UnsupportedError, split_decoration, text
+from .numbers import Decoration, Op, Storage
+from .patches import make_private
+
+_MAX_LOCATIONS = 128
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output that is not built in."""
+
+    module: Module
+    variable: int
+    name: str
+    semantic: str
+    location: int
+    explicit: bool  # the source gives the location
+    type: Instruction  # of one vertex
+
+    def __str__(self) -> str:
+        return f"{self.name} : {self.semantic}" if self.semantic else self.name
+
+
+def ports(module: Module, storage: int, declarations: Declarations) -> list[Port]:
+    found = []
+    for variable in module.variables(storage):
+        type_ = module.pointee(variable)
+        if module.stage == "geometry" and storage == Storage.INPUT and type_.op == Op.TYPE_ARRAY:
+            type_ = module.element(type_)
+        decorations = module.decorations[variable] + module.decorations[type_.result]
+        if any(split_decoration(i)[1] == Decoration.BUILT_IN for i in decorations):
+            continue
+        location = module.number(variable, Decoration.LOCATION)
+        if location is None:
+            location = module.number(type_.result, Decoration.LOCATION, 0) or 0
+        is_block = module.decoration(type_.result, Decoration.BLOCK) is not None
+        name = module.name(type_.result if is_block else variable).rpartition(".")[2] or f"location{location}"
+        semantic = text(module.decoration(variable, Decoration.USER_SEMANTIC) or [])
+        explicit = declarations.precompiled or name in declarations.located
+        found.append(Port(module, variable, name, semantic, location, explicit, type_))
+    return sorted(found, key=lambda port: port.location)
+
+
+def vertex_inputs(inputs: list[Port]) -> tuple[Variable, ...]:
+    if len({port.location for port in inputs}) < len(inputs):  # automatic locations ignore the explicit ones
+        inputs = [replace(port, location=location) for location, port in enumerate(inputs)]
+    for port in inputs:
+        if port.type.op in (Op.TYPE_MATRIX, Op.TYPE_ARRAY, Op.TYPE_STRUCT):
+            raise UnsupportedError(
+                f'the vertex input "{port}" is a matrix, array or struct. Pass vectors, or keep per-object data '
+                "in a buffer that the instance index indexes."
+            )
+        _place(port, port.location)
+    return tuple(_variable(port, port.type, port.location) for port in inputs)
+
+
+def colour_outputs(outputs: list[Port]) -> tuple[Variable, ...]:
+    found = []
+    for port in outputs:
+        module = port.module
+        if module.number(port.variable, Decoration.INDEX):
+            raise UnsupportedError(f'"{port}" is a second source for blending, which is not supported. Use two passes.')
+        is_array = port.type.op == Op.TYPE_ARRAY
+        type_ = module.element(port.type) if is_array else port.type
+        found += [_variable(port, type_, port.location + i) for i in range(len(_slots(module, port.type)))]
+    if len({variable.location for variable in found}) < len(found):
+        raise UnsupportedError(f"two of the outputs {quoted(outputs)} share a location. Give each its own.")
+    return tuple(found)
+
+
+def _variable(port: Port, type_: Instruction, location: int) -> Variable:
+    (scalar, width, components), *_ = _slots(port.module, type_)
+    if width != 32:
+        raise UnsupportedError(f'"{port}" has {width}-bit components. Use 32-bit ones.')
+    return Variable(port.name, port.semantic, location, scalar, components)
+
+
+def connect(outputs: list[Port], inputs: list[Port], producer: str) -> None:
+    """Give each input the location of its output. Compilers number both by order, which crosses them."""
+    by_semantic = _by_semantic(outputs)
+    semantics = {port.variable: semantic for semantic, port in _by_semantic(inputs).items()}
+    pairs = []
+    for port in inputs:
+        if port.semantic and by_semantic:
+            source = by_semantic.get(semantics[port.variable])
+        else:
+            source = next((output for output in outputs if output.name == port.name), None)
+            source = source or next((output for output in outputs if _same_location(output, port, inputs)), None)
+        if source is None:
+            raise UnsupportedError(
+                f'the {port.module.stage} stage reads "{port}", which the {producer} stage does not write. '
+                f"It writes {quoted(outputs) or 'only built-in outputs'}. Match the semantic, name or location."
+            )
+        pairs.append((source, port))
+    _wire(outputs, pairs)
+
+
+def connect_triangle(outputs: list[Port], inputs: list[Port]) -> None:
+    """The built-in triangle's uv feeds the first input, whatever that is called."""
+    if len(inputs) > 1:
+        raise UnsupportedError(
+            f"it reads {quoted(inputs)}, but a fullscreen pass supplies only one input, the uv. Add a vertex shader."
+        )
+    _wire(outputs, list(zip(outputs, inputs, strict=False)))
+
+
+def _same_location(output: Port, port: Port, inputs: list[Port]) -> bool:
+    deliberate = all(p.explicit or p.semantic for p in (output, port))
+    components = {p.module.number(p.variable, Decoration.COMPONENT) or 0 for p in (output, port)}
+    taken = any(other.name == output.name for other in inputs)
+    return deliberate and output.location == port.location and len(components) == 1 and not taken
+
+
+def _by_semantic(found: list[Port]) -> dict[tuple[str, int], Port]:
+    """TEXCOORD is TEXCOORD0, and the elements of an array take the following indices."""
+    table: dict[tuple[str, int], Port] = {}
+    for port in found:
+        if port.semantic:
+            stem = re.sub(r"[0-9]+$", "", port.semantic)
+            index = int(port.semantic[len(stem) :] or 0)
+            while (stem.upper(), index) in table:
+                index += 1
+            table[stem.upper(), index] = port
+    return table
+
+
+def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
+    location = 0
+    for output in outputs:
+        readers = [port for source, port in pairs if source is output]
+        if not readers and output.type.op != Op.TYPE_STRUCT:
+            make_private(output.module, output.variable)
+            continue
+        written = _slots(output.module, output.type)
+        _place(output, location)
+        for port in readers:
+            read = _slots(port.module, port.type)
+            narrower = len(read) == len(written) == 1 and read[0][:2] == written[0][:2] and read[0] < written[0]
+            if read != written and not narrower:
+                raise UnsupportedError(
+                    f'the {port.module.stage} stage reads "{port}" as {_spell(read)}, but the {output.module.stage} '
+                    f'stage writes "{output}" as {_spell(written)}. Give both the same type.'
+                )
+            _place(port, location)
+            if port.module.stage == "fragment" and port.type.op != Op.TYPE_STRUCT and read[0][0] != "float":
+                port.module.decorate(port.variable, Decoration.FLAT)  # as Direct3D does for integers
+        location += sum(2 if width * components > 128 else 1 for _, width, components in written)
+
+
+def _place(port: Port, location: int) -> None:
+    port.module.undecorate(port.type.result, Decoration.LOCATION, Decoration.COMPONENT)
+    port.module.undecorate(port.variable, Decoration.COMPONENT)
+    port.module.decorate(port.variable, Decoration.LOCATION, location)
+
+
+def _slots(module: Module, type_: Instruction) -> list[tuple[Scalar, int, int]]:
+    """The scalar, width and component count of each vector that a type is made of."""
+    if type_.op in (Op.TYPE_FLOAT, Op.TYPE_INT):
+        return [(scalar_kind(type_), type_.args[1], 1)]
+    if type_.op == Op.TYPE_VECTOR:
+        return [(*_slots(module, module.element(type_))[0][:2], type_.args[2])]
+    if type_.op == Op.TYPE_STRUCT:
+        slots = [slot for member in type_.args[1:] for slot in _slots(module, module.globals[member])]
+    elif type_.op in (Op.TYPE_ARRAY, Op.TYPE_MATRIX):
+        count = module.constant(type_.args[2]) if type_.op == Op.TYPE_ARRAY else type_.args[2]
+        slots = _slots(module, module.element(type_)) * min(count, _MAX_LOCATIONS + 1)
+    else:
+        raise UnsupportedError("an input or output is not made of numbers. Pass a bool as a uint.")
+    if not 0 < len(slots) <= _MAX_LOCATIONS:
+        raise UnsupportedError(f"an input or output is empty or has more than {_MAX_LOCATIONS} vectors.")
+    return slots
+
+
+def _spell(slots: list[tuple[Scalar, int, int]]) -> str:
+    return ", ".join(f"{scalar}{'' if width == 32 else f'{width}_t'}{count}" for scalar, width, count in slots)
