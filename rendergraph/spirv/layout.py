@@ -25,6 +25,41 @@ def order_matrices(module: Module) -> None:
                     i.args[2] = order
 
 
+def separate_members(module: Module) -> None:
+    """HLSL packs a scalar into the gap after a matrix's last vector, which Vulkan forbids. Move what overlaps."""
+    sizes: dict[int, int] = {}  # of structs
+
+    def size(type_: Instruction, struct: int, member: int) -> int:
+        if type_.op in Op.ARRAYS:
+            element = size(module.element(type_), struct, member)
+            stride = _required(module, type_.result, Decoration.ARRAY_STRIDE)
+            if stride < element:
+                stride = _round_up(element)
+                module.decorate(type_.result, Decoration.ARRAY_STRIDE, stride)
+            return (module.constant(type_.args[2]) - 1) * stride + element if type_.op == Op.TYPE_ARRAY else 0
+        if type_.op == Op.TYPE_MATRIX:
+            stride = _required(module, struct, Decoration.MATRIX_STRIDE, member)
+            if module.decoration(struct, Decoration.ROW_MAJOR, member) is None:
+                return type_.args[2] * stride
+            rows = module.element(type_).args[2]
+            return (rows - 1) * stride + packed_size(module, type_, {}) // rows
+        return packed_size(module, type_, sizes)
+
+    for id_, struct in module.globals.items():
+        offsets = [i for i in module.decorations.get(id_, ()) if split_decoration(i)[1] == Decoration.OFFSET]
+        if struct.op == Op.TYPE_STRUCT and offsets:
+            end = 0
+            for i in sorted(offsets, key=lambda i: i.args[3]):
+                if i.args[3] < end:
+                    i.args[3] += _round_up(end - i.args[3])  # whole registers, which keeps every alignment
+                end = i.args[3] + size(module.globals[struct.args[1 + i.args[1]]], id_, i.args[1])
+            sizes[id_] = end
+
+
+def _round_up(size: int) -> int:
+    return -(-size // 16) * 16
+
+
 def member_name(module: Module, struct: int, member: int) -> str:
     name = module.names.get((struct, member), f"member{member}")
     return "" if name == "@data" else name
@@ -40,7 +75,7 @@ def block_of(module: Module, struct: Instruction, *, uniform: bool) -> Block:
         offset = _required(module, struct.result, Decoration.OFFSET, last)
         return Block(leaves, offset, _required(module, tail.result, Decoration.ARRAY_STRIDE))
     size = max((_end(leaf) for leaf in leaves), default=0)
-    return Block(leaves, -(-size // 16) * 16 if uniform else size)  # uniforms are fetched 16 bytes at a time
+    return Block(leaves, _round_up(size) if uniform else size)  # uniforms are fetched 16 bytes at a time
 
 
 def _end(leaf: Leaf) -> int:

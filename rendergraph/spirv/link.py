@@ -10,11 +10,11 @@ from . import patches, varyings
 from .checks import check_structure
 from .declarations import Declarations
 from .interface import Code, Program, Variable
-from .layout import order_matrices, packed_size
+from .layout import order_matrices, packed_size, separate_members
 from .module import Module, UnsupportedError, reading
 from .numbers import BuiltIn, Decoration, Mode, Op, Storage
 from .resources import assign_bindings, find_resources
-from .storage_formats import set_formats
+from .storage_formats import pass_formats_to_functions, set_formats
 
 _GEOMETRY_INPUTS = {19: "points", 20: "lines", 21: "lines_adjacency", 22: "triangles", 23: "triangles_adjacency"}
 
@@ -83,6 +83,8 @@ def _open(part: Part) -> Module:
     patches.prune(module)
     patches.push_constants_to_uniforms(module)
     order_matrices(module)
+    separate_members(module)
+    pass_formats_to_functions(module)
     if module.like_hlsl and not part.declarations.precompiled:
         patches.direct3d_position(module)
     return module

@@ -19,7 +19,7 @@ class UnsupportedError(Exception):
 
 @contextmanager
 def reading(label: str) -> Iterator[None]:
-    """Code that follows a module's references assumes that they are sound. This reports the modules where they are not."""
+    """Code that follows a module's references assumes that they are sound. This reports those that are not."""
     try:
         yield
     except UnsupportedError as error:
@@ -58,7 +58,8 @@ class Instruction:
 _LITERALS_FROM = {61: 3, 62: 2, 63: 2, 68: 3, 79: 4, 81: 3, 82: 4, 246: 2, 247: 1, 250: 3}
 # Extended opcodes, function controls, storage classes, image operand masks and group operations.
 _LITERAL_AT = {
-    **{Op.EXT_INST: 3, Op.FUNCTION: 2, Op.VARIABLE: 2, Op.IMAGE_WRITE: 3},
+    **dict.fromkeys((Op.FUNCTION, Op.VARIABLE), 2),
+    **dict.fromkeys((Op.EXT_INST, Op.IMAGE_WRITE), 3),
     **dict.fromkeys((87, 88, 91, 92, 95, 98, 305, 306, 309, 310, 313, 320), 4),
     **dict.fromkeys((89, 90, 93, 94, 96, 97, 307, 308, 311, 312, 314, 315), 5),
     **dict.fromkeys((342, *range(349, 365)), 3),

@@ -21,8 +21,23 @@ def set_formats(module: Module, formats: Mapping[int, int]) -> None:
             module.globals[variable] = declaration  # now after its type
     if not _BASIC_FORMATS.issuperset(changed.values()):
         module.require(Capability.STORAGE_IMAGE_EXTENDED_FORMATS)
-    if changed:
-        _Retyper(module, changed).run()
+    _retype_code(module, changed)
+
+
+def pass_formats_to_functions(module: Module) -> None:
+    """A GLSL parameter cannot have a format, so glslang passes images to functions as the wrong type."""
+    formats = {}
+    for variable in module.variables(Storage.UNIFORM_CONSTANT):
+        type_ = module.pointee(variable)
+        image = module.element(type_) if type_.op == Op.TYPE_ARRAY else type_
+        if image.op == Op.TYPE_IMAGE and image.args[7]:
+            formats[variable] = image.args[7]
+    _retype_code(module, formats)
+
+
+def _retype_code(module: Module, formats: dict[int, int]) -> None:
+    if formats:
+        _Retyper(module, formats).run()
         prune(module)
 
 

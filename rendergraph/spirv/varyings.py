@@ -45,6 +45,7 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
         is_block = module.decoration(type_.result, Decoration.BLOCK) is not None
         name = module.name(type_.result if is_block else variable).rpartition(".")[2] or f"location{location}"
         semantic = text(module.decoration(variable, Decoration.USER_SEMANTIC) or [])
+        name = semantic if name.startswith("@") else name  # a return value
         explicit = declarations.precompiled or name in declarations.located
         found.append(Port(module, variable, name, semantic, location, explicit, type_))
     return sorted(found, key=lambda port: port.location)
