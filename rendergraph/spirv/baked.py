@@ -1,21 +1,92 @@
-"""Compiled shaders kept beside their sources, so that a program runs where there is no compiler."""
+"""Compiled shaders kept beside their sources, so that a program runs where there is no compiler.
 
+There is one file for each source and set of defines. It holds the digest of the text that it was made from, which
+decides whether it is current, and enough about its source to be made again after an edit.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from .units import Job, Unit
+from . import cache
+from .compilers import compile_cached
+from .interface import Source
+from .sources import folder_of, gather
+from .units import Entry, Job, Unit, seal, unseal
 
 FOLDER = "baked_spirv"
 SUFFIX = ".bin"
+JOURNAL = "_RENDERGRAPH_BAKE_JOURNAL"  # set by `rendergraph bake --run`: a folder in which to note each job
 
 
-def path_of(job: Job) -> Path:
-    source = job.source
-    folder = source.path.parent if source.path else source.folder or Path.cwd()
-    return folder / FOLDER / f"{source.path.name if source.path else 'inline'}.{job.key}{SUFFIX}"
+@dataclass(frozen=True)
+class Baked:
+    source: Source
+    key: str
+    unit: Unit
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [Entry(code.stage, code.entry, required=False) for code in self.unit.codes]
 
 
-def load(path: Path) -> Unit | None:
+def path_of(source: Source) -> Path:
+    variant = hashlib.sha256(json.dumps(_describe(source)).encode()).hexdigest()[:10]
+    return folder_of(source) / FOLDER / f"{source.path.name if source.path else 'inline'}.{variant}{SUFFIX}"
+
+
+def read(path: Path) -> Baked | None:
+    """None if the file is missing, damaged or of another version."""
     try:
-        return Unit.from_bytes(path.read_bytes())
+        sealed = unseal(path.read_bytes())
     except OSError:
         return None
+    if sealed is None or (unit := Unit.from_bytes(sealed[1])) is None:
+        return None
+    return Baked(_source(sealed[0]["source"], path.parent.parent), sealed[0]["key"], unit)
+
+
+def find(job: Job) -> Unit | None:
+    """The job's result, if a current file holds all of it."""
+    baked = read(path_of(job.source))
+    if baked is None or baked.key != job.key:
+        return None
+    wanted = job.present(baked.unit.declarations.functions)
+    codes = tuple(code for code in baked.unit.codes if (code.stage, code.entry) in wanted)
+    return Unit(codes, baked.unit.declarations) if len(codes) == len(wanted) else None
+
+
+def bake(source: Source, entries: Iterable[Entry]) -> None:
+    """Write the source's file anew, with those of the entries that the source has."""
+    job = Job(source, tuple(sorted(entries)), gather(source))
+    header = {"source": _describe(source), "key": job.key}
+    cache.write_atomically(path_of(source), seal(header, compile_cached(job).to_bytes()))
+
+
+def note(source: Source, unit: Unit) -> None:
+    """Tell `rendergraph bake --run` what this process uses."""
+    if journal := os.environ.get(JOURNAL):
+        data = json.dumps(
+            [str(folder_of(source)), _describe(source), [(c.stage, c.entry) for c in unit.codes]]
+        ).encode()
+        cache.write_atomically(Path(journal, hashlib.sha256(data).hexdigest() + ".json"), data)
+
+
+def noted(journal: Path) -> Iterator[tuple[Source, list[Entry]]]:
+    for file in sorted(journal.glob("*.json")):
+        folder, source, entries = json.loads(file.read_bytes())
+        yield _source(source, Path(folder)), [Entry(stage, name, required=False) for stage, name in entries]
+
+
+def _describe(source: Source) -> list[Any]:
+    return [source.path and source.path.name, source.text, source.language, sorted(source.defines)]
+
+
+def _source(description: list[Any], folder: Path) -> Source:
+    name, text, language, defines = description
+    pairs = tuple((key, value) for key, value in defines)
+    return Source(folder / name if name else None, text, language, None, pairs, None if name else folder)

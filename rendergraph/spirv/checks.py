@@ -1,11 +1,15 @@
 """Keeping damaged SPIR-V away from the driver, which trusts what it is given."""
 
+import hashlib
+import os
 import shutil
-import subprocess
+import tempfile
+from pathlib import Path
 
 from ..errors import ShaderError
+from . import cache, process
 from .module import Module
-from .numbers import Op
+from .spec import Op
 
 # Which operands of a declaration refer to earlier ones.
 _REFERENCES = {
@@ -39,16 +43,16 @@ def check_structure(module: Module) -> None:
             is_open = i.op == Op.LABEL or (is_open and i.op not in Op.TERMINATORS)
 
 
-def validate(spirv: bytes, label: str) -> bool:
-    """Raise if `spirv-val` objects. Returns whether it is installed."""
+def validate(spirv: bytes, label: str) -> None:
+    """Raise if `spirv-val` is installed and objects."""
     program = shutil.which("spirv-val")
-    if program is None:
-        return False
-    command = [program, "--target-env", "vulkan1.3", "--scalar-block-layout", "-"]
-    try:
-        done = subprocess.run(command, input=spirv, capture_output=True, timeout=60)
-    except subprocess.TimeoutExpired:
-        raise ShaderError(f"{label}: spirv-val did not finish within a minute.") from None
+    passed = f"valid-{hashlib.sha256(spirv).hexdigest()[:32]}"
+    if program is None or cache.load(passed) is not None:
+        return
+    with tempfile.TemporaryDirectory(prefix="rendergraph-") as folder:
+        Path(folder, "module.spv").write_bytes(spirv)
+        flags = ["--target-env", "vulkan1.3", "--scalar-block-layout", "module.spv"]
+        done = process.run([os.path.abspath(program), *flags], Path(folder), label)
     if done.returncode:
-        raise ShaderError(f"{label} is not valid SPIR-V for Vulkan 1.3: {done.stderr.decode(errors='replace').strip()}")
-    return True
+        raise ShaderError(f"{label} is not valid SPIR-V for Vulkan 1.3: {done.stderr.strip()[:2000]}")
+    cache.store(passed, b"")

@@ -14,6 +14,7 @@ class Declarations:
     names: frozenset[str] = frozenset()  # of everything declared outside functions, and binding points
     registers: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # by resource name
     located: frozenset[str] = frozenset()  # GLSL's variables and blocks with an explicit location
+    functions: frozenset[str] = frozenset()
     precompiled: bool = False  # there is no source, and every number counts as explicit
 
 
@@ -21,8 +22,10 @@ def binding_point(binding: int, set_: int) -> tuple[str, ...]:
     return (f"binding {binding}, set {set_}", *([f"binding {binding}"] if set_ == 0 else []))
 
 
-def functions_in(source: str) -> set[str]:
-    return set(re.findall(r"\b(\w+)\s*\(", _outside_functions(source)))
+def functions_in(source: str) -> frozenset[str]:
+    """What follows a type and precedes a bracket. That holds with unbalanced braces too, which the compiler reports."""
+    found = re.findall(r"(\b\w+|>)\s+(?=([A-Za-z_]\w*)\s*\()", _NOISE.sub(" ", source))
+    return frozenset(name for before, name in found if before not in ("return", "else"))
 
 
 def scan(source: str) -> Declarations:
@@ -36,10 +39,10 @@ def scan(source: str) -> Declarations:
         numbers = dict(re.findall(r"(\w+)\s*=\s*(\d+)", qualifiers))
         if "binding" in numbers:
             names.update(binding_point(int(numbers["binding"]), int(numbers.get("set", 0))))
-    for binding, set_ in re.findall(r"vk::binding\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)", outline):
+    for binding, set_ in re.findall(r"vk\s*::\s*binding\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)", outline):
         names.update(binding_point(int(binding), int(set_ or 0)))
     placed = re.findall(r"\blayout\s*\([^()]*\blocation\b[^;{]*[;{]", outline)
-    return Declarations(frozenset(names), registers, frozenset(_names("\n".join(placed))))
+    return Declarations(frozenset(names), registers, frozenset(_names("\n".join(placed))), functions_in(source))
 
 
 def _names(outline: str) -> set[str]:

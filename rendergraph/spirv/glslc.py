@@ -1,16 +1,14 @@
 """GLSL and HLSL through shaderc's `glslc`."""
 
 import re
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ShaderError
 from . import process
-from .declarations import functions_in, scan
-from .interface import Code, Stage
-from .units import Job, Unit
+from .interface import Stage
+from .module import Module
+from .units import Job
 
 _FLAGS = {
     # With a later target, shaderc 2023 fails on structured buffers.
@@ -27,6 +25,10 @@ _HINTS = {
 }
 
 
+class NoHlslError(ShaderError):
+    """shaderc has deprecated HLSL, and can be built without it."""
+
+
 @dataclass(frozen=True)
 class Glslc:
     program: str
@@ -35,29 +37,38 @@ class Glslc:
     def identity(self) -> str:
         return process.fingerprint(self.program)
 
-    def compile(self, job: Job) -> Unit:
-        with tempfile.TemporaryDirectory(prefix="rendergraph-") as name, ThreadPoolExecutor() as pool:
-            folder = Path(name)
-            job.bundle.write(folder)
-            source = self._run(job, folder, job.entries[0].stage, "-E")
-            entries = job.present(functions_in(source))
-            return Unit(tuple(pool.map(lambda entry: self._stage(job, folder, *entry), entries)), scan(source))
+    def preprocess(self, job: Job, folder: Path) -> str:
+        return self._run(job, folder, job.entries[0].stage, "-E")
 
-    def _stage(self, job: Job, folder: Path, stage: Stage, entry: str) -> Code:
-        if job.source.language == "glsl" and entry != "main":
-            self._run(job, folder, stage, "-Dmain=rg_unused_main", f"-D{entry}=main", "-o", stage)
-            entry = "main"
-        else:
-            self._run(job, folder, stage, f"-fentry-point={entry}", "-o", stage)
-        return Code(stage, entry, (folder / stage).read_bytes())
+    def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
+        output = folder / f"{stage}.{entry}.spv"
+        if job.source.language == "hlsl" or entry == "main":
+            self._run(job, folder, stage, f"-fentry-point={entry}", "-o", str(output))
+            return output.read_bytes()
+        # GLSL knows only `main`, so the two names change places in a copy of the text.
+        swap, copy = {"main": entry, entry: "main"}, output.with_suffix("")
+        copy.mkdir()
+        for name, content in job.bundle.files.items():
+            (copy / name).write_text(re.sub(r"\w+", lambda word: swap.get(word[0], word[0]), content), "utf-8")
+        self._run(job, copy, stage, "-o", str(output))
+        module = Module(output.read_bytes(), stage, "main")
+        module.entry = entry
+        return module.to_bytes()
 
     def _run(self, job: Job, folder: Path, stage: Stage, *flags: str) -> str:
         defines = [f"-D{name}={value}" for name, value in job.source.defines]
         command = [self.program, *_FLAGS[job.source.language], f"-fshader-stage={stage}", *defines, *flags, "0.src"]
         done = process.run(command, folder, job.bundle.label)
-        if done.returncode:
-            raise ShaderError(_explain(job, done.stderr) or f"glslc crashed on {job.bundle.label} ({done.returncode}).")
-        return done.stdout
+        if done.returncode == 0 and "Entry point not found" not in done.stderr:  # which is only a warning
+            return done.stdout
+        if job.source.language == "hlsl" and not self._has_hlsl(folder):
+            raise NoHlslError(f"{self.program} cannot compile HLSL, which {job.bundle.label} is.")
+        raise ShaderError(_explain(job, done.stderr) or f"glslc crashed on {job.bundle.label} ({done.returncode}).")
+
+    def _has_hlsl(self, folder: Path) -> bool:
+        (folder / "probe").write_text("float4 main() : SV_Target { return 0; }")
+        command = [self.program, *_FLAGS["hlsl"], "-fshader-stage=fragment", "probe", "-o", "probe.spv"]
+        return process.run(command, folder, "a probe").returncode == 0
 
 
 def _explain(job: Job, log: str) -> str:

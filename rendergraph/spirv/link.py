@@ -7,13 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from . import patches, varyings
-from .checks import check_structure
+from .checks import check_structure, validate
 from .declarations import Declarations
 from .interface import Code, Program, Variable
-from .layout import order_matrices, packed_size, separate_members
+from .layout import packed_size
 from .module import Module, UnsupportedError, reading
-from .numbers import BuiltIn, Decoration, Mode, Op, Storage
+from .packing import order_matrices, pack_structured_buffers, separate_members
 from .resources import assign_bindings, find_resources
+from .spec import BuiltIn, Decoration, Mode, Op, Storage
 from .storage_formats import pass_formats_to_functions, set_formats
 
 _GEOMETRY_INPUTS = {19: "points", 20: "lines", 21: "lines_adjacency", 22: "triangles", 23: "triangles_adjacency"}
@@ -37,6 +38,9 @@ def link(parts: Sequence[Part], label: str, files: frozenset[Path], *, builtin_t
         for module in modules:
             patches.strip_reflection(module)
         codes = tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
+        for part, code in zip(parts, codes, strict=True):
+            if part.declarations.precompiled:
+                validate(code.spirv, label)
         declared = frozenset().union(
             *(declarations.names for _, declarations in stages[builtin_triangle:]),
             *(resource.keys for resource in resources),
@@ -82,11 +86,12 @@ def _open(part: Part) -> Module:
     check_structure(module)
     patches.prune(module)
     patches.push_constants_to_uniforms(module)
+    if module.like_hlsl and not part.declarations.precompiled:
+        patches.direct3d_position(module)
+        pack_structured_buffers(module)
     order_matrices(module)
     separate_members(module)
     pass_formats_to_functions(module)
-    if module.like_hlsl and not part.declarations.precompiled:
-        patches.direct3d_position(module)
     return module
 
 

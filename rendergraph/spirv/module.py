@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..errors import ShaderError, quoted
 from .interface import Stage
-from .numbers import MAGIC, STAGES, Op, SourceLanguage, Storage
+from .spec import MAGIC, STAGES, Op, SourceLanguage, Storage
 
 MAX_ID = 4_194_303  # the specification's own limit
 
@@ -71,11 +71,11 @@ _DROPPED = {0, Op.LINE, Op.NO_LINE, 330}
 WHOLE = -1  # in place of a member's index
 
 
-def text(words: Sequence[int]) -> str:
-    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode()
+def text(operands: Sequence[int]) -> str:
+    return struct.pack(f"<{len(operands)}I", *operands).partition(b"\0")[0].decode()
 
 
-def _words(string: str) -> list[int]:
+def words(string: str) -> list[int]:
     data = string.encode() + b"\0" * 4
     return list(struct.unpack_from(f"<{len(data) // 4}I", data))
 
@@ -83,14 +83,14 @@ def _words(string: str) -> list[int]:
 def _instructions(data: bytes) -> Iterator[Instruction]:
     if len(data) < 20 or len(data) % 4 or data[:4] != struct.pack("<I", MAGIC):
         raise ValueError("the header or the length is wrong")
-    words = struct.unpack(f"<{len(data) // 4}I", data)
+    stream = struct.unpack(f"<{len(data) // 4}I", data)
     at = 5
-    while at < len(words):
-        length, op = divmod(words[at], 1 << 16)
-        if length == 0 or at + length > len(words):
+    while at < len(stream):
+        length, op = divmod(stream[at], 1 << 16)
+        if length == 0 or at + length > len(stream):
             raise ValueError("an instruction is cut short")
         if op not in _DROPPED:
-            yield Instruction(op, list(words[at + 1 : at + length]))
+            yield Instruction(op, list(stream[at + 1 : at + length]))
         at += length
 
 
@@ -118,7 +118,8 @@ class Module:
                 self.functions[i.args[1]] = _function(i, stream)
             else:
                 self._file(i)
-        _, self.version, self.generator, self.bound, _ = struct.unpack_from("<5I", data)
+        header: tuple[int, ...] = struct.unpack_from("<3I", data, 4)
+        self.version, self.generator, self.bound = header
         if (stage, entry) not in entries:
             known = quoted(name for kind, name in entries if kind == stage) or "none"
             raise UnsupportedError(f'there is no {stage} entry point "{entry}". It has {known}.')
@@ -133,6 +134,8 @@ class Module:
         elif i.op in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
             self.modes.append(i)
         elif i.op in _SOURCES:
+            if i.op == Op.SOURCE and i.args[0] == SourceLanguage.SLANG:
+                i.args[0] = SourceLanguage.HLSL  # alike for our purposes, and known to older validators
             self.sources.append(i)
         elif i.op == Op.NAME:
             self.names[i.args[0], WHOLE] = text(i.args[1:])
@@ -148,26 +151,26 @@ class Module:
     def to_bytes(self) -> bytes:
         listed = self.variables() if self.version >= 0x10400 else self.variables(Storage.INPUT, Storage.OUTPUT)
         names = (
-            Instruction(Op.NAME, [target, *_words(name)])
+            Instruction(Op.NAME, [target, *words(name)])
             if member == WHOLE
-            else Instruction(Op.MEMBER_NAME, [target, member, *_words(name)])
+            else Instruction(Op.MEMBER_NAME, [target, member, *words(name)])
             for (target, member), name in self.names.items()
         )
-        entry = Instruction(Op.ENTRY_POINT, [self.model, self.main, *_words(self.entry), *listed])
+        entry = Instruction(Op.ENTRY_POINT, [self.model, self.main, *words(self.entry), *listed])
         sections: list[Iterable[Instruction]] = [self.preamble, [entry], self.modes, self.sources, names]
-        words = [MAGIC, self.version, self.generator, self.bound, 0]
+        stream = [MAGIC, self.version, self.generator, self.bound, 0]
         for section in (*sections, *self.decorations.values(), self.globals.values(), *self.functions.values()):
             for i in section:
-                words.append((len(i.args) + 1) << 16 | i.op)
-                words += i.args
-        return struct.pack(f"<{len(words)}I", *words)
+                stream.append((len(i.args) + 1) << 16 | i.op)
+                stream += i.args
+        return struct.pack(f"<{len(stream)}I", *stream)
 
     # Looking things up
 
     @property
     def like_hlsl(self) -> bool:
         """Whether the source was HLSL or Slang, whose matrix rows are SPIR-V's columns."""
-        return any(i.op == Op.SOURCE and i.args[0] in (SourceLanguage.HLSL, SourceLanguage.SLANG) for i in self.sources)
+        return any(i.op == Op.SOURCE and i.args[0] == SourceLanguage.HLSL for i in self.sources)
 
     @property
     def capabilities(self) -> set[int]:
@@ -232,6 +235,9 @@ class Module:
     def require(self, capability: int) -> None:
         if capability not in self.capabilities:
             self.preamble.insert(0, Instruction(Op.CAPABILITY, [capability]))
+
+    def release(self, *capabilities: int) -> None:
+        self.preamble = [i for i in self.preamble if i.op != Op.CAPABILITY or i.args[0] not in capabilities]
 
     def undecorate(self, target: int, *kinds: int) -> None:
         """Remove decorations from a target and from its members."""

@@ -1,7 +1,7 @@
 """Edits that make one stage of a compiler's output behave as its author meant."""
 
 from .module import Instruction, Module, text
-from .numbers import BuiltIn, Capability, Decoration, Op, Storage
+from .spec import BuiltIn, Capability, Decoration, Op, Storage
 from .usage import find_uses
 
 _ONE = 0x3F800000  # the bits of 1.0
@@ -16,7 +16,9 @@ def prune(module: Module) -> None:
     def is_debug(i: Instruction) -> bool:
         return i.op == Op.EXT_INST and i.args[2] in debug
 
-    reached, pending, mentioned = set(), [module.main], set()
+    reached: set[int] = set()
+    mentioned: set[int] = set()
+    pending = [module.main]
     while pending:
         if (function := pending.pop()) not in reached:
             reached.add(function)
@@ -105,7 +107,7 @@ def writes_output(module: Module, builtin: int) -> bool:
     if found is None:
         return False
     use = find_uses(module)[found[0]]
-    return use.writes and (found[1] is None or not use.members.isdisjoint({found[1], None}))
+    return use.writes and (found[1] is None or use.touches(found[1]))
 
 
 def default_point_size(module: Module) -> None:

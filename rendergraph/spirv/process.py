@@ -1,32 +1,48 @@
 """Running a compiler as a program, so that one that hangs or crashes takes nothing with it."""
 
+import contextlib
 import os
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import ShaderError
-from . import units
+
+TIME_LIMIT = 60.0  # seconds
+MEMORY_LIMIT = 4 << 30  # bytes, on Linux
 
 
 def run(command: Sequence[str], folder: Path, label: str) -> subprocess.CompletedProcess[str]:
+    pipe, null = subprocess.PIPE, subprocess.DEVNULL
     try:
-        return subprocess.run(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=units.TIME_LIMIT,
+        child = subprocess.Popen(
+            command, cwd=folder, stdin=null, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
         )
-    except subprocess.TimeoutExpired:
-        raise ShaderError(
-            f"{label} did not compile within the limit of {units.TIME_LIMIT:g} s. "
-            "Look for a huge unrolled loop, array or macro."
-        ) from None
-    except (OSError, ValueError) as error:
-        raise ShaderError(f"Cannot run {command[0]} to compile {label}: {error}") from None
+    except OSError as error:
+        raise ShaderError(f"Cannot run {command[0]} for {label}: {error.strerror}.") from None
+    with child:
+        try:
+            _limit_memory(child.pid)
+            output, log = child.communicate(timeout=TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            raise ShaderError(
+                f"{label} did not compile within the limit of {TIME_LIMIT:g} s. "
+                "Look for a huge unrolled loop, array or macro."
+            ) from None
+        finally:
+            child.kill()
+    if "bad_alloc" in log and child.returncode:
+        raise ShaderError(f"The compiler ran out of memory on {label}. Look for a huge unrolled loop, array or macro.")
+    return subprocess.CompletedProcess(command, child.returncode, output, log)
+
+
+def _limit_memory(pid: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(OSError):  # it has already ended, or its limit is lower
+            resource.prlimit(pid, resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
 
 
 def fingerprint(path: str | Path) -> str:

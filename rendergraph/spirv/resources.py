@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from .declarations import Declarations, binding_point
 from .interface import Dimension, Resource
-from .layout import block_of, member_name, scalar_kind
+from .layout import block_of, is_wrapper, member_name, scalar_kind
 from .module import Instruction, Module, UnsupportedError
-from .numbers import Decoration, Op, Storage
+from .spec import Decoration, Op, Storage
 from .usage import Use, find_uses
 
 _DIMENSIONS: dict[tuple[int, int], Dimension] = {
@@ -87,7 +87,8 @@ def _union(a: Resource, b: Resource) -> Resource:
 def _describe(module: Module, variable: int, use: Use, declarations: Declarations) -> Resource:
     type_ = module.pointee(variable)
     keys = _keys(module, variable, type_, declarations)
-    name = keys[0] if keys else "push constants"
+    name = keys[0] if keys else "push constants"  # all that lacks both a name and a binding
+    keys = keys or (name,)
     resource = Resource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
     if type_.op == Op.TYPE_RUNTIME_ARRAY:
         raise UnsupportedError(f'"{name}" is an unbounded array. Give it a length, or use one array texture.')
@@ -124,26 +125,31 @@ def _keys(module: Module, variable: int, type_: Instruction, declarations: Decla
 
 
 def _block(module: Module, variable: int, struct: Instruction, use: Use, resource: Resource) -> Resource:
-    if resource.name.endswith("@count"):
+    if resource.name.endswith(("@count", ".counter")):
         raise UnsupportedError(
-            f'"{resource.name.removesuffix("@count")}" uses a hidden counter (Append, Consume or IncrementCounter). '
+            f'"{resource.name}" is the hidden counter of Append, Consume or IncrementCounter, which is not supported. '
             "Keep the count in a RWStructuredBuffer<uint>, and step it with InterlockedAdd."
         )
     storage = module.globals[variable].args[2] == Storage.STORAGE_BUFFER
     storage |= module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
+    struct, inside = _unwrap(module, struct)
     block = block_of(module, struct, uniform=not storage)
     members = range(len(struct.args) - 1)
-    touched = [m for m in members if m in use.members or None in use.members]
+    tail, inside_tail = _unwrap(module, module.globals[struct.args[-1]])
+    has_one_array = tail.op in Op.ARRAYS and (block.stride > 0 or len(members) == 1)
     return replace(
         resource,
         kind="storage" if storage else "uniform",
         block=block,
-        used=frozenset(member_name(module, struct.result, m) for m in touched),
+        used=frozenset(member_name(module, struct.result, m) for m in members if use.touches(*inside, m)),
         measured=use.measured,
-        by_instance=members[-1] in use.by_instance
-        and module.globals[struct.args[-1]].op in Op.ARRAYS
-        and (block.stride > 0 or len(members) == 1),
+        by_instance=has_one_array and use.by_instance(*inside, members[-1], *inside_tail),
     )
+
+
+def _unwrap(module: Module, type_: Instruction) -> tuple[Instruction, tuple[int, ...]]:
+    """The type that the source names, and the indices that lead to it."""
+    return (module.element(type_), (0,)) if is_wrapper(module, type_) else (type_, ())
 
 
 def _image(module: Module, image: Instruction, resource: Resource) -> Resource:

@@ -16,9 +16,9 @@ MAX_BYTES = 8 << 20
 MAX_INCLUDE_DEPTH = 64
 MAX_FILES = 1024
 
-GLSL_STAGES: dict[str, Stage] = {".vert": "vertex", ".geom": "geometry", ".frag": "fragment", ".comp": "compute"}
+_GLSL_STAGES: dict[str, Stage] = {".vert": "vertex", ".geom": "geometry", ".frag": "fragment", ".comp": "compute"}
 LANGUAGES: dict[str, Language] = {
-    **dict.fromkeys((*GLSL_STAGES, ".glsl"), "glsl"),
+    **dict.fromkeys((*_GLSL_STAGES, ".glsl"), "glsl"),
     **dict.fromkeys((".hlsl", ".fx"), "hlsl"),
     ".slang": "slang",
     ".spv": "spirv",
@@ -56,8 +56,17 @@ def language_of(path: Path) -> Language:
     return LANGUAGES[path.suffix.lower()]
 
 
+def glsl_stage(path: Path) -> Stage | None:
+    """The stage that "blur.frag" or "blur.frag.glsl" stands for."""
+    return next((_GLSL_STAGES[s] for s in map(str.lower, reversed(path.suffixes[-2:])) if s in _GLSL_STAGES), None)
+
+
 def label_of(source: Source) -> str:
     return source.path.name if source.path else f"<{source.language} source>"
+
+
+def folder_of(source: Source) -> Path:
+    return source.path.parent if source.path else source.folder or Path.cwd()
 
 
 def read_bytes(path: Path) -> bytes:
@@ -128,7 +137,7 @@ class _Gatherer:
         text = _COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
         text, once = _ONCE.subn("", _LINE.sub("", text))
         bundle.files[f"{number}.inc"] = (_ONCE_GATE if once else '#include "{n}.src"\n').format(n=number)
-        folder = path.parent if path else self.source.folder or Path.cwd()
+        folder = path.parent if path else folder_of(self.source)
         lines = [line.rstrip() for line in text.rstrip().split("\n")]
         for index, line in enumerate(lines):
             if match := _INCLUDE.match(line):

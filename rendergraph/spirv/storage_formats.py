@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from .module import Instruction, Module
-from .numbers import Capability, Decoration, Op, Storage
 from .patches import prune
+from .spec import Capability, Decoration, Op, Storage
 
 _BASIC_FORMATS = {0, 1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}
 
@@ -19,6 +19,8 @@ def set_formats(module: Module, formats: Mapping[int, int]) -> None:
             declaration = module.globals.pop(variable)
             declaration.args[0] = _with_format(module, declaration.args[0], formats[binding])
             module.globals[variable] = declaration  # now after its type
+    if changed and all(_formats(module).values()):
+        module.release(Capability.STORAGE_IMAGE_READ_WITHOUT_FORMAT, Capability.STORAGE_IMAGE_WRITE_WITHOUT_FORMAT)
     if not _BASIC_FORMATS.issuperset(changed.values()):
         module.require(Capability.STORAGE_IMAGE_EXTENDED_FORMATS)
     _retype_code(module, changed)
@@ -26,13 +28,18 @@ def set_formats(module: Module, formats: Mapping[int, int]) -> None:
 
 def pass_formats_to_functions(module: Module) -> None:
     """A GLSL parameter cannot have a format, so glslang passes images to functions as the wrong type."""
+    _retype_code(module, {variable: format_ for variable, format_ in _formats(module).items() if format_})
+
+
+def _formats(module: Module) -> dict[int, int]:
+    """The format of each storage image, by variable."""
     formats = {}
     for variable in module.variables(Storage.UNIFORM_CONSTANT):
         type_ = module.pointee(variable)
         image = module.element(type_) if type_.op == Op.TYPE_ARRAY else type_
-        if image.op == Op.TYPE_IMAGE and image.args[7]:
+        if image.op == Op.TYPE_IMAGE and image.args[6] == 2:
             formats[variable] = image.args[7]
-    _retype_code(module, formats)
+    return formats
 
 
 def _retype_code(module: Module, formats: dict[int, int]) -> None:

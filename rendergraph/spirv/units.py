@@ -4,15 +4,22 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from ..errors import ShaderError, suggestion
+from ..errors import ShaderError, quoted, suggestion
 from .declarations import Declarations
 from .interface import Code, Source, Stage
 from .sources import Bundle
 
-TIME_LIMIT = 60.0  # seconds, for one run of a compiler
-FORMAT = b"rendergraph spirv 1\n"  # users keep baked files: change this with the layout, the key or a compiler's flags
+# Users keep baked files, so the number changes with the layout, the key or a compiler's flags.
+# The zero byte makes git leave their line ends alone.
+FORMAT = b"rendergraph spirv\0v1\n"
+DEFAULT_ENTRIES: dict[Stage, str] = {
+    "vertex": "vs_main",
+    "geometry": "gs_main",
+    "fragment": "ps_main",
+    "compute": "cs_main",
+}
 
 
 class Entry(NamedTuple):
@@ -29,23 +36,20 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        """A digest of all that decides the result, apart from the compiler."""
-        facts = [self.source.language, sorted(self.source.defines), self.entries, self.bundle.files]
+        """A digest of all that decides the result, apart from the entries and the compiler."""
+        facts = [self.source.language, sorted(self.source.defines), self.bundle.files]
         return hashlib.sha256(FORMAT + json.dumps(facts, sort_keys=True).encode()).hexdigest()[:24]
 
-    def present(self, functions: set[str]) -> list[tuple[Stage, str]]:
+    def present(self, functions: frozenset[str]) -> list[tuple[Stage, str]]:
         """The entries to compile, given the functions that the source defines."""
         found = [(stage, name) for stage, name, _ in self.entries if name is not None and name in functions]
-        for stage, name, required in self.entries:
-            if (required or not found) and name not in functions:
-                raise ShaderError(
-                    f'{self.bundle.label} has no {stage} entry point "{name}". Name another with '
-                    f"Shader(..., entry=). {suggestion(name, functions - _NOT_FUNCTIONS)}"
-                )
+        missing = [name for _, name, required in self.entries if name not in functions and (required or not found)]
+        if missing:
+            raise ShaderError(
+                f"{self.bundle.label} has no entry point {quoted(missing)}. Name one with Shader(..., entry=). "
+                + suggestion(missing[-1], functions)
+            )
         return found
-
-
-_NOT_FUNCTIONS = {"register", "packoffset", "numthreads", "maxvertexcount", "layout", "shader"}
 
 
 @dataclass(frozen=True)
@@ -56,32 +60,39 @@ class Unit:
     def to_bytes(self) -> bytes:
         header = {
             "stages": [(code.stage, code.entry, len(code.spirv)) for code in self.codes],
-            "names": sorted(self.declarations.names),
             "registers": self.declarations.registers,
-            "located": sorted(self.declarations.located),
+            **{name: sorted(getattr(self.declarations, name)) for name in ("names", "located", "functions")},
         }
-        body = json.dumps(header, sort_keys=True).encode() + b"\0" + b"".join(code.spirv for code in self.codes)
-        return FORMAT + hashlib.sha256(body).digest() + body
+        return seal(header, b"".join(code.spirv for code in self.codes))
 
     @staticmethod
     def from_bytes(data: bytes | None) -> "Unit | None":
-        """None unless the data is whole and of this format."""
-        body = (data or b"")[len(FORMAT) + 32 :]
-        if data != FORMAT + hashlib.sha256(body).digest() + body:
+        sealed = unseal(data or b"")
+        if sealed is None:
             return None
-        head, _, rest = body.partition(b"\0")
-        header = json.loads(head)
+        header, rest = sealed
         codes = []
         for stage, entry, length in header["stages"]:
             codes.append(Code(stage, entry, rest[:length]))
             rest = rest[length:]
-        registers = {name: tuple(points) for name, points in header["registers"].items()}
-        return Unit(tuple(codes), Declarations(frozenset(header["names"]), registers, frozenset(header["located"])))
+        declarations = Declarations(
+            names=frozenset(header["names"]),
+            registers={name: tuple(points) for name, points in header["registers"].items()},
+            located=frozenset(header["located"]),
+            functions=frozenset(header["functions"]),
+        )
+        return Unit(tuple(codes), declarations)
 
 
-class Compiler(Protocol):
-    @property
-    def identity(self) -> str:
-        """Changes whenever the compiler does, and is found without running it."""
+def seal(header: dict[str, Any], payload: bytes) -> bytes:
+    body = json.dumps(header, sort_keys=True).encode() + b"\0" + payload
+    return FORMAT + hashlib.sha256(body).digest() + body
 
-    def compile(self, job: Job) -> Unit: ...
+
+def unseal(data: bytes) -> tuple[dict[str, Any], bytes] | None:
+    """None unless the data is whole and of this format."""
+    body = data[len(FORMAT) + 32 :]
+    if data != FORMAT + hashlib.sha256(body).digest() + body:
+        return None
+    header, _, payload = body.partition(b"\0")
+    return json.loads(header), payload

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .module import Instruction, Module, UnsupportedError
-from .numbers import BuiltIn, Decoration, Op
+from .spec import BuiltIn, Decoration, Op
 
 _INSTANCE = -1  # as a step of a path: the instance index
 _UNKNOWN = -2
+_DEPTH = 4  # a member and its index, each perhaps behind a wrapper
 _MAX_STEPS = 2_000_000
 
 
@@ -18,21 +19,28 @@ class Use:
     writes: bool = False
     measured: bool = False
     compares: bool = False
-    members: set[int | None] = field(default_factory=set)  # top-level ones; None stands for all
-    by_instance: set[int] = field(default_factory=set)  # the members that the instance index indexes
+    paths: set[tuple[int, ...]] = field(default_factory=set)  # the first indices of each access
     samplers: set[int] = field(default_factory=set)  # variables
+
+    def touches(self, *member: int) -> bool:
+        """Whether an access covers the member at these indices, or a part of it."""
+        return any(path[: len(member)] == member[: len(path)] for path in self.paths)
+
+    def by_instance(self, *array: int) -> bool:
+        return any(path[: len(array) + 1] == (*array, _INSTANCE) for path in self.paths)
 
 
 class _Origin(NamedTuple):
     """Where a pointer or a loaded image came from."""
 
     variable: int
-    path: tuple[int, ...] = ()  # the first two indices
+    path: tuple[int, ...] = ()
 
 
 _Origins = frozenset[_Origin]
 _NONE: _Origins = frozenset()
 _INSTANCE_VALUE: _Origins = frozenset({_Origin(_INSTANCE)})
+_WRITE_THROUGH_POINTER = {35, 51}  # modf and frexp
 _OPAQUE = {Op.TYPE_IMAGE, Op.TYPE_SAMPLER, Op.TYPE_SAMPLED_IMAGE}
 
 
@@ -79,7 +87,7 @@ class _Tracer:
 
         if i.op in Op.CHAINS:
             steps = tuple(self._index(index, known) for index in i.args[3:])
-            known[i.args[1]] = frozenset(_Origin(o.variable, (o.path + steps)[:2]) for o in operand(2))
+            known[i.args[1]] = frozenset(_Origin(o.variable, (o.path + steps)[:_DEPTH]) for o in operand(2))
         elif i.op in (Op.COPY_OBJECT, Op.BITCAST, Op.IMAGE, Op.IMAGE_TEXEL_POINTER):
             known[i.args[1]] = operand(2)
         elif i.op in (Op.SELECT, Op.PHI):
@@ -99,12 +107,12 @@ class _Tracer:
             self._touch(operand(1), reads=True)
         elif i.op in Op.ATOMIC_UPDATES:
             self._touch(operand(2), reads=True, writes=True)
-        elif i.op == Op.EXT_INST:  # modf and frexp write through a pointer
-            self._touch(_NONE.union(*(known.get(a, _NONE) for a in i.args[4:])), writes=True)
+        elif i.op == Op.EXT_INST and i.args[3] in _WRITE_THROUGH_POINTER:
+            self._touch(operand(-1), writes=True)
         elif i.op == Op.ARRAY_LENGTH:
             for origin in operand(2):
                 self.uses[origin.variable].measured = True
-                self.uses[origin.variable].members.add(i.args[3])
+                self.uses[origin.variable].paths.add((i.args[3],))
         elif i.op in Op.DEPTH_COMPARISONS:
             for origin in operand(2):
                 self.uses[origin.variable].compares = True
@@ -120,9 +128,7 @@ class _Tracer:
             use = self.uses[variable]
             use.reads |= reads
             use.writes |= writes
-            use.members.add(path[0] if path else None)
-            if path[1:] == (_INSTANCE,):
-                use.by_instance.add(path[0])
+            use.paths.add(path)
 
 
 def _assigned_once(body: list[Instruction]) -> set[int]:

@@ -8,8 +8,8 @@ from .declarations import Declarations
 from .interface import Scalar, Variable
 from .layout import scalar_kind
 from .module import Instruction, Module, UnsupportedError, split_decoration, text
-from .numbers import Decoration, Op, Storage
 from .patches import make_private
+from .spec import Decoration, Op, Storage
 
 _MAX_LOCATIONS = 128
 
@@ -45,7 +45,7 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
         is_block = module.decoration(type_.result, Decoration.BLOCK) is not None
         name = module.name(type_.result if is_block else variable).rpartition(".")[2] or f"location{location}"
         semantic = text(module.decoration(variable, Decoration.USER_SEMANTIC) or [])
-        name = semantic if name.startswith("@") else name  # a return value
+        name = semantic if name.startswith(("@", "entryPointParam_")) and semantic else name  # a return value
         explicit = declarations.precompiled or name in declarations.located
         found.append(Port(module, variable, name, semantic, location, explicit, type_))
     return sorted(found, key=lambda port: port.location)

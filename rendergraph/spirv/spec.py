@@ -7,7 +7,6 @@ STAGES: dict[int, Stage] = {0: "vertex", 3: "geometry", 4: "fragment", 5: "compu
 
 
 class Op:
-    UNDEF = 1
     SOURCE = 3
     NAME = 5
     MEMBER_NAME = 6
@@ -62,6 +61,7 @@ class Op:
     IMAGE_WRITE = 99
     IMAGE = 100
     BITCAST = 124
+    I_SUB = 130
     F_DIV = 136
     SELECT = 169
     EMIT_VERTEX = 218
@@ -122,13 +122,19 @@ class BuiltIn:
     FRAG_COORD = 15
     SAMPLE_MASK = 20
     WORKGROUP_SIZE = 25
+    VERTEX_INDEX = 42
     INSTANCE_INDEX = 43
+    BASE_VERTEX = 4424
+    BASE_INSTANCE = 4425
+    DRAW_INDEX = 4426
 
 
 class Capability:
     GEOMETRY_POINT_SIZE = 24
     STORAGE_IMAGE_EXTENDED_FORMATS = 49
-    PHYSICAL_STORAGE_BUFFER_ADDRESSES = 5347
+    STORAGE_IMAGE_READ_WITHOUT_FORMAT = 55
+    STORAGE_IMAGE_WRITE_WITHOUT_FORMAT = 56
+    DRAW_PARAMETERS = 4427
 
 
 class Mode:

@@ -1,0 +1,122 @@
+"""Slang and HLSL through the compiler library in the slangpy wheel, with output made to mean what glslc's does."""
+
+import importlib.util
+import json
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import ShaderError
+from . import process
+from .interface import Stage
+from .module import WHOLE, Instruction, Module, reading, words
+from .spec import BuiltIn, Capability, Decoration, Op, Storage
+from .units import Job
+
+_FLAGS = (
+    *("-target", "spirv", "-profile", "spirv_1_3", "-whole-program", "-fvk-use-entrypoint-name"),
+    *("-fvk-use-dx-layout", "-matrix-layout-row-major"),
+)
+_ERROR = re.compile(
+    r"^E\d+\t(?:\w+ )?error\t([^\t]*)\t(\d+)\t(?:\d+\t){3}(.*)(?:\nE\d+\tspan\t.*\t(.*))?", re.MULTILINE
+)
+_DIRECTIONS = {"varyingInput": Storage.INPUT, "varyingOutput": Storage.OUTPUT}
+_BASES = {BuiltIn.INSTANCE_INDEX: BuiltIn.BASE_INSTANCE, BuiltIn.VERTEX_INDEX: BuiltIn.BASE_VERTEX}
+
+
+def find_library() -> Path | None:
+    """Found without importing slangpy, which is slow and loads a graphics stack of its own."""
+    package = importlib.util.find_spec("slangpy")
+    if package is None or package.origin is None:
+        return None
+    return min(Path(package.origin).parent.glob("*slang-compiler*"), default=None)
+
+
+@dataclass(frozen=True)
+class Slang:
+    library: Path
+
+    @property
+    def identity(self) -> str:
+        return process.fingerprint(self.library)
+
+    def preprocess(self, job: Job, folder: Path) -> str:
+        modules = [name for name in job.bundle.files if name.endswith(".slang")]
+        return self._run(job, folder, "", "-E", *modules)
+
+    def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
+        output = f"{stage}.{entry}"
+        self._run(job, folder, output, *_FLAGS, "-entry", entry, "-stage", stage)
+        reflection = json.loads((folder / f"{output}.json").read_bytes(), strict=False)
+        with reading(job.bundle.label):
+            module = Module((folder / f"{output}.spv").read_bytes(), stage, entry)
+            _add_semantics(module, reflection["entryPoints"][0])
+            _count_from_first(module)
+            for variable in module.variables(Storage.UNIFORM):
+                if module.name(variable) == "globalParams":
+                    module.names[variable, WHOLE] = "$Global"
+            return module.to_bytes()
+
+    def _run(self, job: Job, folder: Path, output: str, *flags: str) -> str:
+        script = [sys.executable, "-I", "-S", str(Path(__file__).with_name("slangc.py")), str(self.library), output]
+        defines = [f"-D{name}={value}" for name, value in job.source.defines]
+        source = ["-enable-machine-readable-diagnostics", *defines, "-lang", job.source.language, "0.src"]
+        done = process.run([*script, *source, *flags], folder, job.bundle.label)
+        if done.returncode or _ERROR.search(done.stderr):
+            raise ShaderError(_explain(job, done.stderr) or f"Slang crashed on {job.bundle.label} ({done.returncode}).")
+        return done.stdout
+
+
+def _explain(job: Job, log: str) -> str:
+    errors = []
+    for file, line, summary, detail in _ERROR.findall(log)[:5]:
+        if number := re.search(r"(\d+)\.(?:src|inc)$", file):
+            errors.append(job.bundle.error(int(number[1]), int(line), detail or summary))
+    return "\n".join(dict.fromkeys(errors)) or (log.strip() and f"{job.bundle.label}: {log.strip()[-2000:]}")
+
+
+def _add_semantics(module: Module, entry: dict[str, Any]) -> None:
+    """Slang leaves them out of the SPIR-V."""
+    roots = [*entry.get("parameters", ()), entry.get("result", {})]
+    semantics = dict(found for root in roots for found in _semantics(root, {}))
+    for storage in _DIRECTIONS.values():
+        for variable in module.variables(storage):
+            if semantic := semantics.get((storage, module.number(variable, Decoration.LOCATION))):
+                operands = [variable, Decoration.USER_SEMANTIC, *words(semantic)]
+                module.decorations[variable].append(Instruction(Op.DECORATE_STRING, operands))
+                if target := re.fullmatch(r"SV_TARGET(\d*)", semantic):  # a lone SV_Target1 is left at location 0
+                    module.decorate(variable, Decoration.LOCATION, int(target[1] or 0))
+
+
+def _semantics(variable: dict[str, Any], outer: dict[int, int]) -> Iterator[tuple[tuple[int, int | None], str]]:
+    """Each semantic by direction and location. A field's location counts from its struct's."""
+    locations = {}
+    for binding in variable.get("bindings", [variable.get("binding", {})]):
+        if storage := _DIRECTIONS.get(binding.get("kind")):
+            locations[storage] = outer.get(storage, 0) + binding["index"]
+    type_ = variable.get("type", {})
+    while "elementType" in type_:
+        type_ = type_["elementType"]
+    for field in type_.get("fields", ()):
+        yield from _semantics(field, locations)
+    if "fields" not in type_ and "semanticName" in variable:
+        for place in locations.items():
+            yield place, f"{variable['semanticName']}{variable.get('semanticIndex', '')}"
+
+
+def _count_from_first(module: Module) -> None:
+    """Slang takes the draw's first instance and vertex off SV_InstanceID and SV_VertexID. `draw_many` needs them."""
+    builtins = {v: module.number(v, Decoration.BUILT_IN) for v in module.variables(Storage.INPUT)}
+    loads = {i.args[1]: builtins.get(i.args[2]) for i in module.code() if i.op == Op.LOAD}
+    for i in module.code():
+        if i.op == Op.I_SUB and (loads.get(i.args[2]), loads.get(i.args[3])) in _BASES.items():
+            i.op, i.args = Op.COPY_OBJECT, i.args[:3]
+    needed = {id_ for i in module.code() if i.op != Op.LOAD for id_ in i.ids()}
+    idle = {id_ for id_, builtin in loads.items() if builtin in _BASES.values() and id_ not in needed}
+    for body in module.functions.values():
+        body[:] = [i for i in body if i.op != Op.LOAD or i.args[1] not in idle]
+    if all(id_ in idle for id_, builtin in loads.items() if builtin in (*_BASES.values(), BuiltIn.DRAW_INDEX)):
+        module.release(Capability.DRAW_PARAMETERS)
