@@ -8,6 +8,7 @@ from ..errors import ShaderError
 from . import process
 from .interface import Stage
 from .module import Module
+from .resources import UNBOUNDED
 from .units import Job
 
 _FLAGS = {
@@ -16,11 +17,14 @@ _FLAGS = {
     "glsl": ("-x", "glsl", "--target-env=vulkan1.1", "-fauto-bind-uniforms", "-fauto-map-locations"),
 }
 _ERROR = re.compile(r"^(\d+)\.(?:src|inc):(\d+): error: (.*)", re.MULTILINE)
+_UNBOUNDED = re.compile(r"\b(?:(?:RW)?Texture|Sampler)\w*\s*(?:<[^<>;]*>\s*|\s)(\w+)\s*\[\s*\]\s*[:;]")
 _HINTS = {
     "non-opaque uniforms outside a block": "Put it in a block: uniform Values { float gain; };",
     "'gl_VertexID'": "Vulkan calls it gl_VertexIndex.",
     "'gl_InstanceID'": "Vulkan calls it gl_InstanceIndex.",
     "'gl_FragColor'": "Declare an output: out vec4 color;",
+    "VUID-StandaloneSpirv-Uniform-06676": "glslc cannot use one struct both in a ConstantBuffer<> and inside a cbuffer.",
+    "internal error": "This is a fault in glslc. RENDERGRAPH_COMPILER=slang compiles HLSL with Slang instead.",
     "#version": "Start the file with #version 450.",
 }
 
@@ -38,7 +42,10 @@ class Glslc:
         return process.fingerprint(self.program)
 
     def preprocess(self, job: Job, folder: Path) -> str:
-        return self._run(job, folder, job.entries[0].stage, "-E")
+        source = self._run(job, folder, job.entries[0].stage, "-E")
+        if job.source.language == "hlsl" and (array := _UNBOUNDED.search(source)):  # glslang would give it one element
+            raise ShaderError(f'{job.bundle.label}: "{array[1]}" {UNBOUNDED}')
+        return source
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
         output = folder / f"{stage}.{entry}.spv"

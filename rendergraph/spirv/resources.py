@@ -10,6 +10,7 @@ from .module import Instruction, Module, UnsupportedError
 from .spec import Decoration, Op, Storage
 from .usage import Use, find_uses
 
+UNBOUNDED = "is an unbounded array. Give it a length, or use one array texture."
 _DIMENSIONS: dict[tuple[int, int], Dimension] = {
     (1, 0): "2d",
     (1, 1): "array",
@@ -91,7 +92,7 @@ def _describe(module: Module, variable: int, use: Use, declarations: Declaration
     keys = keys or (name,)
     resource = Resource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
     if type_.op == Op.TYPE_RUNTIME_ARRAY:
-        raise UnsupportedError(f'"{name}" is an unbounded array. Give it a length, or use one array texture.')
+        raise UnsupportedError(f'"{name}" {UNBOUNDED}')
     if type_.op == Op.TYPE_ARRAY:
         resource = replace(resource, count=module.constant(type_.args[2]))
         type_ = module.element(type_)

@@ -43,7 +43,7 @@ _GATE = """#if defined(RG_TWICE_{n})
 #undef RG_TWICE_{n}
 #endif
 """
-_ONCE_GATE = '#ifndef RG_ONCE_{n}\n#define RG_ONCE_{n}\n#include "{n}.src"\n#endif\n'
+_ONCE_GATE = '#pragma once\n#ifndef RG_ONCE_{n}\n#define RG_ONCE_{n}\n#include "{n}.src"\n#endif\n'
 
 
 def language_of(path: Path) -> Language:
@@ -100,9 +100,13 @@ class Bundle:
         """A message with the file, the line and its text."""
         if problem := re.search(r"RG_PROBLEM_(\d+)", message):
             number, line, message = self.problems[int(problem[1])]
+        message = re.sub(r"\b(\d+)\.(?:src|inc)\b", lambda name: self._name(int(name[1])), message)
         lines = self.originals[number].split("\n")
         shown = f"\n    {lines[line - 1].strip()[:200]}" if 0 < line <= len(lines) else ""
-        return f"{self.paths[number] or self.label}:{line}: {message}{shown}"
+        return f"{self._name(number)}:{line}: {message}{shown}"
+
+    def _name(self, number: int) -> str:
+        return str(self.paths[number] or self.label)
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():

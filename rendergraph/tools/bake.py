@@ -41,15 +41,15 @@ def run(args: argparse.Namespace) -> int:
         _add_default_entries(paths, wanted)
     orphans += [baked.path_of(source) for source, entries in wanted.items() if not entries]
     stale = [source for source, entries in wanted.items() if entries and not _is_current(source, entries)]
+    for orphan in orphans:
+        if not args.check:
+            orphan.unlink()
+        print(f"{'unusable' if args.check else 'removed'}: {orphan}")
     for source in stale:
         if not args.check:
             baked.bake(source, wanted[source])
         defines = "".join(f" -D{name}={value}" for name, value in source.defines)
         print(f"{'stale' if args.check else 'baked'}: {folder_of(source) / label_of(source)}{defines}")
-    for orphan in orphans:
-        if not args.check:
-            orphan.unlink()
-        print(f"{'unusable' if args.check else 'removed'}: {orphan}")
     if args.check and (stale or orphans):
         print("Run the same command without --check.")
         return 1
