@@ -8,7 +8,7 @@ from ..errors import ShaderError
 from . import process
 from .interface import Stage
 from .module import Module
-from .resources import UNBOUNDED
+from .resources import COUNTERS, UNBOUNDED
 from .units import Job
 
 _FLAGS = {
@@ -23,7 +23,8 @@ _HINTS = {
     "'gl_VertexID'": "Vulkan calls it gl_VertexIndex.",
     "'gl_InstanceID'": "Vulkan calls it gl_InstanceIndex.",
     "'gl_FragColor'": "Declare an output: out vec4 color;",
-    "VUID-StandaloneSpirv-Uniform-06676": "glslc cannot use one struct both in a ConstantBuffer<> and inside a cbuffer.",
+    "VUID-StandaloneSpirv-Uniform-06676": "glslc cannot use one struct both in a ConstantBuffer<> and in a cbuffer.",
+    "CounterBuffer": COUNTERS,
     "internal error": "This is a fault in glslc. RENDERGRAPH_COMPILER=slang compiles HLSL with Slang instead.",
     "#version": "Start the file with #version 450.",
 }
@@ -70,7 +71,7 @@ class Glslc:
             return done.stdout
         if job.source.language == "hlsl" and not self._has_hlsl(folder):
             raise NoHlslError(f"{self.program} cannot compile HLSL, which {job.bundle.label} is.")
-        raise ShaderError(_explain(job, done.stderr) or f"glslc crashed on {job.bundle.label} ({done.returncode}).")
+        raise ShaderError(_explain(job, done.stderr))
 
     def _has_hlsl(self, folder: Path) -> bool:
         (folder / "probe").write_text("float4 main() : SV_Target { return 0; }")
@@ -80,6 +81,6 @@ class Glslc:
 
 def _explain(job: Job, log: str) -> str:
     errors = [job.bundle.error(int(n), int(line), message.strip()) for n, line, message in _ERROR.findall(log)[:5]]
-    if not errors and log.strip():
+    if not errors:
         errors = [f"{job.source.path or job.bundle.label}: {log.replace('0.src: ', '').strip()[:2000]}"]
     return "\n".join([*dict.fromkeys(errors), *(hint for sign, hint in _HINTS.items() if sign in log)])

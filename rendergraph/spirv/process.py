@@ -32,8 +32,10 @@ def run(command: Sequence[str], folder: Path, label: str) -> subprocess.Complete
             ) from None
         finally:
             child.kill()
-    if "bad_alloc" in log and child.returncode:
-        raise ShaderError(f"The compiler ran out of memory on {label}. Look for a huge unrolled loop, array or macro.")
+    if child.returncode < 0 or (child.returncode and not log.strip()):
+        raise ShaderError(
+            f"The compiler crashed or ran out of memory on {label} (status {child.returncode}). {log.strip()[-500:]}"
+        )
     return subprocess.CompletedProcess(command, child.returncode, output, log)
 
 

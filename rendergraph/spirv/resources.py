@@ -11,6 +11,10 @@ from .spec import Decoration, Op, Storage
 from .usage import Use, find_uses
 
 UNBOUNDED = "is an unbounded array. Give it a length, or use one array texture."
+COUNTERS = (
+    "Append, Consume and IncrementCounter are not supported. "
+    "Keep the count in a RWStructuredBuffer<uint>, and step it with InterlockedAdd."
+)
 _DIMENSIONS: dict[tuple[int, int], Dimension] = {
     (1, 0): "2d",
     (1, 1): "array",
@@ -127,10 +131,7 @@ def _keys(module: Module, variable: int, type_: Instruction, declarations: Decla
 
 def _block(module: Module, variable: int, struct: Instruction, use: Use, resource: Resource) -> Resource:
     if resource.name.endswith(("@count", ".counter")):
-        raise UnsupportedError(
-            f'"{resource.name}" is the hidden counter of Append, Consume or IncrementCounter, which is not supported. '
-            "Keep the count in a RWStructuredBuffer<uint>, and step it with InterlockedAdd."
-        )
+        raise UnsupportedError(f'"{resource.name}" is a hidden counter. {COUNTERS}')
     storage = module.globals[variable].args[2] == Storage.STORAGE_BUFFER
     storage |= module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
     struct, inside = _unwrap(module, struct)

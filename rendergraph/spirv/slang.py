@@ -66,7 +66,7 @@ class Slang:
         source = ["-enable-machine-readable-diagnostics", *defines, "-lang", job.source.language, "0.src"]
         done = process.run([*script, *source, *flags], folder, job.bundle.label)
         if done.returncode or _ERROR.search(done.stderr):
-            raise ShaderError(_explain(job, done.stderr) or f"Slang crashed on {job.bundle.label} ({done.returncode}).")
+            raise ShaderError(_explain(job, done.stderr))
         return done.stdout
 
 
@@ -75,7 +75,7 @@ def _explain(job: Job, log: str) -> str:
     for file, line, summary, detail in _ERROR.findall(log)[:5]:
         if number := re.search(r"(\d+)\.(?:src|inc)$", file):
             errors.append(job.bundle.error(int(number[1]), int(line), detail or summary))
-    return "\n".join(dict.fromkeys(errors)) or (log.strip() and f"{job.bundle.label}: {log.strip()[-2000:]}")
+    return "\n".join(dict.fromkeys(errors)) or f"{job.bundle.label}: {log.strip()[-2000:]}"
 
 
 def _add_semantics(module: Module, entry: dict[str, Any]) -> None:

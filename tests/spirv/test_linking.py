@@ -7,7 +7,9 @@ from rendergraph.errors import ShaderError
 from rendergraph.spirv import specialise
 
 VERTEX = """
-struct Out { float4 p : SV_Position; float3 normal : NORMAL; float2 uv : TEXCOORD; float2 uv2 : TEXCOORD1; uint k : K; };
+struct Out {
+    float4 p : SV_Position; float3 normal : NORMAL; float2 uv : TEXCOORD; float2 uv2 : TEXCOORD1; uint k : K;
+};
 Out vs_main(float3 p : POSITION) { Out o; o.p = p.xyzz; o.normal = p; o.uv = p.xy; o.uv2 = p.yz; o.k = 1; return o; }
 """
 GEOMETRY = """

@@ -225,5 +225,5 @@ def test_comparison_marks_the_texture_and_its_sampler():
     ],
 )
 def test_what_is_unsupported_names_the_alternative(declaration, use, advice):
-    with pytest.raises(ShaderError, match=f'"x.*{advice}'):
+    with pytest.raises(ShaderError, match=f'(?s)["%]x.*{advice}'):
         fullscreen(hlsl(f"{declaration} float4 ps_main() : SV_Target {{ return {use}; }}"))

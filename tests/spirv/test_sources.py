@@ -124,7 +124,8 @@ def test_slang_imports_modules(tmp_path):
     )
     (tmp_path / "main.slang").write_text(
         "import lib.tone_map;\nstruct Look { float gain; Texture2D grain; };\nParameterBlock<Look> look;\n"
-        '[shader("fragment")] float4 ps_main() : SV_Target { return twice(curve[int2(0)]) * look.gain * look.grain[int2(0)]; }'
+        '[shader("fragment")] float4 ps_main() : SV_Target {\n'
+        "return twice(curve[int2(0)]) * look.gain * look.grain[int2(0)]; }"
     )
     built = fullscreen(file(tmp_path / "main.slang"))
     assert by_name(built).keys() == {"curve", "look", "look.grain"}

@@ -57,7 +57,7 @@ def test_another_compiler_does_not_use_the_cache(tmp_path, monkeypatch):
     source = glsl("void main() {}")
     quick(source)
     fake_glslc(tmp_path, monkeypatch, "kill -SEGV $$")
-    with pytest.raises(ShaderError, match="glslc crashed"):
+    with pytest.raises(ShaderError, match="compiler crashed"):
         quick(source)
 
 
