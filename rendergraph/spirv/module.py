@@ -24,7 +24,7 @@ def reading(label: str) -> Iterator[None]:
         yield
     except UnsupportedError as error:
         raise ShaderError(f"{label}: {error}") from None
-    except (LookupError, ValueError, RecursionError, struct.error) as error:
+    except (LookupError, ValueError, ArithmeticError, RecursionError, struct.error) as error:
         raise ShaderError(
             f"{label} is not valid SPIR-V ({type(error).__name__}: {error}). Compile it again."
         ) from error
