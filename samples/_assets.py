@@ -43,7 +43,7 @@ def metal(size=512, plates=4):
     tone = np.random.default_rng(7).uniform(0.38, 0.52, (plates, plates))[v.astype(int), u.astype(int)]
     tone += 0.025 * noise(size, seed=8, roughness=1.3)
     tone += 0.25 * smoothstep(0.04, 0.02, np.hypot(x - 0.4, y - 0.4))
-    tone *= 1 - 0.7 * smoothstep(0.475, 0.495, np.maximum(x, y))
+    tone *= 1 - 0.55 * smoothstep(0.475, 0.495, np.maximum(x, y))
     return to_bytes(tone[..., None] * (0.92, 0.97, 1.05))
 
 

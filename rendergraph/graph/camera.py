@@ -52,11 +52,8 @@ def cube_views(position: Iterable[float]) -> list[glm.mat4x4]:
     A cube's faces are mirror images of what a camera sees, so these views reverse the winding: a pipeline that culls
     needs `front="cw"` for counter-clockwise meshes.
     """
-    to_origin = glm.translate(-_point(position))
-    return [
-        glm.mat4(glm.transpose(glm.mat3(glm.vec3(right), glm.vec3(up), -glm.vec3(forward)))) @ to_origin
-        for right, up, forward in _CUBE_FACES
-    ]
+    eye = _point(position)
+    return [_view(eye, *map(_point, face)) for face in _CUBE_FACES]
 
 
 class _Input(Protocol):
@@ -112,8 +109,7 @@ class Camera:
     def view(self) -> glm.mat4x4:
         """The matrix from world space to view space."""
         right, forward = self._right, self.forward
-        turn = glm.transpose(glm.mat3(right, glm.cross(right, forward), -forward))
-        return glm.mat4(turn) @ glm.translate(-_point(self.position))
+        return _view(_point(self.position), right, glm.cross(right, forward), forward)
 
     def projection(self, size: tuple[int, int]) -> glm.mat4x4:
         """The matrix from view space to clip space, for a target of `size` pixels."""
@@ -145,6 +141,13 @@ class Camera:
 
     def _check_pitch(self) -> None:
         _check_angle("pitch", self.pitch, -math.pi / 2, math.pi / 2, "-pi/2 and pi/2")
+
+
+def _view(eye: glm.vec3, right: glm.vec3, up: glm.vec3, forward: glm.vec3) -> glm.mat4x4:
+    view = glm.mat4()
+    for row, axis in enumerate((right, up, -forward)):
+        view[0, row], view[1, row], view[2, row], view[3, row] = axis.x, axis.y, axis.z, -glm.dot(axis, eye)
+    return view
 
 
 def _point(position: Iterable[float]) -> glm.vec3:

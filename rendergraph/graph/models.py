@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import re
 import warnings
@@ -75,7 +76,7 @@ def _parse(path: Path, files: Any) -> dict[str, Any]:
         case ".obj":
             scene = obj.load_obj(io.StringIO("\n".join(_absolute_indices(_statements(_read(path))))), files)
         case ".gltf":
-            scene = gltf.load_gltf(io.StringIO(_read(path).decode("utf-8-sig")), files)
+            scene = gltf.load_gltf(io.StringIO(_plain_json(_read(path))), files)
         case ".glb":
             scene = gltf.load_glb(io.BytesIO(_read(path)), files)
         case _:
@@ -99,8 +100,6 @@ class _Files:
         self.problems: list[str] = []
 
     def get(self, name: str) -> bytes | str:
-        if name == "model.gltf":  # trimesh asks for it when the file itself does not parse
-            raise ValueError("it is not valid JSON")
         try:
             content = _read(self._locate(name.strip('"').replace("\\", "/")))
         except OSError as error:
@@ -118,6 +117,15 @@ class _Files:
         # glTF escapes names as URLs do, and some exporters write the full path on the author's machine.
         places = [self.folder / name, self.folder / unquote(name), self.folder / Path(name).name]
         return next((place for place in places if place.is_file()), places[0])
+
+
+def _plain_json(content: bytes) -> str:
+    """glTF may write an index as 1.0, which trimesh does not take. It may not hold NaN, which trimesh does."""
+    try:
+        tree = json.loads(content, parse_float=lambda text: int(x) if (x := float(text)).is_integer() else x)
+        return json.dumps(tree, allow_nan=False)
+    except ValueError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
 
 
 def _statements(content: bytes) -> Iterator[str]:
