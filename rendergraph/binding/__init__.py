@@ -1,0 +1,1 @@
+"""Names to resources, and values to bytes. Nothing here needs a GPU."""

@@ -1,0 +1,172 @@
+"""Binds each resource of a program to a value, a texture, a sampler or a graph resource."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rendergraph.binding.access import Access, Role
+from rendergraph.binding.bound import Batch, Binding, Values
+from rendergraph.binding.images import image_problem, texture_problem
+from rendergraph.binding.names import Level, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
+from rendergraph.binding.packing import leaf_name
+from rendergraph.errors import BindingError, GraphError, closest, suggestion
+from rendergraph.graph.graph import Graph
+from rendergraph.graph.pipeline import State
+from rendergraph.graph.resources import View
+from rendergraph.graph.texture import Sampler, Texture
+from rendergraph.graph.values import Ref, Refs
+from rendergraph.spirv import Program, Resource
+
+
+class BatchBinder:
+    """Resolves one program's resources against the scopes of one draw. What nobody bound is left in `missing`."""
+
+    def __init__(self, graph: Graph, program: Program, levels: Sequence[Level], where: str) -> None:
+        self._graph, self._program, self._levels, self._where = graph, program, levels, where
+        self.missing: list[str] = []
+
+    def batch(self, state: State | None) -> Batch:
+        resources = self._program.resources
+        bindings: list[Binding] = [self._block(each) if each.block else self._refs(each) for each in resources]
+        for resource in resources:
+            if resource.kind in ("sampler", "combined"):
+                bindings[resource.binding] = self._with_sampler(resource, bindings)
+        fed = [
+            (resource, leaf, source)
+            for resource, binding in zip(resources, bindings, strict=True)
+            if isinstance(binding, Values)
+            for leaf, source in zip(leaves_of(resource), binding.sources, strict=True)
+            if source
+        ]
+        refuse_ambiguous(fed, self._where)
+        return Batch(self._program, state, tuple(bindings), self._where)
+
+    def _block(self, resource: Resource) -> Binding:
+        options, keys = spellings(self._program, resource.binding), block_keys(resource)
+        for level in self._levels:
+            for key in keys:
+                if isinstance(refs := level.values.get(key), tuple):
+                    return self._buffer(key, refs)
+            if any(spelling.key in level.values for each in options for spelling in each):
+                break
+        else:
+            for key in filter(self._graph._buffers.__contains__, keys):
+                return View(key)
+            if resource.kind == "storage":
+                self._lack(resource.name, "buffer", self._graph._buffers)
+        if resource.writes and not self.missing:
+            raise BindingError(
+                f'{self._where}: {self._program.label} writes "{resource.name}", so it needs a graph buffer, not a '
+                f'value. Declare one with graph.buffer("{resource.name}", data).'
+            )
+        sources = []
+        for leaf, each in zip(leaves_of(resource), options, strict=True):
+            used = leaf.path[0] in resource.used
+            sources.append(find_source(each, self._levels, self._where) if used else None)
+            if used and sources[-1] is None:
+                self._lack_value(leaf_name(leaf, resource.name), leaf.path[0] or resource.name)
+        return Values(tuple(sources))
+
+    def _buffer(self, key: str, refs: Refs) -> View:
+        view = refs[0].target
+        if len(refs) > 1 or not isinstance(view, View) or refs[0].sampler:
+            raise BindingError(f'{self._where}: "{key}" is a block. Bind numbers or a graph buffer, not a texture.')
+        if view.name not in self._graph._buffers:
+            hint = suggestion(view.name, self._graph._buffers)
+            raise GraphError(f'{self._where}: "{key}" is bound to {view}, which is not a buffer of the graph. {hint}')
+        return view
+
+    def _refs(self, resource: Resource) -> Refs:
+        found = [(key, level.values[key]) for level in self._levels for key in resource.keys if key in level.values]
+        if found and isinstance(found[0][1], np.ndarray):
+            wanted = "a Sampler" if resource.kind == "sampler" else "the name of a graph image, or Texture(array)"
+            raise BindingError(f'{self._where}: "{found[0][0]}" is bound to numbers. It needs {wanted}.')
+        given: list[Refs] = [refs for _, refs in found if isinstance(refs, tuple)]
+        if resource.kind == "sampler":
+            if given and any(ref.target for ref in given[0]):
+                raise BindingError(f'{self._where}: "{resource.name}" is a sampler. Bind a Sampler to it.')
+            return self._counted(resource, given[0] if given else (Ref(),) * resource.count)
+        own = [(Ref(View(key)),) for key in resource.keys if key in self._graph._images]
+        refs = next((refs for refs in (*given, *own) if all(ref.target for ref in refs)), ())
+        if not refs:
+            self._lack(resource.name, "image", self._graph._images)
+            return ()
+        if given and not given[0][0].target:  # a nearer Sampler, alone, changes how the same image is sampled
+            refs = tuple(replace(ref, sampler=given[0][0].sampler) for ref in refs)
+        for ref in refs:
+            self._check_picture(resource, ref.target)
+        return self._counted(resource, refs)
+
+    def _counted(self, resource: Resource, refs: Refs) -> Refs:
+        if len(refs) != resource.count:
+            raise BindingError(f'{self._where}: "{resource.name}" has {resource.count} elements, not {len(refs)}.')
+        return refs
+
+    def _check_picture(self, resource: Resource, target: View | Texture | None) -> None:
+        if isinstance(target, View) and target.name not in self._graph._images:
+            raise GraphError(
+                f'{self._where}: "{resource.name}" is bound to {target}, which is not an image of the graph. '
+                f"{suggestion(target.name, self._graph._images)} A picture file is bound as Texture(path)."
+            )
+        if isinstance(target, View):
+            problem = image_problem(resource, target, self._graph._images[target.name])
+        else:
+            problem = target and texture_problem(resource, target)
+        if problem:
+            raise BindingError(f'{self._where}: {self._program.label} declares "{resource.name}" {problem}')
+
+    def _with_sampler(self, resource: Resource, bindings: Sequence[Binding]) -> Refs:
+        """A sampler is the one bound to it, or the one paired with its textures, or the default."""
+        textures = [each for each in self._program.resources if resource.binding in each.samplers]
+        paired = {ref.sampler for each in textures for ref in _as_refs(bindings[each.binding])} - {None}
+        refs = []
+        for ref in _as_refs(bindings[resource.binding]):
+            inherited = paired if resource.kind == "sampler" else set()
+            if len(inherited) > 1:
+                raise BindingError(
+                    f'{self._where}: the textures that share the sampler "{resource.name}" are paired with different '
+                    "Samplers. Give them the same one, or declare a second sampler in the shader."
+                )
+            default = Sampler(compare="less_equal" if resource.compares else None)
+            sampler = next(iter(inherited), None) or ref.sampler or default
+            if (sampler.compare is not None) != resource.compares:
+                fix = 'Give it Sampler(compare="less_equal").' if resource.compares else "Leave out compare=."
+                kind = "a comparison" if resource.compares else "an ordinary"
+                raise BindingError(f'{self._where}: "{resource.name}" is {kind} sampler. {fix}')
+            if any(each.scalar != "float" for each in textures):  # integers cannot be filtered
+                sampler = replace(sampler, filter="nearest", anisotropy=1)
+            refs.append(replace(ref, sampler=sampler))
+        return tuple(refs)
+
+    def _lack(self, name: str, kind: str, known: Iterable[str]) -> None:
+        match = closest(name, known)
+        other = "Texture(...)" if kind == "image" else "array"
+        fix = (
+            f'Did you mean the {kind} "{match}"? Bind it with bind={{"{name}": "{match}"}}.'
+            if match
+            else f'Declare it with graph.{kind}("{name}"), or bind it with bind={{"{name}": {other}}}.'
+        )
+        self.missing.append(f'{self._where}: {self._program.label} reads "{name}", which nothing binds.\n{fix}')
+
+    def _lack_value(self, name: str, member: str) -> None:
+        match = closest(member, {key for level in self._levels for key in level.values} - self._program.declared)
+        fix = f'Bind it with bind={{"{member}": ...}} or graph["{member}"] = ...'
+        fix += " A struct takes a dict, and an array of structs a list of dicts." if name != member else ""
+        fix = f'Is "{match}" a misspelling of it? {fix}' if match else fix
+        self.missing.append(f'{self._where}: {self._program.label} reads "{name}", which nothing binds.\n{fix}')
+
+
+def _as_refs(binding: Binding) -> Refs:
+    return binding if isinstance(binding, tuple) else ()
+
+
+def shader_accesses(batch: Batch) -> Iterator[Access]:
+    for resource, binding in batch.pairs():
+        views = [binding] if isinstance(binding, View) else [ref.target for ref in _as_refs(binding)]
+        role = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}.get(resource.kind, Role.SAMPLED)
+        resolved = role is Role.SAMPLED and not resource.multisampled
+        for view in views:
+            if isinstance(view, View):
+                reads = resource.reads or not resource.writes
+                yield Access(view, role, resource.writes, reads, resource.stages, resolved=resolved)

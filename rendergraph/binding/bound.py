@@ -1,0 +1,113 @@
+"""A pass with every name resolved. Two equal ones record the same commands."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from rendergraph.binding.access import PassSpec
+from rendergraph.graph.changes import Asset
+from rendergraph.graph.checks import Array
+from rendergraph.graph.draws import Rect, unpack
+from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.passes import Pass
+from rendergraph.graph.pipeline import State
+from rendergraph.graph.resources import View
+from rendergraph.graph.values import Refs, Scope
+from rendergraph.spirv import Program, Resource, Variable
+
+
+@dataclass(frozen=True)
+class Column:
+    """The address of the values that a pass's single draws bind: one for each draw."""
+
+    owner: Any
+
+
+class Builtin(NamedTuple):
+    """The address of the values that the renderer fills in for a pass."""
+
+    extent: View | tuple[int, ...] | None  # what rg_resolution and rg_threads measure
+
+
+class Source(NamedTuple):
+    """Where a block member's numbers come from: `fields` of the value of `key` at an address."""
+
+    address: Hashable  # a Scope, (pass, number) for a draw_many, a Column or a Builtin
+    key: str
+    fields: tuple[str, ...] = ()
+
+
+def scope_at(address: Any) -> Scope:
+    return address if isinstance(address, Scope) else address[0]._draws.many[address[1]]
+
+
+def value_of(source: Source, draw: int) -> Array:
+    """The whole value that a user bound."""
+    if isinstance(source.address, Column):
+        return unpack(source.address.owner._draws.numbers[source.key][draw])
+    value: Array = scope_at(source.address)._values[source.key]
+    return value
+
+
+@dataclass(frozen=True)
+class Values:
+    """A block that is filled from bound values: a source for each leaf, or None where the shader ignores it."""
+
+    sources: tuple[Source | None, ...]
+
+    @property
+    def per_draw(self) -> bool:
+        return any(source and isinstance(source.address, Column) for source in self.sources)
+
+
+Binding = Values | View | Refs  # a block of values, a graph buffer, or images and samplers
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What draws with the same pipeline and the same bound names share."""
+
+    program: Program
+    state: State | None  # None for compute
+    bindings: tuple[Binding, ...]  # one for each of the program's resources
+    where: str = field(compare=False)
+
+    def pairs(self) -> "zip[tuple[Resource, Binding]]":
+        return zip(self.program.resources, self.bindings, strict=True)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Meshes, and the attribute of each that feeds each vertex input."""
+
+    meshes: tuple[Mesh, ...]
+    inputs: tuple[Variable, ...]
+    attributes: tuple[tuple[str, ...], ...]
+    merged: bool  # the meshes of a draw_many
+
+
+class BoundDraw(NamedTuple):
+    number: int
+    batch: int
+    geometry: int | None = None
+    count: int | View | None = None  # type: ignore[assignment]  # None: all that a graph buffer holds
+    first: int = 0
+    base_vertex: int = 0
+    instances: int = 1
+    indirect: View | None = None
+    stencil_ref: int = 0
+    viewport: Rect | None = None
+    scissor: Rect | None = None
+
+
+@dataclass(frozen=True)
+class BoundPass:
+    owner: Pass
+    spec: PassSpec
+    batches: tuple[Batch, ...] = ()
+    geometries: tuple[Geometry, ...] = ()
+    draws: tuple[BoundDraw, ...] = ()
+    assets: tuple[tuple[Asset, object], ...] = ()  # with their outlines
+    extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
+    record: Callable[..., None] | None = None
+    missing: str | None = None  # what nobody bound; it is an error only while the pass is enabled

@@ -1,0 +1,148 @@
+"""How an array lies in a graph buffer: as the shaders that use the buffer lay it out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rendergraph.binding.names import leaves_of
+from rendergraph.binding.packing import fit, leaf_name, leaf_view, select
+from rendergraph.errors import BindingError, quoted
+from rendergraph.graph.checks import Array, convert, describe
+from rendergraph.graph.resources import Buffer
+from rendergraph.spirv import Leaf, Resource
+
+
+@dataclass(frozen=True)
+class Packing:
+    """The place of each field of an array, as leaves whose paths are the fields and whose lengths are known."""
+
+    leaves: tuple[Leaf, ...]
+    nbytes: int
+
+    def pack(self, array: Array) -> Array:
+        memory = np.zeros(self.nbytes, np.uint8)
+        for leaf in self.leaves:
+            leaf_view(memory, leaf, 0)[0] = fit(select(array, leaf.path), leaf)
+        return memory
+
+    def unpack(self, memory: Array, like: Array) -> Array:
+        """The inverse of `pack`. Fields that the buffer does not hold keep their values in `like`."""
+        array = like.copy()
+        for leaf in self.leaves:
+            field, stored = select(array, leaf.path), leaf_view(memory, leaf, 0)[0]
+            stored = stored[..., :3] if stored.size > field.size else stored
+            normalised = field.dtype == np.uint8 and stored.dtype.kind == "f"
+            field[...] = (np.rint(np.clip(stored, 0, 1) * 255) if normalised else stored).reshape(field.shape)
+        return array
+
+    def is_verbatim(self, like: Array) -> bool:
+        """Whether packing changes no byte."""
+        return self == natural_packing(like) and _narrowed(like.dtype) == like.dtype
+
+
+@dataclass(frozen=True)
+class BufferLayout:
+    nbytes: int
+    packing: Packing | None  # of the declared data
+    users: tuple[Resource, ...]
+
+    def field(self, *names: str | None) -> Leaf | None:
+        """The array, among those that the buffer holds, with one of these names; else its only one."""
+        leaves = self.packing.leaves if self.packing else ()
+        if self.users and not (len(leaves) == 1 and leaves[0].rank) and not any(leaf.path for leaf in leaves):
+            leaves = tuple(self._sized(leaf) for leaf in leaves_of(self.users[0]))
+        named = [leaf for name in names for leaf in leaves if leaf.path[-1:] == (name,)]
+        return named[0] if named else leaves[0] if len(leaves) == 1 and not names[0] else None
+
+    def _sized(self, leaf: Leaf) -> Leaf:
+        return replace(leaf, shape=(self.length(self.users[0]), *leaf.shape[1:])) if leaf.unsized else leaf
+
+    def length(self, user: Resource) -> int:
+        """How many elements of the user's runtime array fit."""
+        return (self.nbytes - user.block.size) // user.block.stride if user.block and user.block.stride else 1
+
+
+def buffer_layout(buffer: Buffer, users: Sequence[Resource]) -> BufferLayout:
+    where = f'buffer "{buffer.name}" ({buffer.site})'
+    packing = None if buffer.data is None else packing_for(buffer.data, users, where)
+    nbytes = max(buffer.nbytes, packing.nbytes if packing else 0)
+    for user in users:
+        if user.block and nbytes < user.block.size + user.block.stride:
+            least = user.block.size + user.block.stride
+            raise BindingError(f'{where}: it has {nbytes} bytes, and the block "{user.name}" needs at least {least}.')
+    return BufferLayout(nbytes, packing, tuple(users))
+
+
+def packing_for(array: Array, users: Sequence[Resource], where: str) -> Packing:
+    """The packing that the users agree on. One that cannot take the array at all is free to reinterpret the bytes."""
+    packings, problems = set(), []
+    for user in users or [None]:
+        try:
+            packings.add(_block_packing(array, user) if user else natural_packing(array))
+        except ValueError as error:
+            problems.append(f'"{user.name}" {error}' if user else str(error))
+    if not packings:
+        raise BindingError(f"{where}: {problems[0]}.")
+    if len({packing.pack(array).tobytes() for packing in packings} if len(packings) > 1 else packings) > 1:
+        names = quoted(dict.fromkeys(user.name for user in users))
+        raise BindingError(f"{where}: the blocks {names} lay it out differently. Declare it alike in each shader.")
+    return min(packings, key=lambda packing: (-packing.leaves[0].rank, repr(packing)))
+
+
+def _block_packing(array: Array, user: Resource) -> Packing:
+    assert user.block
+    leaves, length = [], 0
+    if not array.dtype.names and len(user.block.leaves) > 1:
+        return _raw_packing(array, user)
+    for leaf in user.block.leaves:
+        path = tuple(filter(None, leaf.path))
+        fields = next((path[skip:] for skip in (0, 1) if path[skip:] in dict(_fields(array.dtype))), None)
+        if not array.dtype.names:
+            fields = ()
+        elif fields is None:
+            if leaf.path[0] in user.used and user.reads:
+                raise ValueError(f'has the member "{leaf_name(leaf, user.name)}", which {array.dtype} lacks')
+            continue
+        shape = fit(select(array, fields), leaf).shape
+        length = max(length, shape[0]) if leaf.unsized else length
+        leaves.append(replace(leaf, path=fields, shape=shape, arrays=()))
+    if not leaves:
+        raise ValueError(f"has none of the fields of {array.dtype}")
+    return Packing(tuple(leaves), user.block.size + length * user.block.stride)
+
+
+def _raw_packing(array: Array, user: Resource) -> Packing:
+    """A plain array for a struct is taken as it lies, if its rows and its type leave no doubt."""
+    assert user.block
+    packing = natural_packing(array)
+    (leaf,) = packing.leaves
+    rows_fit = array.ndim < 2 or not user.block.stride or user.block.stride in leaf.strides
+    if not rows_fit or (array.dtype != np.uint8 and leaf.dtype[-4:] not in {m.dtype[-4:] for m in user.block.leaves}):
+        raise ValueError(f"holds structs, which {describe(array)} does not match. Give a structured array")
+    return packing
+
+
+def natural_packing(array: Array) -> Packing:
+    """The array's own layout, in types of at most 32 bits."""
+    stored = np.empty(array.shape, _narrowed(array.dtype))
+    leaves = []
+    for path, offset in _fields(stored.dtype):
+        field = select(stored, path)
+        convert(select(array, path), field.dtype)
+        leaves.append(Leaf(path, field.dtype.name, offset, field.shape, field.strides, int(field.ndim == 2), ()))
+    return Packing(tuple(leaves), stored.nbytes)
+
+
+def _narrowed(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.names:
+        return np.dtype([(name, _narrowed(dtype[name].base), dtype[name].shape) for name in dtype.names], align=True)
+    return np.dtype("u4" if dtype.kind == "b" else f"{dtype.kind}{min(dtype.itemsize, 4)}")
+
+
+def _fields(dtype: np.dtype[Any], path: tuple[str, ...] = (), at: int = 0) -> Iterator[tuple[tuple[str, ...], int]]:
+    if not dtype.fields:
+        yield path, at
+    for name, (member, offset, *_) in (dtype.fields or {}).items():
+        yield from _fields(member.base, (*path, name), at + offset)

@@ -1,0 +1,129 @@
+"""Matches meshes to vertex inputs, and checks a draw's ranges, which Vulkan leaves undefined."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rendergraph.binding.access import Access, Role
+from rendergraph.binding.bound import BoundDraw, Geometry
+from rendergraph.errors import BindingError, GraphError, quoted, suggestion
+from rendergraph.graph.checks import Array, convert, describe, is_whole
+from rendergraph.graph.draws import Call
+from rendergraph.graph.graph import Graph
+from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.resources import View, as_view
+from rendergraph.spirv import Program, Variable
+
+
+def _plain(name: str) -> str:
+    return name.rpartition(".")[2].lower().removeprefix("in_")
+
+
+def _attribute_for(variable: Variable, mesh: Mesh, label: str, where: str) -> str:
+    known = {_plain(name): name for name in mesh._attributes}
+    semantic = variable.semantic.lower()
+    for name in (_plain(variable.name), semantic, semantic.removesuffix("0"), semantic + "0"):
+        if name in known:
+            return known[name]
+    wanted = f'"{_plain(variable.name)}"' + (f" ({variable.semantic})" if semantic else "")
+    raise BindingError(
+        f"{where}: {label} reads the vertex input {wanted}, which the mesh lacks. It has: "
+        f"{quoted(mesh._attributes) or 'nothing'}. Give it Mesh({_plain(variable.name)}=...)."
+    )
+
+
+def bind_geometry(program: Program, meshes: tuple[Mesh, ...], merged: bool, where: str) -> Geometry:
+    attributes = tuple(
+        tuple(_attribute_for(variable, mesh, program.label, where) for variable in program.inputs) for mesh in meshes
+    )
+    geometry = Geometry(meshes, program.inputs, attributes, merged)
+    if merged and any(isinstance(part, str) for part, _ in parts_of(geometry)):
+        raise GraphError(f"{where}: draw_many needs meshes of arrays. For graph buffers, use draw(indirect=...).")
+    return geometry
+
+
+def vertex_data(array: Array, variable: Variable, where: str) -> Array:
+    """An attribute as (vertices, components) of the 32-bit type that the shader reads."""
+    try:
+        return convert(array, variable.scalar + "32").reshape(len(array), *array.shape[1:] or (1,))
+    except ValueError as error:
+        raise BindingError(
+            f'{where}: the vertex input "{variable.name}" is {variable.scalar}, and got {describe(array)}: {error}.'
+        ) from None
+
+
+def split_buffer_name(name: str, graph: Graph, where: str) -> tuple[str, str | None]:
+    """The buffer and the field in "buffer" or "buffer.field"."""
+    buffer, _, field = name.rpartition(".")
+    if name in graph._buffers or buffer in graph._buffers:
+        return (name, None) if name in graph._buffers else (buffer, field)
+    raise GraphError(f'{where}: the graph has no buffer "{name}". {suggestion(name, graph._buffers)}')
+
+
+def parts_of(geometry: Geometry) -> Iterator[tuple[Array | str | None, Role]]:
+    for mesh, names in zip(geometry.meshes, geometry.attributes, strict=True):
+        yield mesh._indices, Role.INDEX
+        yield from ((mesh._attributes[name], Role.VERTEX) for name in names)
+
+
+def geometry_accesses(geometry: Geometry, graph: Graph, where: str) -> Iterator[Access]:
+    for part, role in parts_of(geometry):
+        if isinstance(part, str):
+            yield Access(View(split_buffer_name(part, graph, where)[0]), role)
+
+
+def buffer_view(value: Any, graph: Graph, where: str) -> View:
+    view = as_view(value, where)
+    if view.name not in graph._buffers:
+        raise GraphError(f"{where}: the graph has no buffer {view}. {suggestion(view.name, graph._buffers)}")
+    return view
+
+
+def bind_draw(number: int, batch: int, geometry: int | None, call: Call, graph: Graph, where: str) -> BoundDraw:
+    for name, least, most in (
+        ("first", 0, 2**31 - 1),
+        ("base_vertex", -(2**31), 2**31 - 1),
+        ("instances", 0, 2**31 - 1),
+        ("stencil_ref", 0, 255),
+    ):
+        if not is_whole(getattr(call, name), least, most):
+            raise GraphError(f"{where}: {name}= needs a whole number from {least} to {most}: {getattr(call, name)!r}.")
+    indirect = None if call.indirect is None else buffer_view(call.indirect, graph, where)
+    count = call.count
+    if indirect and isinstance(count, str | View):
+        count = buffer_view(count, graph, where)
+    elif count is not None and not is_whole(count):
+        raise GraphError(f"{where}: count= needs a whole number that is not negative, not {count!r}.")
+    elif not indirect:
+        count = _checked_count(call, where)
+    if indirect and (call.instances != 1 or call.base_vertex):
+        raise GraphError(f"{where}: with indirect=, instances and base_vertex come from the buffer. Leave them out.")
+    numbers = int(call.first), int(call.base_vertex), int(call.instances), indirect, int(call.stencil_ref)
+    return BoundDraw(number, batch, geometry, count, *numbers, call.viewport, call.scissor)
+
+
+def _checked_count(call: Call, where: str) -> int | None:
+    mesh: Mesh | None = call.mesh
+    indices, vertices = (mesh._indices, mesh._outline.vertex_count) if mesh else (None, None)
+    if indices is None and call.base_vertex:
+        raise GraphError(f"{where}: base_vertex= is added to indices, and there are none. Use first=.")
+    if call.count is None and not (mesh and (mesh._attributes or indices is not None)):
+        raise GraphError(f"{where}: a draw without a mesh needs count=, the number of vertices.")
+    available = vertices if indices is None else None if isinstance(indices, str) else len(indices)
+    if available is None:
+        return None if call.count is None else int(call.count)
+    count = checked_range(call.first, call.count, available, "vertices" if indices is None else "indices", where)
+    if call.base_vertex and count and isinstance(indices, np.ndarray) and vertices is not None:
+        used = indices[call.first : call.first + count]
+        low, high = int(used.min()) + call.base_vertex, int(used.max()) + call.base_vertex
+        if low < 0 or high >= vertices:
+            raise GraphError(f"{where}: with base_vertex=, it uses vertices {low} to {high} of a mesh of {vertices}.")
+    return count
+
+
+def checked_range(first: int, count: int | None, available: int, unit: str, where: str) -> int:
+    count = max(available - first, 0) if count is None else int(count)
+    if first + count > available:
+        raise GraphError(f"{where}: first={first} and count={count} run past the {available} {unit} that there are.")
+    return count

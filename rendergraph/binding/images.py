@@ -1,0 +1,48 @@
+"""Whether an image or a texture is what a shader declares. A problem finishes the sentence `it declares "x" ...`."""
+
+from rendergraph.formats import FORMATS, Format
+from rendergraph.graph.resources import Image, View
+from rendergraph.graph.texture import Texture
+from rendergraph.spirv import Resource
+
+
+def image_problem(resource: Resource, view: View, image: Image) -> str | None:
+    layered = image.layers > 1 and view.layer is None
+    fits = {
+        "2d": not layered,
+        "array": True,
+        "cube": layered and image.cube and image.layers == 6,
+        "cube_array": layered and image.cube,
+        "3d": False,
+    }
+    scalar = "uint" if view.stencil else image.format.scalar
+    if not fits[resource.dimension]:
+        has = f"{image.layers} layers{' as a cube' * image.cube}" if layered else "one layer"
+        return f"as {resource.dimension}, but {view} has {has}. Change the declaration, or pick View(layer=)."
+    if resource.scalar != scalar:
+        return f'with {resource.scalar} texels, but {view} is "{image.format.name}", which holds {scalar}. Change one.'
+    if resource.multisampled and image.samples == 1:
+        return f"as multisampled, but {view} has one sample. Declare the image with samples=4, or a plain texture."
+    if resource.compares and not image.format.depth:
+        return f'for depth comparisons, but {view} is "{image.format.name}". Bind a depth image.'
+    if resource.kind == "image" and (not image.format.storage or image.samples > 1):
+        kind = "multisampled" if image.samples > 1 else f'"{image.format.name}"'
+        return f'as a storage image, which {view} cannot be: it is {kind}. Use one such as "rgba8" or "r32f".'
+    return None
+
+
+def texture_problem(resource: Resource, texture: Texture) -> str | None:
+    if resource.kind == "image" or resource.multisampled or resource.compares:
+        kind = "storage" if resource.kind == "image" else "multisampled" if resource.multisampled else "depth"
+        return f"as a {kind} image, which a Texture cannot be. Declare it with graph.image()."
+    if resource.dimension != texture._kind:
+        return f'as {resource.dimension}, but the Texture has kind="{texture._kind}". Change one.'
+    if texture_format(texture, resource.scalar) is None:
+        return f"with {resource.scalar} texels, but the Texture holds {texture._pixels.dtype}. Convert it with astype."
+    return None
+
+
+def texture_format(texture: Texture, scalar: str) -> Format | None:
+    """The format in which a shader that reads `scalar` texels sees a texture."""
+    wanted = texture._pixels.dtype.name, texture._pixels.shape[3], scalar, texture._srgb
+    return next((f for f in FORMATS.values() if (f.dtype, f.channels, f.scalar, f.srgb) == wanted), None)

@@ -1,0 +1,52 @@
+"""How declarations tell each renderer what changed, so that a frame's cost follows the change."""
+
+from collections.abc import Hashable
+from typing import Any
+from weakref import WeakSet
+
+
+class Changes:
+    """One renderer's list of what happened since its last frame."""
+
+    def __init__(self) -> None:
+        self.values: set[tuple[Hashable, str]] = set()  # (owner, key) of numbers that were assigned
+        self.rows: dict[tuple[Hashable, str], set[int]] = {}  # the same for single draws, with their numbers
+        self.passes: set[Any] = set()  # whose structure may differ
+        self.assets: set[Any] = set()
+        self.everything = True  # every pass must be bound again
+        self.structural = True  # anything but `values` needs a look
+
+
+class Watchers(list[Changes]):
+    """The renderers of a graph. A copy or a pickle has none."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Watchers, ()
+
+    def restructure(self, *passes: object, everything: bool = False) -> None:
+        for changes in self:
+            changes.passes.update(passes)
+            changes.everything |= everything
+            changes.structural = True
+
+
+class Asset:
+    """Data that is uploaded at first use and can be updated: a mesh or a texture."""
+
+    _outline: Any  # what recorded commands depend on; an update that keeps it needs no recording
+
+    def __init__(self) -> None:
+        self._version = 0
+        self._watchers: WeakSet[Changes] = WeakSet()
+
+    def _changed(self) -> None:
+        self._version += 1
+        for changes in self._watchers:
+            changes.assets.add(self)
+            changes.structural = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_watchers": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _watchers=WeakSet())

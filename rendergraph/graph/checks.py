@@ -1,0 +1,104 @@
+"""Checks of arguments, made where they are given, and conversions of arrays that never wrap."""
+
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rendergraph.errors import GraphError, user_site
+
+Array = NDArray[Any]
+Size = tuple[int, int]
+_T = TypeVar("_T")
+
+
+def refuse(what: str, problem: str) -> GraphError:
+    return GraphError(f"{what} ({user_site()}): {problem}")
+
+
+def is_whole(value: object, least: int = 0, most: int = 2**31 - 1) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most
+
+
+def whole(value: Any, what: str, least: int = 0, most: int = 2**31 - 1) -> int:
+    if not is_whole(value, least, most):
+        raise refuse(what, f"needs a whole number from {least} to {most}, not {value!r}.")
+    return int(value)
+
+
+def finite(value: Any, what: str) -> float:
+    if not isinstance(value, Real) or not np.isfinite(float(value)):
+        raise refuse(what, f"needs a finite number, not {value!r}.")
+    return float(value)
+
+
+def instance(value: object, kind: type[_T], what: str) -> _T:
+    if not isinstance(value, kind):
+        raise refuse(what, f"needs a {kind.__name__}, not {type(value).__name__}.")
+    return value
+
+
+def items(value: Any) -> tuple[Any, ...]:
+    """The parts of a sequence or vector; anything else counts as one part."""
+    return tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+
+
+def pixel_size(value: object, what: str) -> Size:
+    parts = items(value)
+    if len(parts) != 2 or not all(is_whole(part, 1) for part in parts):
+        raise refuse(what, f"needs (width, height) as two whole numbers of at least 1, not {value!r}.")
+    return int(parts[0]), int(parts[1])
+
+
+def describe(array: Array) -> str:
+    return f"{array.dtype} of shape {array.shape}"
+
+
+def as_array(value: Any) -> Array:
+    """An array of numbers, sharing memory with `value` where it can. Raises ValueError for anything else."""
+    is_tensor = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+    try:
+        array = np.from_dlpack(value) if is_tensor else np.asarray(value)
+    except (TypeError, BufferError, RuntimeError) as error:
+        raise ValueError(f"a {type(value).__name__} cannot be read as an array: {error}") from error
+    if not _holds_numbers(array.dtype):
+        raise ValueError(f"a {type(value).__name__} ({describe(array)}) does not hold real numbers")
+    return array
+
+
+def numbers(value: Any, what: str) -> Array:
+    try:
+        return as_array(value)
+    except ValueError as error:
+        raise refuse(what, f"{error}. Give a numpy array or nested lists of numbers.") from None
+
+
+def _holds_numbers(dtype: np.dtype[Any]) -> bool:
+    return all(_holds_numbers(dtype[name].base) for name in dtype.names) if dtype.names else dtype.kind in "biuf"
+
+
+def convert(array: Array, dtype: DTypeLike) -> Array:
+    """The same numbers as `dtype`, with uint8 normalised for floats. Raises ValueError if one would be lost."""
+    target = np.dtype(dtype)
+    if array.dtype == target:
+        return array
+    if target.kind == "f":
+        if array.dtype == np.uint8:
+            return np.asarray(array / 255, target)
+        try:
+            with np.errstate(over="raise"):
+                return array.astype(target)
+        except FloatingPointError:
+            raise ValueError(f"it holds numbers too large for {target}") from None
+    if array.size and not np.can_cast(array.dtype, target):
+        if array.dtype.kind == "f" and not np.array_equal(array, np.trunc(array)):
+            raise ValueError(f"it holds fractions, which {target} cannot")
+        low, high, limits = array.min().item(), array.max().item(), np.iinfo(target)
+        if low < limits.min or high > limits.max:
+            raise ValueError(f"it runs from {low} to {high}, beyond what {target} holds")
+    return array.astype(target)
+
+
+def with_alpha(rgb: Array, one: float) -> Array:
+    return np.concatenate([rgb, np.full((*rgb.shape[:-1], 1), one, rgb.dtype)], axis=-1)

@@ -1,0 +1,220 @@
+"""The draws of a render pass. They are rows of flat tables, because a frame may refill ten thousand of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rendergraph.errors import Site, suggestion
+from rendergraph.graph.checks import Array, Size, describe, finite, instance, is_whole, items, numbers, refuse
+from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.pipeline import Pipeline
+from rendergraph.graph.values import Bindings, Refs, Scope, capture, capture_all, kind_of, release
+
+if TYPE_CHECKING:
+    from rendergraph.graph.passes import RenderPass
+
+_T = TypeVar("_T")
+Rectangle = Sequence[float]
+
+
+@dataclass(frozen=True)
+class Rect:
+    """(x, y, width, height) from the top left."""
+
+    parts: tuple[float, ...]
+    in_pixels: tuple[bool, ...]  # 1 and 1.0 are equal in Python, but not here
+
+    def within(self, size: Size) -> tuple[float, ...]:
+        scales = (1 if pixels else size[axis % 2] for axis, pixels in enumerate(self.in_pixels))
+        return tuple(part * scale for part, scale in zip(self.parts, scales, strict=True))
+
+
+def as_rect(value: Any) -> Rect | None:
+    if value is None or isinstance(value, Rect):
+        return value
+    parts = items(value)
+    if len(parts) != 4 or min([finite(part, "a viewport or scissor") for part in parts][2:]) < 0:
+        raise refuse("a viewport or scissor", f"needs (x, y, width, height) with no negative size, not {value!r}.")
+    return Rect(parts, tuple(is_whole(part, -(2**63), 2**63) for part in parts))
+
+
+class Call(NamedTuple):
+    """The arguments of one draw, as given. They are checked when the pass is bound."""
+
+    pipeline: Any
+    mesh: Any = None
+    count: Any = None  # type: ignore[assignment]
+    first: Any = 0
+    base_vertex: Any = 0
+    instances: Any = 1
+    indirect: Any = None
+    stencil_ref: Any = 0
+    viewport: Rect | None = None
+    scissor: Rect | None = None
+
+
+class DrawList:
+    """A pass's draws by number, and their bindings by key and then by number."""
+
+    __slots__ = ("added", "announced", "calls", "many", "numbers", "owner", "records", "refs", "sites")
+
+    def __init__(self, owner: "RenderPass") -> None:
+        self.owner = owner
+        self.added = 0
+        self.announced = False  # every renderer knows of a change; each resets this when it has looked
+        self.calls: dict[int, Any] = {}  # tuples in the order of `Call`
+        self.many: dict[int, DrawMany] = {}
+        self.numbers: dict[str, dict[int, Array | bytes]] = defaultdict(dict)  # bytes are a float32 4x4 matrix
+        self.records: dict[tuple[str, int], object] = {}  # the kind of each structured value among those
+        self.refs: dict[str, dict[int, Refs]] = {}
+        self.sites: dict[int, Site] = {}
+
+    def store(self, number: int, key: str, value: Array | Refs) -> None:
+        if isinstance(value, tuple):
+            self.refs.setdefault(key, {})[number] = value
+        else:
+            self.numbers[key][number] = value
+            if value.dtype.names:
+                self.records[key, number] = kind_of(value)
+
+    def value(self, number: int, key: str) -> Array | Refs | None:
+        found = self.numbers.get(key, {}).get(number)
+        return self.refs.get(key, {}).get(number) if found is None else unpack(found)
+
+    def unbind(self, number: int, *keys: str) -> None:
+        for key in keys:
+            self.numbers.get(key, {}).pop(number, None)
+            self.refs.get(key, {}).pop(number, None)
+            self.records.pop((key, number), None)
+
+    def require(self, number: int) -> None:
+        if self.owner._draws is not self or number not in self.calls:
+            raise refuse(str(self.owner), "this draw was removed. Add a new one with draw().")
+
+    def remove(self, number: int) -> None:
+        self.require(number)
+        self.unbind(number, *self.numbers, *self.refs)
+        del self.calls[number]
+        self.many.pop(number, None)
+        self.sites.pop(number, None)
+        self.owner._restructure()
+
+
+def unpack(value: Array | bytes) -> Array:
+    return np.frombuffer(value, np.float32).reshape(4, 4) if isinstance(value, bytes) else value
+
+
+class _Argument(Generic[_T]):
+    """An argument of `draw()` that can be read and assigned later."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name, self._index = name, Call._fields.index(name)
+
+    def __get__(self, draw: "Draw | None", owner: type) -> _T:
+        if draw is None:
+            return self  # type: ignore[return-value]
+        draw._list.require(draw._number)
+        value = draw._list.calls[draw._number][self._index]
+        return value.parts if isinstance(value, Rect) else value  # type: ignore[no-any-return,return-value]
+
+    def __set__(self, draw: "Draw", value: _T) -> None:
+        draw._list.require(draw._number)
+        call = list(draw._list.calls[draw._number])
+        call[self._index] = as_rect(value) if self._name in ("viewport", "scissor") else value
+        draw._list.calls[draw._number] = tuple(call)
+        draw._list.owner._restructure()
+
+
+class Draw:
+    """One draw of a render pass. Its arguments can be assigned, and `draw[name] = value` binds a value."""
+
+    __slots__ = ("_list", "_number")
+    _list: DrawList
+    _number: int
+
+    pipeline = _Argument[Pipeline]()
+    mesh = _Argument[Mesh | None]()
+    count = _Argument[int | str | None]()
+    first = _Argument[int]()
+    base_vertex = _Argument[int]()
+    instances = _Argument[int]()
+    indirect = _Argument[str | None]()
+    stencil_ref = _Argument[int]()
+    viewport = _Argument[Rectangle | None]()
+    scissor = _Argument[Rectangle | None]()
+
+    def remove(self) -> None:
+        """Take the draw out of its pass."""
+        self._list.remove(self._number)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        draws, number = self._list, self._number
+        draws.require(number)
+        new = capture(value, key, draws.owner)
+        if kind_of(new) != kind_of(draws.numbers.get(key, {}).get(number, draws.refs.get(key, {}).get(number))):
+            draws.unbind(number, key)
+            draws.owner._restructure()
+        draws.store(number, key, new)
+        for changes in draws.owner._watchers:
+            changes.rows.setdefault((draws.owner, key), set()).add(number)
+
+    def __getitem__(self, key: str) -> Any:
+        value = self._list.value(self._number, key)
+        if value is None:
+            raise KeyError(f'This draw binds no "{key}". {suggestion(key, [*self._list.numbers, *self._list.refs])}')
+        return release(value)
+
+    def __delitem__(self, key: str) -> None:
+        self[key]
+        self._list.unbind(self._number, key)
+        self._list.owner._restructure()
+
+
+WHICH = "<which>"  # the key under which a change of `DrawMany.which` is announced
+
+
+class DrawMany(Scope):
+    """Many objects in one draw. `draw[name] = value` binds a value; arrays are indexed by the instance index."""
+
+    def __init__(self, draws: DrawList, meshes: Sequence[Mesh], which: ArrayLike, bind: Bindings | None) -> None:
+        super().__init__(draws.owner._watchers)
+        self._list, self._number = draws, draws.added
+        self._address = draws.owner, draws.added  # the same for its successor when the pass is refilled
+        self._meshes = tuple(instance(mesh, Mesh, f"{self}: each of the meshes") for mesh in items(meshes))
+        if not self._meshes:
+            raise refuse(str(self), "needs at least one mesh.")
+        self.which = which
+        self._values = capture_all(bind, self)
+
+    @property
+    def which(self) -> Array:
+        """For each object, the index of its mesh. Assign a new array to change it."""
+        return self._which
+
+    @which.setter
+    def which(self, value: ArrayLike) -> None:
+        array = numbers(value, "draw_many: which")
+        if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+            raise refuse(str(self), f"`which` needs a flat array of integers, not {describe(array)}.")
+        which = array.astype(np.intp)
+        if which.view(np.uintp).max(initial=0) >= len(self._meshes):  # as unsigned, a negative index is huge
+            span = f"from {array.min()} to {array.max()}"
+            raise refuse(str(self), f"`which` runs {span}, but there are {len(self._meshes)} meshes.")
+        which.flags.writeable = False
+        self._which = which
+        for changes in self._watchers:
+            changes.values.add((self._address, WHICH))
+
+    def remove(self) -> None:
+        """Take the draw out of its pass."""
+        self._list.remove(self._number)
+
+    def _restructure(self) -> None:
+        self._list.owner._restructure()
+
+    def __str__(self) -> str:
+        return f"draw_many in {self._list.owner}"

@@ -1,0 +1,111 @@
+"""A graph's named images and buffers, and views of them."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rendergraph.errors import Site
+from rendergraph.formats import Format
+from rendergraph.graph.checks import Array, Size, convert, instance, items, numbers, refuse, whole
+
+Clear = float | Sequence[float]
+
+
+@dataclass(frozen=True)
+class View:
+    """Part of an image, or a target with options. It is accepted wherever an image's name is.
+
+    Without `mip`, sampling sees every mip and anything else uses mip 0. Without `layer`, all layers are used.
+    On a target, `clear` clears it first, and `resolve` names an image that gets the resolved samples.
+    `stencil=True` samples or reads back the stencil instead of the depth.
+    """
+
+    name: str
+    _: KW_ONLY
+    mip: int | None = None
+    layer: int | None = None
+    clear: Clear | None = None
+    resolve: "str | View | None" = None
+    stencil: bool = False
+
+    def __post_init__(self) -> None:
+        what = f'View "{instance(self.name, str, "View")}"'
+        for part in ("mip", "layer"):
+            if getattr(self, part) is not None:
+                object.__setattr__(self, part, whole(getattr(self, part), f"{what}: {part}"))
+        if self.clear is not None:
+            object.__setattr__(self, "clear", tuple(numbers(items(self.clear), f"{what}: clear").ravel().tolist()))
+        if self.resolve is not None:
+            object.__setattr__(self, "resolve", as_view(self.resolve, f"{what}: resolve"))
+
+    def __str__(self) -> str:
+        parts = [f"{part} {getattr(self, part)}" for part in ("mip", "layer") if getattr(self, part) is not None]
+        return " ".join([f'"{self.name}"', *parts])
+
+
+@dataclass(frozen=True)
+class Previous(View):
+    """A view of the content that a resource had when the frame began."""
+
+
+def previous(name: str | View) -> View:
+    """The content that an image or buffer had when this frame began: at first, its clear value."""
+    view = as_view(name, "previous")
+    return Previous(view.name, mip=view.mip, layer=view.layer, stencil=view.stencil)
+
+
+def as_view(value: object, what: str) -> View:
+    if not isinstance(value, str | View):
+        raise refuse(what, f"needs the name of an image or buffer, or a View, not {type(value).__name__}.")
+    return View(value) if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
+class Image:
+    """The declaration of a named image; see `Graph.image`."""
+
+    name: str
+    format: Format
+    clear: tuple[float, ...]
+    size: Size | None = None
+    scale: float = 1.0
+    like: str | None = None
+    samples: int = 1
+    mips: int | None = 1  # None: down to 1x1
+    layers: int = 1
+    cube: bool = False
+    persistent: bool = False
+    site: Site | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """The declaration of a named buffer; see `Graph.buffer`."""
+
+    name: str
+    data: Array | None
+    nbytes: int
+    persistent: bool
+    site: Site
+
+
+def clear_value(value: Any, format: Format) -> tuple[float, ...]:
+    """Four channels, or (depth, stencil). Raises ValueError if `value` does not suit the format."""
+    if value is None:
+        return (1.0, 0) if format.depth else (0, 0, 0, 0)
+    parts = items(value)
+    if format.depth:
+        depth, stencil, *extra = (*parts, 0) if len(parts) == 1 else (*parts, -1, -1)[: max(2, len(parts))]
+        if extra or not 0 <= depth <= 1 or stencil not in range(256):
+            raise ValueError(f"clear={value!r} must be a depth from 0 to 1, or (depth, stencil from 0 to 255)")
+        return float(depth), int(stencil)
+    if not (len(parts) == 1 or min(format.channels, 3) <= len(parts) <= 4):
+        raise ValueError(f'clear={value!r} must be one number, or one for each channel of "{format.name}"')
+    colour = np.array(parts * 4 if len(parts) == 1 else (*parts, *(0, 0, 0, 1)[len(parts) :]), float)
+    if format.scalar != "float":
+        return tuple(convert(colour, format.dtype).tolist())
+    if format.dtype.startswith("uint") and not ((colour >= 0) & (colour <= 1)).all():
+        raise ValueError(f'clear={value!r} must lie between 0 and 1 for "{format.name}"')
+    return tuple(colour.tolist())

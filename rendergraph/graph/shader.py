@@ -1,0 +1,65 @@
+"""Shaders as users name them."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from rendergraph.errors import ShaderError, one_of, user_site
+from rendergraph.graph.checks import instance
+from rendergraph.spirv import language_of
+from rendergraph.spirv.interface import Source
+
+
+class Shader:
+    """A GLSL, HLSL, Slang or SPIR-V file, or `source` text in a `language`.
+
+    A relative path is resolved at once, from the working folder. HLSL entries default to `vs_main`, `ps_main`,
+    `gs_main` and `cs_main`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        source: str | None = None,
+        language: Literal["glsl", "hlsl", "slang"] | None = None,
+        entry: str | None = None,
+        defines: Mapping[str, object] | None = None,
+    ) -> None:
+        where = f"Shader ({user_site()})"
+        if (path is None) == (source is None):
+            raise ShaderError(f"{where}: give either a path or source=.")
+        if language is not None:
+            one_of(language, ("glsl", "hlsl", "slang"), "Shader: language")
+        if entry is not None:
+            instance(entry, str, "Shader: entry")
+        macros = tuple(
+            (str(name), str(int(value) if isinstance(value, bool) else "" if value is None else value))
+            for name, value in sorted(instance(defines or {}, dict, "Shader: defines").items())
+        )
+        if source is not None:
+            text = instance(source, str, "Shader: source")
+            guess: Literal["glsl", "hlsl"] = "glsl" if "#version" in text else "hlsl"
+            self._source = Source(None, text, language or guess, entry, macros, Path.cwd())
+        elif not isinstance(path, str | os.PathLike) or "\n" in str(path):
+            raise ShaderError(f"{where}: a shader is a path; for text, use Shader(source=..., language=...).")
+        else:
+            file = Path(path).absolute()
+            self._source = Source(file, None, language or language_of(file), entry, macros)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shader) and self._source == other._source
+
+    def __hash__(self) -> int:
+        return hash(self._source)
+
+    def __repr__(self) -> str:
+        return f"Shader({str(self._source.path)!r})" if self._source.path else "Shader(source=...)"
+
+
+ShaderLike = Shader | str | os.PathLike[str]
+
+
+def source_of(shader: ShaderLike | None) -> Source | None:
+    return None if shader is None else (shader if isinstance(shader, Shader) else Shader(shader))._source

@@ -1,0 +1,153 @@
+"""What can be bound to a name, and the scopes that hold it."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rendergraph.errors import BindingError, suggestion, user_site
+from rendergraph.graph.changes import Watchers
+from rendergraph.graph.checks import Array, as_array
+from rendergraph.graph.resources import View
+from rendergraph.graph.texture import Sampler, Texture
+
+Bindings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A bound texture, graph resource or sampler, or a pair of them."""
+
+    target: View | Texture | None = None
+    sampler: Sampler | None = None
+
+
+Refs = tuple[Ref, ...]  # several for an array of textures
+
+
+def capture(value: Any, key: object, owner: object) -> Array | Refs:
+    """A private copy of numbers, or references to resources."""
+    try:
+        if not isinstance(key, str):
+            raise ValueError("a key must be a string")
+        return _refs(value) or np.array(_numbers(value), order="C")
+    except ValueError as error:
+        raise BindingError(
+            f'{owner} ({user_site()}): cannot bind "{key}": {error}. Give a number, vector, matrix, array, dict, '
+            "Texture, Sampler, (image, sampler) pair, or the name of a graph image or buffer."
+        ) from None
+
+
+def capture_all(bind: Bindings | None, owner: object) -> dict[str, Any]:
+    if bind is not None and not isinstance(bind, Mapping):
+        raise BindingError(f"{owner} ({user_site()}): bind= needs a dict, not {type(bind).__name__}.") from None
+    return {key: capture(value, key, owner) for key, value in (bind or {}).items()}
+
+
+def release(value: Array | Refs) -> Any:
+    """What `capture` holds, as a user would write it."""
+    if isinstance(value, np.ndarray):
+        return value.item() if value.ndim == 0 and not value.dtype.names else value.copy()
+    plain = [ref.target.name if isinstance(ref.target, View) and ref.target == View(ref.target.name) else ref.target
+             for ref in value]  # fmt: skip
+    parts = [(t, ref.sampler) if t and ref.sampler else t or ref.sampler for t, ref in zip(plain, value, strict=True)]
+    return parts[0] if len(parts) == 1 else parts
+
+
+def _ref(value: Any) -> Ref | None:
+    match value:
+        case str():
+            return Ref(View(value))
+        case View() | Texture():
+            return Ref(value)
+        case Sampler():
+            return Ref(sampler=value)
+        case (str() | View() | Texture() as image, Sampler() as sampler):
+            return Ref(View(image) if isinstance(image, str) else image, sampler)
+    return None
+
+
+def _refs(value: Any) -> Refs:
+    if single := _ref(value):
+        return (single,)
+    if isinstance(value, list | tuple) and value and _ref(value[0]):
+        refs = tuple(filter(None, map(_ref, value)))
+        return refs if len(refs) == len(value) else ()
+    return ()
+
+
+def _numbers(value: Any) -> Array:
+    """Dicts, and lists of them, become structured arrays, so that one packer serves all."""
+    if isinstance(value, Mapping) and value:
+        fields = {str(name): _numbers(part) for name, part in value.items()}
+        record = np.zeros((), [(name, part.dtype, part.shape) for name, part in fields.items()])
+        for name, part in fields.items():
+            record[name] = part
+        return record
+    if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+        if any(not isinstance(part, Mapping) or part.keys() != value[0].keys() for part in value):
+            raise ValueError("the dicts of a list must have the same keys")
+        fields = {str(name): _numbers([part[name] for part in value]) for name in value[0]}
+        records = np.zeros(len(value), [(name, part.dtype, part.shape[1:]) for name, part in fields.items()])
+        for name, part in fields.items():
+            records[name] = part
+        return records
+    return as_array(value)
+
+
+def kind_of(value: Array | Refs | bytes | None) -> object:
+    """What name resolution depends on: assigning a value of the same kind changes no structure."""
+    if isinstance(value, np.ndarray):
+        return str(value.dtype) if value.dtype.names else "numbers"
+    return "numbers" if isinstance(value, bytes) else value
+
+
+class Rooms(dict[str, Callable[[Array], Array | None]]):
+    """Where a renderer wants large values captured, to save a copy. A copy or a pickle has none."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Rooms, ()
+
+
+class Scope:
+    """Something that values are bound on, with `x[name] = value`."""
+
+    def __init__(self, watchers: Watchers) -> None:
+        self._watchers = watchers
+        self._values: dict[str, Any] = {}
+        self._rooms = Rooms()
+        self._address: Hashable = self  # what renderers know this scope by
+
+    def _restructure(self) -> None:
+        raise NotImplementedError
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        old = self._values.get(key)
+        room = None
+        if type(value) is type(old) is np.ndarray and value.dtype == old.dtype:
+            if key in self._rooms:
+                room = self._rooms[key](value)
+            elif value.shape == old.shape and old.base is None:
+                room = old
+        if room is not None:
+            room[...] = value
+            self._values[key] = room
+        else:
+            new = self._values[key] = capture(value, key, self)
+            if kind_of(new) != kind_of(old):
+                self._restructure()
+        for changes in self._watchers:
+            changes.values.add((self._address, key))
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._values:
+            raise KeyError(f'{self} binds no "{key}". {suggestion(key, self._values)}')
+        return release(self._values[key])
+
+    def __delitem__(self, key: str) -> None:
+        del self._values[key]
+        self._restructure()
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._values

@@ -1,0 +1,121 @@
+"""Derives the barriers. A subresource's frame is a ring of phases, each a write or a run of reads."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from rendergraph.planner.model import Barrier, Layout, Step, Use
+from rendergraph.planner.scopes import WRITES, scope_of
+from rendergraph.planner.steps import Resources
+
+
+class _Event(NamedTuple):
+    wave: int
+    step: Step
+    use: Use
+
+
+@dataclass
+class _Phase:
+    wave: int
+    layout: Layout
+    first: str
+    last: str
+    writes: bool
+    keeps: bool = False  # the content from before is wanted
+    stages: int = 0
+    access: int = 0
+
+
+def barriers_for(waves: list[list[Step]], resources: Resources, earlier: Mapping[str, list[str]]) -> list[tuple[Barrier, ...]]:
+    """The barriers before each wave. `earlier` names those that last held each transient resource's memory."""
+    events: dict[str, list[_Event]] = defaultdict(list)
+    for index, wave in enumerate(waves):
+        for step in wave:
+            for use in step.uses:
+                events[use.resource].append(_Event(index, step, use))
+    rings = {name: {mask: _phases(each, mask) for mask in _classes(each)} for name, each in events.items()}
+
+    merged: list[dict[tuple[object, ...], Barrier]] = [{} for _ in waves]
+    for name, classes in rings.items():
+        for mask, phases in classes.items():
+            if resources[name].retained:
+                found = list(_ring(name, mask, phases))
+            else:
+                others = {other: [ring[-1] for ring in rings[other].values()] for other in earlier[name] if other != name}
+                own = phases[-1] if name in earlier[name] else None
+                found = [*_first_use(name, mask, phases[0], own, others), *_chain(name, mask, phases)]
+            for index, barrier in found:
+                twin = merged[index].setdefault(key := (barrier.resource, *barrier[2:8]), barrier)
+                if twin is not barrier:
+                    merged[index][key] = twin._replace(mask=twin.mask | barrier.mask)
+    return [tuple(barriers.values()) for barriers in merged]
+
+
+def _classes(events: list[_Event]) -> list[int]:
+    """Splits the subresources in use into masks whose members all go through the same events."""
+    classes: list[int] = []
+    seen = 0
+    for mask in dict.fromkeys(event.use.mask for event in events):
+        classes = [part for each in (*classes, mask & ~seen) for part in (each & mask, each & ~mask) if part]
+        seen |= mask
+    return classes
+
+
+def _phases(events: list[_Event], mask: int) -> list[_Phase]:
+    mine = [event for event in events if event.use.mask & mask]
+    writing = {wave for wave, _, use in mine if use.writes}
+    phases: list[_Phase] = []
+    for wave, step, use in mine:
+        if not phases or (wave != phases[-1].wave and (phases[-1].writes or wave in writing)):
+            phases.append(_Phase(wave, use.layout, step.name, step.name, wave in writing))
+        phase, (stages, access) = phases[-1], scope_of(use, step)
+        phase.stages |= stages
+        phase.access |= access
+        phase.keeps |= use.reads or not use.writes
+        phase.last = step.name
+    return phases
+
+
+def _between(name: str, mask: int, before: _Phase, after: _Phase, when: str = "") -> tuple[int, Barrier]:
+    old = before.layout if after.keeps or before.layout is after.layout else Layout.UNDEFINED
+    does, did = ("writes" if after.writes else "reads"), ("wrote" if before.writes else "read")
+    reason = f"{after.first} {does} what {before.last} {did}{when}"
+    scopes = before.stages, before.access & WRITES, after.stages, after.access
+    return after.wave, Barrier(name, mask, *scopes, old, after.layout, reason)
+
+
+def _chain(name: str, mask: int, phases: list[_Phase]) -> Iterator[tuple[int, Barrier]]:
+    for before, after in pairwise(phases):
+        yield _between(name, mask, before, after)
+
+
+def _ring(name: str, mask: int, phases: list[_Phase]) -> Iterator[tuple[int, Barrier]]:
+    """A retained resource's first phase follows the last one of the frame before."""
+    first, last = phases[0], phases[-1]
+    if first.writes or last.writes:
+        yield _between(name, mask, last, first, " in the frame before")
+    else:  # one run of reads across the frames' edge
+        first.stages = last.stages = first.stages | last.stages
+        first.access = last.access = first.access | last.access
+    yield from _chain(name, mask, phases)
+
+
+def _first_use(
+    name: str, mask: int, first: _Phase, own: _Phase | None, others: Mapping[str, list[_Phase]]
+) -> Iterator[tuple[int, Barrier]]:
+    """A transient resource starts undefined, once the last users of its memory are done."""
+    stages = written = 0
+    for phase in (phase for phases in others.values() for phase in phases):
+        stages |= phase.stages
+        written |= phase.access & WRITES
+    holders = " and ".join(f'"{other}"' for other in others)
+    reason = f"{first.first} takes over the memory of {holders}" if others else f"{first.first} starts it afresh"
+    if written:  # a barrier on one resource does not cover writes through another
+        nothing = Layout.UNDEFINED
+        yield first.wave, Barrier(None, 0, stages, written, first.stages, first.access, nothing, nothing, reason)
+    if own:
+        stages, written = stages | own.stages, written | own.access & WRITES
+    yield first.wave, Barrier(name, mask, stages, written, first.stages, first.access, Layout.UNDEFINED, first.layout, reason)

@@ -1,0 +1,70 @@
+"""Turns copy and mipmap passes into steps: one for each mip that is written."""
+
+from rendergraph.binding.access import PassSpec, Role
+from rendergraph.errors import GraphError
+from rendergraph.graph.resources import View
+from rendergraph.planner.model import Part, Resource, Step, Use
+from rendergraph.planner.steps import Resources, check_feedback, check_options, locate
+
+
+def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
+    into = spec.accesses[-1].view
+    target, to = locate(into, resources, spec, all_mips=True)
+    check_options(into, spec, writes=True, target=False)
+    if spec.kind == "mips":
+        if not target.format or into.mip is not None:
+            raise GraphError(f"{spec}: {into} cannot be given mips. Name an image, or a layer of one.")
+        levels = []
+    else:
+        view = spec.accesses[0].view
+        source, part = locate(view, resources, spec, all_mips=True)
+        check_options(view, spec, writes=False, target=False)
+        alike = part.mips == to.mips and source.size_at(part.mip) == target.size_at(to.mip)
+        levels = [
+            copy_uses(source, part._replace(mip=part.mip + mip, mips=1), view, target, _level(to, mip), spec)
+            for mip in range(to.mips if alike else 1)
+        ]
+    for mip in range(max(1, len(levels)), to.mips):
+        levels.append(copy_uses(target, _level(to, mip - 1), None, target, _level(to, mip), spec))
+    for uses in levels:
+        check_feedback(uses, spec)
+    return [Step(spec.name, "copy", uses, True, spec.once, spec.site) for uses in levels]
+
+
+def _level(part: Part, mip: int) -> Part:
+    return part._replace(mip=part.mip + mip, mips=1)
+
+
+def copy_uses(source: Resource, at: Part, view: View | None, target: Resource, to: Part, spec: PassSpec) -> tuple[Use, Use]:
+    if problem := _problem(source, at, target, to):
+        raise GraphError(f'{spec}: "{source.name}" cannot be copied to "{target.name}": {problem}')
+    partial = not target.format and part_bytes(source, at) < target.nbytes
+    return (
+        Use(source.name, source.mask(at), Role.COPY_FROM, view=view, resolved=target.samples == 1),
+        Use(target.name, target.mask(to), Role.COPY_TO, True, partial, False, View(target.name)),
+    )
+
+
+def part_bytes(resource: Resource, part: Part) -> int:
+    """The bytes of one mip of some layers, with tight rows."""
+    width, height = resource.size_at(part.mip)
+    return width * height * part.layers * resource.format.texel_bytes if resource.format else resource.nbytes
+
+
+def _problem(source: Resource, at: Part, target: Resource, to: Part) -> str | None:
+    one, other = source.format, target.format
+    same = (one, source.size_at(at.mip), source.samples) == (other, target.size_at(to.mip), target.samples)
+    if target.samples > 1 and not same:
+        return "a multisampled target needs a source just like it. Draw into it with a fullscreen_pass."
+    if one and other:
+        if at.layers != to.layers:
+            return f"one has {at.layers} layers and the other {to.layers}. Pick one with View(layer=)."
+        if one.scalar != other.scalar or ((one.depth or other.depth) and one != other):
+            return f'"{one.name}" does not convert to "{other.name}". Use a fullscreen_pass.'
+        return None
+    if (one and one.depth) or (other and other.depth):
+        return "depth has no fixed layout in a buffer. Use a shader."
+    have, room = part_bytes(source, at), part_bytes(target, to)
+    if have < room if other else have > room:
+        return f"one has {have} bytes and the other {room}. Make the buffer large enough."
+    return None

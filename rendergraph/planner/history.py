@@ -1,0 +1,41 @@
+"""Serves `previous(name)`: the old content is copied aside before this frame writes over it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rendergraph.binding.access import Role
+from rendergraph.graph.resources import Previous
+from rendergraph.planner.model import Resource, Step, Use
+
+
+def remembered_masks(steps: Iterable[Step]) -> dict[str, int]:
+    masks: dict[str, int] = defaultdict(int)
+    for use in (use for step in steps for use in step.uses if isinstance(use.view, Previous)):
+        masks[use.resource] |= use.mask
+    return masks
+
+
+def with_history(steps: list[Step], resources: dict[str, Resource]) -> tuple[list[Step], dict[str, Resource]]:
+    due = remembered_masks(steps)
+    twins = {name: replace(resources[name], name=f"previous({name})", persistent=False, retained=False) for name in due}
+    result = []
+    for step in steps:
+        for use in step.uses:
+            if use.resource in due:  # as late as possible: any use may write it, if only by clearing it
+                result += _copies(resources[use.resource], twins[use.resource], due.pop(use.resource))
+        uses = (u._replace(resource=twins[u.resource].name) if isinstance(u.view, Previous) else u for u in step.uses)
+        result.append(step._replace(uses=tuple(uses)) if twins else step)
+    return result, resources | {twin.name: twin for twin in twins.values()}
+
+
+def _copies(resource: Resource, twin: Resource, mask: int) -> list[Step]:
+    levels = (part._replace(mip=part.mip + mip, mips=1) for part in resource.parts(mask) for mip in range(part.mips))
+    return [
+        Step(
+            f"copy to {twin.name}",
+            "history",
+            (Use(resource.name, level, Role.COPY_FROM), Use(twin.name, level, Role.COPY_TO, True, False, False)),
+        )
+        for level in map(resource.mask, levels)
+    ]

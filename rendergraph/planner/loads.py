@@ -1,0 +1,47 @@
+"""Makes each frame's first use of a subresource find it cleared, and drops bakes that are up to date."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from rendergraph.binding.access import Role
+from rendergraph.planner.model import Resource, Step, Use
+from rendergraph.planner.steps import TARGETS, Resources
+
+
+def with_clears(steps: list[Step], resources: Resources, baked: frozenset[str], remembered: Mapping[str, int]) -> list[Step]:
+    """`remembered` is what passes write and `previous` reads: it is cleared if all of its writers are off."""
+    defined = defaultdict(int, {name: each.whole for name, each in resources.items() if each.persistent})
+    result: list[Step] = []
+
+    def clear(resource: Resource, mask: int, value: tuple[float, ...]) -> None:
+        use = Use(resource.name, mask, Role.CLEAR, True, False, False, clear=value)
+        result.append(Step(f'clear "{resource.name}"', "clear", (use,)))
+        defined[resource.name] |= mask
+
+    for step in steps:
+        if step.kind == "end":
+            for name, mask in remembered.items():
+                if mask & ~defined[name]:
+                    clear(resources[name], mask & ~defined[name], resources[name].clear)
+        if not (step.once and step.name in baked):
+            uses = []
+            for use in step.uses:
+                resource, blank = resources[use.resource], use.mask & ~defined[use.resource]
+                if use.clear and use.role not in TARGETS:
+                    clear(resource, use.mask, use.clear)
+                    use = use._replace(clear=None)
+                elif blank and use.reads and step.kind != "history":
+                    if blank == use.mask and _clears_itself(use, step):
+                        use = use._replace(reads=False, clear=resource.clear)
+                    else:
+                        clear(resource, blank, resource.clear)
+                uses.append(use)
+            result.append(step._replace(uses=tuple(uses)))
+        for use in step.uses:
+            defined[use.resource] |= use.mask if use.writes else 0
+    return result
+
+
+def _clears_itself(use: Use, step: Step) -> bool:
+    shared = sum(other.resource == use.resource and bool(other.mask & use.mask) for other in step.uses) > 1
+    return use.role in TARGETS and use.writes and step.kind == "render" and not shared

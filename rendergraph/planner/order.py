@@ -1,0 +1,72 @@
+"""Puts the declared steps in order, and refuses a read of what nothing has written."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rendergraph.binding.access import PassSpec, Role
+from rendergraph.binding.binder import Outline
+from rendergraph.errors import GraphError, user_site
+from rendergraph.graph.resources import Previous, View
+from rendergraph.planner.copies import copy_steps
+from rendergraph.planner.model import Step, Use
+from rendergraph.planner.steps import Resources, check_options, locate, shader_step
+
+Declared = list[tuple[PassSpec, list[Step]]]
+
+
+def declared_steps(outline: Outline, resources: Resources) -> Declared:
+    return [
+        (spec, copy_steps(spec, resources) if spec.kind in ("copy", "mips") else [shader_step(spec, resources)])
+        for spec in outline.passes
+    ]
+
+
+def written_masks(declared: Declared, resources: Resources) -> dict[str, int]:
+    """What any pass writes, enabled or not. Raises if one reads what no earlier one writes."""
+    written: dict[str, int] = defaultdict(int)
+    for spec, steps in declared:
+        for source in dict(spec.bypass).values():
+            resource, part = locate(View(source), resources, f"{spec}, in bypass=")
+            _require(Use(source, resource.mask(part), Role.COPY_FROM), written, resources, spec)
+        for step in steps:
+            makes = [use for use in step.uses if use.writes or use.role is Role.DEPTH]
+            in_place = {use.resource for use in makes if use.role in (Role.STORAGE, Role.CUSTOM)}
+            for use in step.uses:
+                if use not in makes and not (use.resource in in_place and use.role is not Role.SAMPLED):
+                    _require(use, written, resources, spec)
+            for use in makes:
+                written[use.resource] |= use.mask
+    return written
+
+
+def end_step(outline: Outline, read: Iterable[View], written: dict[str, int], resources: Resources) -> Step:
+    """What is read back. The output is always among it, so that it can be read or shown after the frame."""
+    where = f"read= ({user_site()})"
+    views = dict.fromkeys(sorted(read, key=repr))
+    output = resources[outline.output]
+    if output.persistent or written[output.name]:
+        views[View(output.name)] = None
+    elif not views and not any(mask and resources[name].retained for name, mask in written.items()):
+        raise GraphError(f'({user_site()}): no pass writes the output "{output.name}". Give one color="{output.name}".')
+    uses = []
+    for view in views:
+        resource, part = locate(view, resources, where)
+        check_options(view, where, writes=False, target=False)
+        uses.append(Use(resource.name, resource.mask(part), Role.COPY_FROM, view=view, resolved=True))
+        if isinstance(view, Previous) and not resource.retained:
+            raise GraphError(f'{where}: no pass reads previous("{view.name}"), so it is not kept. Make it persistent.')
+        if view in read:
+            _require(uses[-1], written, resources, where)
+    return Step("end of frame", "end", tuple(uses))
+
+
+def _require(use: Use, written: dict[str, int], resources: Resources, where: object) -> None:
+    resource, lacking = resources[use.resource], use.mask & ~written[use.resource]
+    if not lacking or resource.persistent or isinstance(use.view, Previous):
+        return
+    part = resource.parts(lacking)[0]
+    name, fix = f'"{resource.name}"', "Move its writer before this, make it persistent, or read previous() of it."
+    if written[use.resource]:
+        name += f" mip {part.mip}" * (resource.mips > 1) + f" layer {part.layer}" * (resource.layers > 1)
+        fix = "Write that part first (a mipmap_pass fills mips), or read only what is written, with View."
+    raise GraphError(f"{where}: it reads {name}, which no earlier pass writes. {fix}")

@@ -1,0 +1,77 @@
+"""The planner's steps, in order."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rendergraph.binding.access import Role
+from rendergraph.binding.binder import Outline
+from rendergraph.planner.aliasing import lifetimes, place, predecessors
+from rendergraph.planner.barriers import barriers_for
+from rendergraph.planner.bypass import enabled_steps
+from rendergraph.planner.copies import part_bytes
+from rendergraph.planner.culling import cull
+from rendergraph.planner.history import remembered_masks, with_history
+from rendergraph.planner.layouts import with_layouts
+from rendergraph.planner.loads import with_clears
+from rendergraph.planner.model import Part, Request, Requirement, Resource, Schedule, Step, Wave
+from rendergraph.planner.order import declared_steps, end_step, written_masks
+from rendergraph.planner.resolves import with_resolves
+from rendergraph.planner.sizes import sized_resources
+from rendergraph.planner.waves import in_waves
+
+Measure = Callable[[Resource, frozenset[Role]], Requirement]
+
+
+class Expansion(NamedTuple):
+    """Every step that the frame could need, before any is culled."""
+
+    steps: list[Step]
+    resources: dict[str, Resource]
+    remembered: dict[str, int]  # what some pass writes and some pass reads through `previous`
+    results: dict[str, int]  # what must outlast the frame
+
+
+def expand(outline: Outline, request: Request) -> Expansion:
+    resources = sized_resources(outline, request.size)
+    declared = declared_steps(outline, resources)
+    written = written_masks(declared, resources)
+    end = end_step(outline, request.read, written, resources)
+    steps = enabled_steps(declared, end, request.disabled, resources, outline.output)
+
+    remembered = remembered_masks([end, *(step for _, each in declared for step in each)])
+    # A pass that is switched on again must find its history current.
+    results = remembered_masks(step for spec, each in declared if spec.name in request.disabled for step in each)
+    results.update({name: resource.whole for name, resource in resources.items() if resource.persistent})
+    for use in (use for step in steps if step.once for use in step.uses if use.writes):
+        results[use.resource] |= use.mask
+
+    steps, resources = with_history(steps, resources)
+    steps, resources = with_resolves(steps, resources, outline.output)
+    return Expansion(steps, resources, {name: mask & written[name] for name, mask in remembered.items()}, results)
+
+
+def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
+    steps, resources, remembered, results = expand(outline, request)
+    steps = with_clears(steps, resources, request.baked, remembered)
+    steps = cull(steps, results)
+    steps = with_layouts(steps, resources)
+    waves = in_waves(steps)
+
+    roles: dict[str, frozenset[Role]] = defaultdict(frozenset)
+    for use in (use for step in steps for use in step.uses):
+        roles[use.resource] |= {use.role}
+    needs = {name: measure(resources[name], used) for name, used in roles.items() if not resources[name].retained}
+    placements, heaps = place(needs, lifetimes(waves), request.alias)
+    barriers = barriers_for(waves, resources, predecessors(placements))
+
+    accounted = {step.name for step in steps if step.declared} | request.disabled | request.baked
+    culled = tuple(spec.name for spec in outline.passes if spec.name not in accounted)
+    ordered = tuple(Wave(before, tuple(wave)) for before, wave in zip(barriers, waves, strict=True))
+    return Schedule(ordered, resources, dict(roles), placements, heaps, culled)
+
+
+def estimate(resource: Resource, roles: frozenset[Role]) -> Requirement:
+    """Stands in for a device's memory requirements."""
+    nbytes = sum(part_bytes(resource, Part(mip, 1, 0, resource.layers)) for mip in range(resource.mips))
+    return Requirement(nbytes * resource.samples, 256)

@@ -1,0 +1,55 @@
+"""Resolves a multisampled image where a step wants it with one sample."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from rendergraph.binding.access import Role
+from rendergraph.planner.model import DEPTH_LOCATION, Resource, Step, Use
+from rendergraph.planner.steps import TARGETS
+
+
+def resolved_name(name: str) -> str:
+    return f"resolved({name})"
+
+
+def with_resolves(steps: list[Step], resources: dict[str, Resource], output: str) -> tuple[list[Step], dict[str, Resource]]:
+    twins = {
+        name: replace(resource, name=resolved_name(name), samples=1, persistent=False, retained=name == output)
+        for name, resource in resources.items()
+        if resource.samples > 1
+    }
+    if not twins:
+        return steps, resources
+    fresh: dict[str, int] = defaultdict(int)
+    last_writer: dict[str, int] = {}
+    result: list[Step] = []
+    for step in steps:
+        uses = []
+        for use in step.uses:
+            twin = twins.get(use.resource) if use.resolved else None
+            if twin and use.mask & ~fresh[use.resource]:
+                _resolve(result, use, twin, last_writer.pop(use.resource, None))
+                fresh[use.resource] |= use.mask
+            uses.append(use._replace(resource=twin.name) if twin else use)
+        for use in step.uses:
+            if use.writes and use.resource in twins:
+                fresh[use.resource] &= ~use.mask
+                last_writer[use.resource] = len(result)
+        result.append(step._replace(uses=tuple(uses)))
+    return result, resources | {twin.name: twin for twin in twins.values()}
+
+
+def _resolve(steps: list[Step], wanted: Use, twin: Resource, writer: int | None) -> None:
+    """Have the pass that drew the image resolve it as it ends, which costs least; else add a step."""
+    into = Use(twin.name, wanted.mask, Role.RESOLVE, True, False, False)
+    if writer is not None and not steps[writer].once:
+        uses = steps[writer].uses
+        taken = {use.location for use in uses if use.role is Role.RESOLVE}
+        is_free = all(use.resource != twin.name for step in steps[writer:] for use in step.uses)
+        for use in uses:
+            if use[:2] == wanted[:2] and use.role in TARGETS and use.location not in taken and is_free:
+                steps[writer] = steps[writer]._replace(uses=(*uses, into._replace(location=use.location)))
+                return
+    role, location = (Role.DEPTH, DEPTH_LOCATION) if twin.format and twin.format.depth else (Role.COLOR, 0)
+    source = Use(wanted.resource, wanted.mask, role, writes=True, location=location)
+    steps.append(Step(f'resolve "{wanted.resource}"', "resolve", (source, into._replace(location=location))))

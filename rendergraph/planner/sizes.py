@@ -1,0 +1,62 @@
+"""Gives each declared image its size in pixels, and decides which resources outlive a frame."""
+
+from collections.abc import Iterator, Mapping
+
+from rendergraph.binding.binder import Outline
+from rendergraph.errors import GraphError, suggestion
+from rendergraph.graph.checks import Size
+from rendergraph.graph.resources import Image, Previous, View
+from rendergraph.planner.model import Resource
+
+
+def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
+    images = {image.name: image for image in outline.images}
+    retained = {outline.output} if images[outline.output].samples == 1 else set()
+    named_mips: dict[str, int] = {}
+    for view, baked in _views(outline):
+        if baked or isinstance(view, Previous):
+            retained.add(view.name)
+        if view.mip:
+            named_mips[view.name] = max(view.mip, named_mips.get(view.name, 0))
+
+    resources = {}
+    for image in outline.images:
+        width, height = _size_of(image, images, size)
+        if image.size is None and image.mips and named_mips.get(image.name, image.mips) < image.mips:
+            # A window can shrink to a pixel, and the mips that passes name must still exist.
+            least = 1 << named_mips[image.name]
+            width, height = (least, least if image.cube else height) if max(width, height) < least else (width, height)
+        if image.cube and width != height:
+            raise GraphError(f'image "{image.name}" ({image.site}): a cube must be square. Give it size=(n, n).')
+        mips = min(image.mips or 32, max(width, height).bit_length())
+        shape = (width, height), mips, image.layers, image.samples, image.cube
+        life = image.persistent, image.persistent or image.name in retained
+        resources[image.name] = Resource(image.name, image.format, 0, *shape, image.clear, *life)
+    for buffer, layout in outline.buffers:
+        kept = buffer.persistent or buffer.name in retained
+        resources[buffer.name] = Resource(buffer.name, None, layout.nbytes, persistent=buffer.persistent, retained=kept)
+    return resources
+
+
+def _views(outline: Outline) -> Iterator[tuple[View, bool]]:
+    """Each view that a pass names, and whether a `once` pass writes it."""
+    for spec in outline.passes:
+        for access in spec.accesses:
+            yield access.view, spec.once and access.writes
+            if isinstance(access.view.resolve, View):
+                yield access.view.resolve, spec.once
+
+
+def _size_of(image: Image, images: Mapping[str, Image], size: Size) -> Size:
+    chain = {image.name: image}
+    while image.like is not None:
+        where = f'image "{image.name}" ({image.site}): like="{image.like}"'
+        if image.like not in images:
+            raise GraphError(f"{where} is not an image of the graph. {suggestion(image.like, images)}")
+        if image.like in chain:
+            raise GraphError(f"{where} leads in a circle. Give one of these images size= or scale= instead.")
+        image = chain[image.like] = images[image.like]
+    width, height = image.size or size
+    for link in reversed(chain.values()):
+        width, height = (max(1, int(side * link.scale + 1e-6)) for side in (width, height))
+    return width, height

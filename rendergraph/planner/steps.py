@@ -1,0 +1,115 @@
+"""Turns passes into steps on subresources, and refuses those that Vulkan could not run."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from rendergraph.binding.access import Access, PassSpec, Role
+from rendergraph.errors import GraphError, suggestion
+from rendergraph.graph.resources import Previous, View, clear_value
+from rendergraph.planner.model import DEPTH_LOCATION, Part, Resource, Step, Use
+
+Resources = Mapping[str, Resource]
+TARGETS = (Role.COLOR, Role.DEPTH)
+
+
+def locate(view: View, resources: Resources, where: object, *, all_mips: bool = False) -> tuple[Resource, Part]:
+    resource = resources.get(view.name)
+    if resource is None:
+        raise GraphError(f"{where}: the graph has no image or buffer {view}. {suggestion(view.name, resources)}")
+    if (view.mip or 0) >= resource.mips or (view.layer or 0) >= resource.layers:
+        has = f"{resource.mips} mips and {resource.layers} layers, counted from 0"
+        raise GraphError(f'{where}: there is no {view}. At {resource.size}, "{view.name}" has {has}.')
+    if view.stencil and not (resource.format and resource.format.stencil):
+        raise GraphError(f'{where}: {view} has no stencil. Declare it as "depth_stencil".')
+    mips = resource.mips if all_mips and view.mip is None else 1
+    return resource, Part(view.mip or 0, mips, view.layer or 0, resource.layers if view.layer is None else 1)
+
+
+def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
+    view, role = access.view, access.role
+    resource, part = locate(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
+    check_options(view, spec, writes=access.writes or role in TARGETS, target=role in TARGETS)
+    try:
+        clear = None if view.clear is None else _clear_for(view.clear, resource)
+    except ValueError as error:
+        raise GraphError(f"{spec}: for {view}, {error}.") from None
+    location = DEPTH_LOCATION if role is Role.DEPTH else access.location
+    yield Use(
+        resource.name,
+        resource.mask(part),
+        role,
+        access.writes,
+        reads=not (access.covers or (clear and role in TARGETS)),
+        observes=access.reads and role is not Role.COLOR,
+        view=view,
+        stages=access.stages,
+        location=location,
+        stencil_only=access.stencil_only,
+        resolved=access.resolved,
+        clear=None if access.covers else clear,
+    )
+    if isinstance(view.resolve, View):
+        target, at = locate(view.resolve, resources, spec)
+        check_options(view.resolve, spec, writes=True, target=False)
+        same = (target.format, target.size_at(at.mip), at.layers) == (resource.format, resource.size, part.layers)
+        if resource.samples == 1 or target.samples > 1 or not same:
+            raise GraphError(
+                f"{spec}: {view} cannot be resolved into {view.resolve}. The first needs samples= above 1, and the "
+                "second one sample and the same format, size and layers. A copy_pass can convert."
+            )
+        yield Use(target.name, target.mask(at), Role.RESOLVE, True, False, False, view.resolve, location=location)
+
+
+def check_options(view: View, where: object, *, writes: bool, target: bool) -> None:
+    if writes and isinstance(view, Previous):
+        raise GraphError(f'{where}: previous("{view.name}") can only be read. Write "{view.name}" itself.')
+    if (view.clear is not None and not writes) or (view.resolve and not target) or (view.stencil and writes):
+        raise GraphError(
+            f"{where}: {view} has an option that does not apply here. clear= is for what a pass writes, resolve= for "
+            "its targets, and stencil= for what it reads."
+        )
+
+
+def _clear_for(value: object, resource: Resource) -> tuple[float, ...]:
+    if resource.format:
+        return clear_value(value, resource.format)
+    if value != (0,):
+        raise ValueError("a buffer can only be cleared to 0")
+    return (0,)
+
+
+def shader_step(spec: PassSpec, resources: Resources) -> Step:
+    uses = tuple(use for access in spec.accesses for use in uses_of(access, spec, resources))
+    _check_targets([use for use in uses if use.role in TARGETS], spec, resources)
+    check_feedback(uses, spec)
+    assert spec.kind != "mips"
+    return Step(spec.name, spec.kind, uses, True, spec.once, spec.site)
+
+
+def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> None:
+    shapes = {}
+    for use in targets if len(targets) > 1 else ():
+        resource = resources[use.resource]
+        (part,) = resource.parts(use.mask)
+        width, height = resource.size_at(part.mip)
+        shapes[str(use.view)] = f"{width}x{height}, {resource.samples} samples, {part.layers} layers"
+    if len(set(shapes.values())) > 1:
+        listed = "; ".join(f"{name} has {shape}" for name, shape in shapes.items())
+        raise GraphError(f"{spec}: its targets differ: {listed}. Declare them alike, with like= and the same samples=.")
+
+
+def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:
+    written = {use.resource for use in uses if use.writes}
+    current = [use for use in uses if use.resource in written and not isinstance(use.view, Previous)]
+    for pair in combinations(current, 2):
+        writer, other = pair if pair[0].writes else pair[::-1]
+        if writer.resource != other.resource or not writer.mask & other.mask or not writer.writes:
+            continue
+        in_place = writer.role is other.role and writer.role in (Role.STORAGE, Role.CUSTOM)
+        samples_depth = writer.stencil_only and other.view and not other.view.stencil
+        if not in_place and not samples_depth:
+            depth = " or turn depth_write off," if writer.role is Role.DEPTH else ""
+            raise GraphError(
+                f"{spec}: it writes {writer.view} ({writer.role}) and also uses it ({other.role}). Write to another "
+                f'image or buffer,{depth} pick other mips or layers with View, or read previous("{writer.resource}").'
+            )
