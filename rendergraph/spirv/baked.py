@@ -79,7 +79,7 @@ def note(source: Source, unit: Unit) -> None:
 def noted(journal: Path) -> Iterator[tuple[Source, list[Entry]]]:
     for file in sorted(journal.glob("*.json")):
         folder, source, entries = json.loads(file.read_bytes())
-        yield _source(source, Path(folder)), [Entry(stage, name, required=False) for stage, name in entries]
+        yield _source(source, Path(folder).resolve()), [Entry(stage, name, required=False) for stage, name in entries]
 
 
 def _describe(source: Source) -> list[Any]:
