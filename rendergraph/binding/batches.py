@@ -164,7 +164,9 @@ def _as_refs(binding: Binding) -> Refs:
 def shader_accesses(batch: Batch) -> Iterator[Access]:
     for resource, binding in batch.pairs():
         views = [binding] if isinstance(binding, View) else [ref.target for ref in _as_refs(binding)]
-        role = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}.get(resource.kind, Role.SAMPLED)
+        role = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}.get(
+            resource.kind, Role.SAMPLED
+        )
         resolved = role is Role.SAMPLED and not resource.multisampled
         for view in views:
             if isinstance(view, View):

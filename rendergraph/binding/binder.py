@@ -61,7 +61,7 @@ class Binder:
         reshaped = {
             bound.owner
             for bound in (self.passes.values() if changes.assets else ())
-            if any(asset in changes.assets and asset._outline != outline for asset, outline in bound.assets)
+            if any(asset._reshapes != reshapes for asset, reshapes in bound.assets)
         }
         forced = set(owners) if changes.everything else reshaped
         structures = {owner: _structure(owner) for owner in forced | changes.passes if owner._in_graph}

@@ -23,10 +23,11 @@ class Column:
     owner: Any
 
 
-class Builtin(NamedTuple):
+@dataclass(frozen=True)
+class Builtin:
     """The address of the values that the renderer fills in for a pass."""
 
-    extent: View | tuple[int, ...] | None  # what rg_resolution and rg_threads measure
+    extent: View | tuple[int, ...] | None  # what rg_resolution and rg_threads measure; None for rg_frame
 
 
 class Source(NamedTuple):
@@ -107,7 +108,7 @@ class BoundPass:
     batches: tuple[Batch, ...] = ()
     geometries: tuple[Geometry, ...] = ()
     draws: tuple[BoundDraw, ...] = ()
-    assets: tuple[tuple[Asset, object], ...] = ()  # with their outlines
+    assets: tuple[tuple[Asset, int], ...] = ()  # with how often each has changed its outline
     extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
     record: Callable[..., None] | None = None
     missing: str | None = None  # what nobody bound; it is an error only while the pass is enabled

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
+
 from rendergraph.binding.access import Access, PassSpec, Role
 from rendergraph.binding.batches import BatchBinder, shader_accesses
 from rendergraph.binding.bound import Batch, BoundDraw, BoundPass, Builtin, Column, Geometry
@@ -18,12 +20,13 @@ from rendergraph.graph.passes import ComputePass, CopyPass, CustomPass, Fullscre
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.resources import View
 from rendergraph.graph.texture import Texture
-from rendergraph.graph.values import capture, kind_of
+from rendergraph.graph.values import kind_of
 from rendergraph.spirv import Program, Recipe
 
 Programs = Mapping[Recipe, Program]
 
-_BUILTINS = {name: capture(0, name, "") for name in ("rg_frame", "rg_resolution", "rg_threads")}
+_FRAME = {"rg_frame": np.zeros(())}  # only the names and kinds matter here
+_EXTENTS = {"rg_resolution": np.zeros(()), "rg_threads": np.zeros(())}
 
 
 def recipes_of(owner: Pass) -> set[Recipe]:
@@ -90,7 +93,7 @@ class _ShaderPassBinder:
             tuple(self._batches),
             tuple(self._geometries),
             tuple(draws),
-            tuple({asset: asset._outline for asset in assets}.items()),
+            tuple({asset: asset._reshapes for asset in assets}.items()),
             self._extent,
             missing=next(iter(self._missing), None),
         )
@@ -141,10 +144,12 @@ class _ShaderPassBinder:
                 if not is_declared(name, program.declared):
                     hint = suggestion(name, used_names(program))
                     raise BindingError(f'{where}: {program.label} declares no "{name}". {hint}')
-        builtins = _BUILTINS if self._extent else {"rg_frame": _BUILTINS["rg_frame"]}
-        levels += [Level(owner, owner._values), Level(self._graph, self._graph._values)]
-        binder = BatchBinder(self._graph, program, [*levels, Level(Builtin(self._extent), builtins)], where)
-        state = state_for(owner, program, pipeline._state, where) if pipeline and isinstance(owner, TargetPass) else None
+        levels += [Level(owner, owner._values), Level(self._graph, self._graph._values), Level(Builtin(None), _FRAME)]
+        levels += [Level(Builtin(self._extent), _EXTENTS)] if self._extent else []
+        binder = BatchBinder(self._graph, program, levels, where)
+        state = (
+            state_for(owner, program, pipeline._state, where) if pipeline and isinstance(owner, TargetPass) else None
+        )
         self._batches.append(binder.batch(state))
         self._accesses += shader_accesses(self._batches[-1])
         self._missing += binder.missing

@@ -39,7 +39,9 @@ def state_for(owner: TargetPass, program: Program, state: State, where: str) -> 
     """The pipeline's state as it applies to this pass's targets."""
     images = owner._graph._images
     if state.stencil and not (owner._depth and images[owner._depth.name].format.stencil):
-        raise GraphError(f'{where}: the pipeline uses the stencil, so the pass needs a "depth_stencil" image as depth=.')
+        raise GraphError(
+            f'{where}: the pipeline uses the stencil, so the pass needs a "depth_stencil" image as depth=.'
+        )
     if isinstance(state.blend, tuple) and len(state.blend) != max(owner._colors, default=-1) + 1:
         raise GraphError(f"{where}: blend= lists {len(state.blend)} entries. Give one for each colour location.")
     primitive = _PRIMITIVES.get(state.topology, state.topology)

@@ -14,7 +14,8 @@ class Changes:
         self.passes: set[Any] = set()  # whose structure may differ
         self.assets: set[Any] = set()
         self.everything = True  # every pass must be bound again
-        self.structural = True  # anything but `values` needs a look
+        self.structural = True  # anything but `values` and `rows` needs a look
+        self.abandoned = False
 
 
 class Watchers(list[Changes]):
@@ -22,6 +23,10 @@ class Watchers(list[Changes]):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return Watchers, ()
+
+    def subscribe(self) -> Changes:
+        self[:] = [*(changes for changes in self if not changes.abandoned), Changes()]
+        return self[-1]
 
     def restructure(self, *passes: object, everything: bool = False) -> None:
         for changes in self:
@@ -36,11 +41,12 @@ class Asset:
     _outline: Any  # what recorded commands depend on; an update that keeps it needs no recording
 
     def __init__(self) -> None:
-        self._version = 0
+        self._version = self._reshapes = 0
         self._watchers: WeakSet[Changes] = WeakSet()
 
-    def _changed(self) -> None:
+    def _changed(self, outline_before: object) -> None:
         self._version += 1
+        self._reshapes += self._outline != outline_before
         for changes in self._watchers:
             changes.assets.add(self)
             changes.structural = True

@@ -45,8 +45,9 @@ class Mesh(Asset):
         """Replace the indices or some attributes, from the next frame on. Lengths may change."""
         for name in attributes.keys() - self._attributes.keys():
             raise refuse("Mesh.update", f'the mesh has no attribute "{name}". {suggestion(name, self._attributes)}')
+        before = self._outline
         self._set(indices, attributes)
-        self._changed()
+        self._changed(before)
 
     def _set(self, indices: ArrayLike | str | None, given: dict[str, ArrayLike | str]) -> None:
         attributes = self._attributes | {name: _attribute(name, value) for name, value in given.items()}

@@ -60,8 +60,9 @@ class Texture(Asset):
 
     def update(self, array_or_path: Pixels) -> None:
         """Replace the pixels, from the next frame on. The size may change."""
+        before = self._outline
         self._set(array_or_path)
-        self._changed()
+        self._changed(before)
 
     def _set(self, source: Any) -> None:
         listed = source if isinstance(source, list | tuple) else [source]

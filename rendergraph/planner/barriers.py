@@ -29,7 +29,9 @@ class _Phase:
     access: int = 0
 
 
-def barriers_for(waves: list[list[Step]], resources: Resources, earlier: Mapping[str, list[str]]) -> list[tuple[Barrier, ...]]:
+def barriers_for(
+    waves: list[list[Step]], resources: Resources, earlier: Mapping[str, list[str]]
+) -> list[tuple[Barrier, ...]]:
     """The barriers before each wave. `earlier` names those that last held each transient resource's memory."""
     events: dict[str, list[_Event]] = defaultdict(list)
     for index, wave in enumerate(waves):
@@ -44,7 +46,9 @@ def barriers_for(waves: list[list[Step]], resources: Resources, earlier: Mapping
             if resources[name].retained:
                 found = list(_ring(name, mask, phases))
             else:
-                others = {other: [ring[-1] for ring in rings[other].values()] for other in earlier[name] if other != name}
+                others = {
+                    other: [ring[-1] for ring in rings[other].values()] for other in earlier[name] if other != name
+                }
                 own = phases[-1] if name in earlier[name] else None
                 found = [*_first_use(name, mask, phases[0], own, others), *_chain(name, mask, phases)]
             for index, barrier in found:
@@ -118,4 +122,7 @@ def _first_use(
         yield first.wave, Barrier(None, 0, stages, written, first.stages, first.access, nothing, nothing, reason)
     if own:
         stages, written = stages | own.stages, written | own.access & WRITES
-    yield first.wave, Barrier(name, mask, stages, written, first.stages, first.access, Layout.UNDEFINED, first.layout, reason)
+    yield (
+        first.wave,
+        Barrier(name, mask, stages, written, first.stages, first.access, Layout.UNDEFINED, first.layout, reason),
+    )

@@ -9,7 +9,9 @@ from rendergraph.planner.order import Declared
 from rendergraph.planner.steps import Resources
 
 
-def enabled_steps(declared: Declared, end: Step, disabled: frozenset[str], resources: Resources, output: str) -> list[Step]:
+def enabled_steps(
+    declared: Declared, end: Step, disabled: frozenset[str], resources: Resources, output: str
+) -> list[Step]:
     later = [end]  # walking backwards, a chain of bypasses resolves itself
     for spec, steps in reversed(declared):
         written = {use.resource for step in steps for use in step.uses if use.writes}

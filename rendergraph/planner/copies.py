@@ -35,7 +35,9 @@ def _level(part: Part, mip: int) -> Part:
     return part._replace(mip=part.mip + mip, mips=1)
 
 
-def copy_uses(source: Resource, at: Part, view: View | None, target: Resource, to: Part, spec: PassSpec) -> tuple[Use, Use]:
+def copy_uses(
+    source: Resource, at: Part, view: View | None, target: Resource, to: Part, spec: PassSpec
+) -> tuple[Use, Use]:
     if problem := _problem(source, at, target, to):
         raise GraphError(f'{spec}: "{source.name}" cannot be copied to "{target.name}": {problem}')
     partial = not target.format and part_bytes(source, at) < target.nbytes

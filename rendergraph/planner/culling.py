@@ -34,7 +34,9 @@ def _live(steps: list[Step], results: Mapping[str, int]) -> list[Step]:
                 uses.append(use)
             elif use.role is not Role.RESOLVE:
                 matters = use.observes or (use.role in TARGETS and use.location in resolving)
-                uses.append(use._replace(store=False, reads=use.reads and matters, clear=use.clear if matters else None))
+                uses.append(
+                    use._replace(store=False, reads=use.reads and matters, clear=use.clear if matters else None)
+                )
         for use in uses:
             needed[use.resource] &= ~use.mask if use.writes and not use.reads else -1
         for use in uses:

@@ -44,5 +44,7 @@ def _ending_in_general(steps: list[Step], resources: Resources) -> list[Step]:
     for use in (use for step in steps for use in step.uses if use.layout and resources[use.resource].retained):
         mask = astray[use.resource]
         astray[use.resource] = mask & ~use.mask if use.layout is Layout.GENERAL else mask | use.mask
-    returns = (Use(name, mask, Role.COPY_FROM, reads=False, layout=Layout.GENERAL) for name, mask in astray.items() if mask)
+    returns = (
+        Use(name, mask, Role.COPY_FROM, reads=False, layout=Layout.GENERAL) for name, mask in astray.items() if mask
+    )
     return [*steps[:-1], steps[-1]._replace(uses=(*steps[-1].uses, *returns))]

@@ -8,7 +8,9 @@ from rendergraph.planner.model import Resource, Step, Use
 from rendergraph.planner.steps import TARGETS, Resources
 
 
-def with_clears(steps: list[Step], resources: Resources, baked: frozenset[str], remembered: Mapping[str, int]) -> list[Step]:
+def with_clears(
+    steps: list[Step], resources: Resources, baked: frozenset[str], remembered: Mapping[str, int]
+) -> list[Step]:
     """`remembered` is what passes write and `previous` reads: it is cleared if all of its writers are off."""
     defined = defaultdict(int, {name: each.whole for name, each in resources.items() if each.persistent})
     result: list[Step] = []

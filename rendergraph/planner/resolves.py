@@ -12,7 +12,9 @@ def resolved_name(name: str) -> str:
     return f"resolved({name})"
 
 
-def with_resolves(steps: list[Step], resources: dict[str, Resource], output: str) -> tuple[list[Step], dict[str, Resource]]:
+def with_resolves(
+    steps: list[Step], resources: dict[str, Resource], output: str
+) -> tuple[list[Step], dict[str, Resource]]:
     twins = {
         name: replace(resource, name=resolved_name(name), samples=1, persistent=False, retained=name == output)
         for name, resource in resources.items()

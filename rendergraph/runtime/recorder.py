@@ -1,0 +1,183 @@
+"""Records a schedule: one primary command buffer for the frame, and a secondary for each pass's own commands."""
+
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from rendergraph.binding.access import Role
+from rendergraph.binding.bound import Builtin
+from rendergraph.graph.checks import Size
+from rendergraph.graph.resources import View
+from rendergraph.planner.model import DEPTH_LOCATION, Barrier, Schedule, Step
+from rendergraph.planner.steps import TARGETS
+from rendergraph.runtime.calls import CallBuilder, World, region_of
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import Commands, Region, transition
+from rendergraph.vk.gpu import Handle
+from rendergraph.vk.images import Image
+from rendergraph.vk.rendering import Attachment, Call, Targets, inheritance, record_calls, rendering
+from rendergraph.vk.timestamps import Timestamps
+
+_FEW_CALLS = int(os.environ.get("RG_FEW", 0))
+
+
+class RawImage(NamedTuple):
+    handle: Any
+    view: Any
+    format: int
+    size: Size
+    layout: int
+
+
+class RawBuffer(NamedTuple):
+    handle: Any
+    nbytes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A pass's own commands for one slot."""
+
+    secondary: Handle | None
+    calls: list[Call]
+    needs: object
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.recorded = 0
+        self._bodies: WeakValueDictionary[Hashable, Body] = WeakValueDictionary()  # held by the frames that use them
+
+    def frame(self, world: World, schedule: Schedule, slot: int, stamps: Timestamps | None) -> Handle:
+        """With `stamps`, the start of the frame and the end of each declared step are timed."""
+        commands, bodies, marks = Commands(world.context.gpu, f"frame, slot {slot}"), [], 0
+        if stamps:
+            stamps.mark(commands, 0)
+        for wave in schedule.waves:
+            if wave.barriers:
+                _barrier(commands, wave.barriers, world)
+            for step in wave.steps:
+                if step.kind != "end":
+                    with commands.labelled(step.name):
+                        bodies.append(self._step(commands, step, world, slot))
+                if stamps and step.declared:
+                    stamps.mark(commands, marks := marks + 1)
+        self.recorded += 1
+        return commands.end((bodies, world.physical, stamps))
+
+    def _step(self, commands: Commands, step: Step, world: World, slot: int) -> Body | None:
+        if step.kind in ("copy", "history", "clear"):
+            _transfer(commands, step, world)
+            return None
+        targets = _targets(step, world) if step.kind in ("render", "resolve") else None
+        body = self._body(step, targets, world, slot) if step.declared else None
+        if targets:
+            with rendering(commands, targets, secondary=bool(body and body.secondary)):
+                _run(commands, body)
+        else:
+            _run(commands, body)
+        return body
+
+    def _body(self, step: Step, targets: Targets | None, world: World, slot: int) -> Body:
+        key = _identity(step, world, slot)
+        if (body := self._bodies.get(key)) is None:
+            body = self._bodies[key] = _record_body(step, targets, world, slot, key)
+            self.recorded += body.secondary is not None
+        return body
+
+
+def _identity(step: Step, world: World, slot: int) -> Hashable:
+    """All that a pass's own commands depend on. While it stays the same, they are not recorded again."""
+    bound, transforms = world.passes[step.name], world.transforms
+    places = ((step.name, index, at) for index, batch in enumerate(bound.batches) for at in range(len(batch.bindings)))
+    return (
+        id(bound),
+        slot,
+        tuple(
+            (world.physical[use.resource], use.mask, use.layout) for use in step.uses if use.role is not Role.RESOLVE
+        ),
+        tuple(transforms.places[place].identity for place in places if place in transforms.places),
+        tuple(objects.buffer for (owner, _), objects in transforms.objects.items() if owner is bound.owner),  # type: ignore[misc]
+        bound.extent and tuple(transforms.builtins(Builtin(bound.extent))),
+    )
+
+
+def _record_body(step: Step, targets: Targets | None, world: World, slot: int, key: Hashable) -> Body:
+    bound = world.passes[step.name]
+    builder = CallBuilder(world, step, targets, slot)
+    calls = list(builder.calls())
+    if len(calls) <= _FEW_CALLS and not bound.record:
+        return Body(None, calls, (builder.needs, key))
+    inherits = inheritance(targets.formats if targets else None)
+    commands = Commands(world.context.gpu, f'pass "{step.name}"', inherits=inherits, shared=True)
+    if bound.record:
+        bound.record(commands.raw, _raw_handles(step, world))
+    record_calls(commands, calls)
+    return Body(commands.end(), [], (builder.needs, key))
+
+
+def _run(commands: Commands, body: Body | None) -> None:
+    if body and body.secondary:
+        commands.execute(body.secondary)
+    elif body:
+        record_calls(commands, body.calls)
+
+
+def _raw_handles(step: Step, world: World) -> dict[str | View, RawImage | RawBuffer]:
+    handles: dict[str | View, RawImage | RawBuffer] = {}
+    for use in step.uses:
+        assert use.view
+        at, name = region_of(use, world.physical), use.view.name if use.view == View(use.view.name) else use.view
+        if isinstance(at, Buffer):
+            handles[name] = RawBuffer(at.raw, at.nbytes)
+        else:
+            handles[name] = RawImage(
+                at.image.raw, at.image.view(at.part), at.image.stored.raw, at.extent[:2], int(at.layout)
+            )
+    return handles
+
+
+def _targets(step: Step, world: World) -> Targets:
+    def region(use: Any) -> Region:
+        found = region_of(use, world.physical)
+        assert isinstance(found, Region)
+        return found
+
+    resolves = {use.location: region(use) for use in step.uses if use.role is Role.RESOLVE}
+    at = {
+        use.location: Attachment(region(use), use, resolves.get(use.location))
+        for use in step.uses
+        if use.role in TARGETS
+    }
+    return Targets([at.get(location) for location in range(max(at) + 1)], at.get(DEPTH_LOCATION))
+
+
+def _transfer(commands: Commands, step: Step, world: World) -> None:
+    if step.kind != "clear":
+        commands.copy(*(region_of(use, world.physical) for use in step.uses))
+        return
+    (use,) = step.uses
+    target = world.physical[use.resource]
+    parts = (
+        [Region(target, part, use.layout) for part in target.spec.parts(use.mask)]
+        if isinstance(target, Image)
+        else [target]
+    )
+    for part in parts:
+        commands.clear(part, use.clear or ())  # type: ignore[arg-type]
+
+
+def _barrier(commands: Commands, barriers: tuple[Barrier, ...], world: World) -> None:
+    memory, buffers, images = [], [], []
+    for barrier in barriers:
+        target, scopes = barrier.resource and world.physical[barrier.resource], barrier[2:6]
+        if isinstance(target, Image):
+            parts = target.spec.parts(barrier.mask)
+            images += [transition(target.raw, target.aspects, part, barrier.old, barrier.new, scopes) for part in parts]
+        elif isinstance(target, Buffer):
+            buffers.append((target, scopes))
+        else:
+            memory.append(scopes)
+    commands.barrier(*memory, buffers=buffers, images=images)

@@ -1,0 +1,99 @@
+"""A plan with its memory and its recorded frames, and the cache that keeps a few of them."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from rendergraph.binding.binder import Binder, Outline
+from rendergraph.errors import GraphError
+from rendergraph.graph.resources import View
+from rendergraph.planner.model import Request, Schedule
+from rendergraph.planner.pipeline import schedule
+from rendergraph.planner.plan import Plan
+from rendergraph.runtime.calls import World, region_of
+from rendergraph.runtime.device import Context
+from rendergraph.runtime.readback import Reading, buffer_reading, image_reading
+from rendergraph.runtime.recorder import Recorder
+from rendergraph.runtime.storage import Physical, Storage
+from rendergraph.runtime.transforms import Transforms
+from rendergraph.vk.api import Raw
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import Region
+from rendergraph.vk.gpu import Handle
+from rendergraph.vk.timestamps import Timestamps
+
+_PLANS_KEPT = 32
+
+
+@dataclass(eq=False)
+class Recording:
+    """One slot's frame. Timestamps cost GPU time, so most frames run a twin without them."""
+
+    generation: int
+    timed: Handle
+    plain: Handle
+    stamps: Timestamps | None
+    steps: list[str]
+    runs: int = 0
+
+    def commands(self, timed: bool) -> Raw:
+        self.runs += 1
+        return (self.timed if timed else self.plain).raw
+
+
+def reading_of(source: Region | Buffer, view: View, storage: Storage) -> Reading:
+    if isinstance(source, Region):
+        return image_reading(source, view.stencil)
+    return buffer_reading(source, storage.layouts[view.name], getattr(storage.declarations[view.name], "data", None))
+
+
+class Replay:
+    def __init__(self, schedule: Schedule, storage: Storage, read: frozenset[View], output: str, slots: int) -> None:
+        self.plan = Plan(schedule)
+        self.physical: dict[str, Physical] = storage.realise(schedule)
+        self.recordings: list[Recording | None] = [None] * slots
+        ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
+        self.readings = {view: reading_of(ends[view], view, storage) for view in read}
+        self._output, self._output_name = ends.get(View(output)), output
+
+    @property
+    def output(self) -> Region:
+        if not isinstance(self._output, Region):
+            name = self._output_name
+            raise GraphError(f'No pass writes the output "{name}". Give one color="{name}".')
+        return self._output
+
+
+class Replays:
+    """The most recently used plans. Switching back to one of them costs no planning and no recording."""
+
+    def __init__(self, context: Context, binder: Binder, storage: Storage, transforms: Transforms, slots: int) -> None:
+        self._context, self._binder, self._storage, self._transforms = context, binder, storage, transforms
+        self._slots = slots
+        self._known: OrderedDict[tuple[Outline, Request], Replay] = OrderedDict()
+        self.recorder = Recorder()
+        self.planned = 0
+
+    def get(self, request: Request) -> Replay:
+        outline = self._binder.outline
+        if (replay := self._known.pop((outline, request), None)) is None:
+            planned = schedule(outline, request, self._storage.measure)
+            replay = Replay(planned, self._storage, request.read, outline.output, self._slots)
+            self.planned += 1
+        self._known[outline, request] = replay
+        if len(self._known) > _PLANS_KEPT:
+            self._known.popitem(last=False)
+        return replay
+
+    def clear(self) -> None:
+        self._known.clear()
+
+    def record(self, replay: Replay, slot: int) -> Recording:
+        gpu, planned, before = self._context.gpu, replay.plan._schedule, replay.recordings[slot]
+        world = World(self._context, self._transforms, self._binder.passes, self._binder.layouts, replay.physical)
+        steps = [step.name for step in planned.steps if step.declared]
+        stamps = Timestamps(gpu, len(steps) + 1) if Timestamps.valid_bits(gpu) else None
+        timed = self.recorder.frame(world, planned, slot, stamps)
+        churns = before is not None and before.runs == 1  # then a twin would never get to run
+        plain = self.recorder.frame(world, planned, slot, None) if stamps and not churns else timed
+        recording = replay.recordings[slot] = Recording(self._transforms.generation, timed, plain, stamps, steps)
+        return recording

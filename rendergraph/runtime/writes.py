@@ -1,0 +1,95 @@
+"""`Renderer.write`: content that is captured at once and reaches its resource as the next frame begins."""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+
+from rendergraph.binding.binder import Outline
+from rendergraph.binding.buffers import packing_for
+from rendergraph.errors import BindingError, GraphError, user_site
+from rendergraph.graph.checks import Array, convert, describe, numbers
+from rendergraph.graph.resources import Previous, View
+from rendergraph.planner.steps import locate
+from rendergraph.runtime.readback import texels_of
+from rendergraph.runtime.storage import Storage, fill_buffer
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import Commands, Region
+from rendergraph.vk.images import Image
+from rendergraph.vk.uploads import Job, Staged, Uploads
+
+
+class Writes:
+    def __init__(self, storage: Storage, uploads: Uploads) -> None:
+        self._storage, self._uploads = storage, uploads
+        # A buffer's array is packed only when the frame begins, since a pass added before then may change its layout.
+        self.pending: dict[Hashable, Job | tuple[str, object, Array]] = {}
+
+    def add(self, view: View, value: object, outline: Outline) -> None:
+        where = f"write({view}) ({user_site()})"
+        spec, part = locate(view, self._storage.specs, where)
+        if not (spec.persistent or _outlives_frames(spec.name, outline)) or spec.samples > 1:
+            raise GraphError(f"{where}: each frame starts it afresh. Declare it with persistent=True and one sample.")
+        array = numbers(value, where)
+        entry: Job | tuple[str, object, Array]
+        if spec.format:
+            image = self._storage.own(spec.name)
+            assert isinstance(image, Image)
+            region = Region(image, part)
+            texels = texels_of(region, view.stencil)
+            try:
+                staged = self._uploads.stage(texels.encode(array), recurring=True)
+            except ValueError as error:
+                wanted = f"{texels.dtype} of shape {texels.shape}"
+                raise BindingError(f"{where}: needs {wanted}, and got {describe(array)}: {error}.") from None
+            key, entry = (view.name, part, view.stencil), partial(_fill_image, region, view.stencil, staged)
+        else:
+            self._packed(spec.name, array, where)
+            key, entry = (
+                (view.name, array.shape, False),
+                (spec.name, self._storage.declarations[spec.name], array.copy()),
+            )  # type: ignore[assignment]
+        self.pending.pop(key, None)
+        self.pending[key] = entry
+        self._storage.versions[spec.name] += 1
+
+    def jobs(self) -> list[Job]:
+        """Clear `pending` once they are submitted."""
+        jobs = []
+        for key, entry in list(self.pending.items()):
+            if not isinstance(entry, tuple):
+                jobs.append(entry)
+            elif self._storage.declarations.get(entry[0]) is entry[1] and self._storage.specs[entry[0]].retained:
+                del self.pending[key]  # an array that no longer fits is reported once
+                buffer, packed = self._storage.own(entry[0]), self._packed(entry[0], entry[2], f'write("{entry[0]}")')
+                self.pending[key] = entry
+                assert isinstance(buffer, Buffer)
+                if packed.nbytes:
+                    jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))
+        return jobs
+
+    def _packed(self, name: str, array: Array, where: str) -> Array:
+        layout, data = self._storage.layouts[name], getattr(self._storage.declarations[name], "data", None)
+        raw = data is None and array.dtype == np.uint8  # as it was read back
+        if data is not None and not layout.users and not data.dtype.names:
+            array = _like(array, data, where)
+        packing = packing_for(array, () if raw else layout.users, where)
+        if packing.nbytes > layout.nbytes:
+            raise BindingError(f"{where}: {describe(array)} takes {packing.nbytes} bytes, and it has {layout.nbytes}.")
+        return array if packing.is_verbatim(array) else packing.pack(array)
+
+
+def _like(array: Array, data: Array, where: str) -> Array:
+    try:
+        return convert(array, data.dtype)
+    except (ValueError, TypeError) as error:
+        raise BindingError(f"{where}: it holds {data.dtype}, and got {describe(array)}: {error}.") from None
+
+
+def _outlives_frames(name: str, outline: Outline) -> bool:
+    accesses = ((spec, access) for spec in outline.passes for access in spec.accesses if access.view.name == name)
+    return any(isinstance(access.view, Previous) or (spec.once and access.writes) for spec, access in accesses)
+
+
+def _fill_image(region: Region, stencil: bool, staged: Staged, commands: Commands) -> None:
+    commands.copy(staged.buffer, region, aspect=region.image.read_aspect(stencil))

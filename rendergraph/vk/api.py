@@ -1,0 +1,110 @@
+"""The one layer between the library and Vulkan: raw functions, constants and structs from the `vulkan` package."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from rendergraph.errors import DeviceError
+
+Raw = Any  # a cffi handle, pointer or struct
+
+NO_LOADER = (
+    "No Vulkan loader was found. Install it: `apt install libvulkan1` on Debian and Ubuntu, `dnf install "
+    "vulkan-loader` on Fedora, the graphics driver on Windows, `brew install vulkan-loader molten-vk` on macOS."
+)
+DEVICE_LOST, OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY = -4, -1, -2
+
+
+class Api:
+    """`vk.vkCreateImage` is the loader's function, and `vk.FORMAT_R8_UNORM` a constant. Each is looked up once."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            import vulkan
+        except OSError:
+            raise DeviceError(NO_LOADER) from None
+        if name in ("ffi", "NULL"):
+            value = vulkan.ffi if name == "ffi" else vulkan.ffi.NULL
+        else:
+            value = getattr(vulkan.lib, name) if name.startswith("vk") else getattr(vulkan, "VK_" + name)
+        setattr(self, name, value)
+        return value
+
+
+vk = Api()
+
+
+class VulkanError(DeviceError):
+    """A call failed with `result`."""
+
+    def __init__(self, message: str, result: int = 0) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def check(result: int, doing: str) -> int:
+    if result >= 0:
+        return result
+    name = vk.ffi.string(vk.ffi.cast("VkResult", result))
+    fix = ""
+    if result in (OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY):
+        fix = " It is out of memory: use smaller or fewer images and buffers, or close other renderers."
+    elif result == DEVICE_LOST:
+        fix = " The device was lost, perhaps to a shader that never ends. Make a new Device and Renderer."
+    raise VulkanError(f"Vulkan failed to {doing} ({name}).{fix}", result)
+
+
+@cache
+def _describe(kind: str) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    """A struct's pointer type, its sType, and the array type behind each pointer field."""
+    pointer = vk.ffi.typeof(f"Vk{kind}*")
+    fields = dict(pointer.item.fields)
+    words = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=\d)(?=[A-Z0-9])|(?<=ID)(?=[A-Z])", "_", kind).upper()
+    arrays = {
+        name: vk.ffi.typeof(vk.ffi.getctype(field.type.item, "[]"))
+        for name, field in fields.items()
+        if re.match("pp?[A-Z]", name) and field.type.kind == "pointer" and field.type.item.kind != "void"
+    }
+    return pointer, {"sType": getattr(vk, "STRUCTURE_TYPE_" + words)} if "sType" in fields else {}, arrays
+
+
+def struct(kind: str, /, **fields: Any) -> Raw:
+    """A `Vk<kind>*` with its sType set. Lists and strings become C arrays; all that it points to lives as long as it."""
+    pointer, tag, arrays = _describe(kind)
+    kept: list[object] = []
+    for name, value in fields.items():
+        if name in arrays and isinstance(value, list | str):
+            kept.append(value)
+            fields[name] = _array(arrays[name], value, kept)
+    return vk.ffi.gc(vk.ffi.new(pointer, tag | fields), lambda _, alive=(fields, kept): None)
+
+
+def _array(kind: Any, items: list[Any] | str, kept: list[object]) -> Raw:
+    if isinstance(items, str):
+        return vk.ffi.new(kind, items.encode(errors="replace"))
+    if kind.item.kind == "struct":
+        items = [item if isinstance(item, tuple | dict) else item[0] for item in items]
+    elif items and isinstance(items[0], str):
+        items = [vk.ffi.new("char[]", item.encode()) for item in items]
+        kept.append(items)
+    return vk.ffi.new(kind, items) if items else vk.NULL
+
+
+def listed(function: Callable[..., int | None], kind: str, *arguments: Any) -> Raw:
+    """The result of one of Vulkan's count-then-fill calls."""
+    count = vk.ffi.new("uint32_t*")
+    check(function(*arguments, count, vk.NULL) or 0, f"list each {kind}")
+    items = vk.ffi.new(f"{kind}[]", count[0])
+    check(function(*arguments, count, items) or 0, f"list each {kind}")
+    return items
+
+
+def text(characters: Raw) -> str:
+    return str(vk.ffi.string(characters).decode(errors="replace"))
+
+
+def address(handle: Raw) -> int:
+    return int(vk.ffi.cast("uintptr_t", handle))

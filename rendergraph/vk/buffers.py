@@ -1,0 +1,117 @@
+"""Buffers, and pools that lend them out."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from rendergraph.graph.checks import Array
+from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.memory import Allocation, Allocator, Purpose
+
+_T = TypeVar("_T")
+_EVERY_USAGE = 0x1F3  # transfers, uniform, storage, indices, vertices and indirect: none of them costs anything
+_IDLE_SUBMISSIONS = 64  # after which a pooled buffer is let go
+
+
+class Buffer:
+    """It has no memory until `allocate` or `bind`. A shared one may be used on the transfer queue too."""
+
+    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False) -> None:
+        self.gpu, self.nbytes, self.name = gpu, nbytes, name
+        self._handle = gpu.create(
+            "Buffer",
+            name,
+            size=-(-max(nbytes, 1) // 4) * 4,
+            usage=_EVERY_USAGE,
+            sharingMode=shared,
+            queueFamilyIndexCount=len(gpu.families),
+            pQueueFamilyIndices=gpu.families,
+        )
+        self.raw = self._handle.raw
+
+    def requirements(self) -> Raw:
+        needs = struct("MemoryRequirements")
+        vk.vkGetBufferMemoryRequirements(self.gpu.raw, self.raw, needs)
+        return needs
+
+    def allocate(self, allocator: Allocator, purpose: Purpose) -> "Buffer":
+        needs = self.requirements()
+        types = allocator.types_for(needs.memoryTypeBits, purpose)
+        self.bind(allocator.allocate(needs.size, needs.alignment, types, True, self.name), 0)
+        return self
+
+    def bind(self, memory: Allocation, offset: int) -> None:
+        self._memory = memory
+        result = vk.vkBindBufferMemory(self.gpu.raw, self.raw, memory.handle.raw, memory.offset + offset)
+        check(result, f"give memory to {self.name}")
+
+    def mapped(self, owner: object = None) -> Array:
+        """The bytes of a host-visible buffer. The array, and any view of it, keeps the buffer and `owner` alive."""
+        return np.asarray(_Mapping(self._memory.address, self.nbytes, (self, owner)))
+
+    def invalidate(self) -> None:
+        """Make what the GPU wrote visible, where the memory is cached but not coherent."""
+        if not self._memory.coherent:
+            at = self._memory
+            span = struct("MappedMemoryRange", memory=at.handle.raw, offset=at.offset, size=at.nbytes)
+            check(vk.vkInvalidateMappedMemoryRanges(self.gpu.raw, 1, span), f"read {self.name}")
+
+
+class _Mapping:
+    def __init__(self, address: int, nbytes: int, owners: object) -> None:
+        self._owners = owners
+        self.__array_interface__: dict[str, Any] = {
+            "data": (address, False),
+            "shape": (nbytes,),
+            "typestr": "|u1",
+            "version": 3,
+        }
+
+
+class Pool(Generic[_T]):
+    """Lends items of at least some size, and takes each back when its lease is dropped and the GPU is done with it."""
+
+    def __init__(self, gpu: Gpu, make: Callable[[int], _T]) -> None:
+        self._gpu, self._make = gpu, make
+        self._idle: list[tuple[int, int, _T]] = []  # (last submission that may use it, size, item)
+        self._returned: deque[tuple[int, int, _T]] | None = deque()  # the collector may add to this at any time
+        self.lent = 0
+
+    def take(self, nbytes: int) -> "Lease[_T]":
+        step = 1 << max(nbytes.bit_length() - 4, 8)  # sizes that differ a little share an item
+        size, queue = -(-nbytes // step) * step, self._gpu.queue
+        while self._returned:
+            self._idle.append(self._returned.popleft())
+            self.lent -= 1
+        self._idle = [entry for entry in self._idle if entry[0] + _IDLE_SUBMISSIONS > queue.submitted]
+        for index, (serial, has, item) in enumerate(self._idle):
+            if has == size and (serial <= queue.completed or serial <= queue.poll()):
+                del self._idle[index]
+                break
+        else:
+            item = self._make(size)
+        self.lent += 1
+        return Lease(self, size, item)
+
+    @property
+    def closed(self) -> bool:
+        return self._returned is None
+
+    def close(self) -> None:
+        self._idle, self._returned = [], None
+
+
+class Lease(Generic[_T]):
+    __slots__ = ("_pool", "_size", "item", "serial")
+
+    def __init__(self, pool: Pool[_T], size: int, item: _T) -> None:
+        self._pool, self._size, self.item = pool, size, item
+        self.serial: int | None = None  # the last submission that uses it, where that is known
+
+    def __del__(self) -> None:
+        pool = self._pool
+        if pool._returned is not None:
+            pool._returned.append((self.serial or pool._gpu.queue.submitted, self._size, self.item))

@@ -1,0 +1,147 @@
+"""Command buffers, and the commands that move data or order work."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple
+
+from rendergraph.errors import DeviceError
+from rendergraph.planner.model import Layout, Memory, Part, Stage
+from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.images import Image
+from rendergraph.vk.queues import Queue
+
+Scopes = tuple[int, int, int, int]  # source stages and access, target stages and access
+
+EVERYTHING: Scopes = Stage.ALL_COMMANDS, Memory.ANY_WRITE, Stage.ALL_COMMANDS, Memory.ANY_READ | Memory.ANY_WRITE
+TO_HOST: Scopes = Stage.TRANSFER, Memory.TRANSFER_WRITE, 0x4000, 0x2000
+WHOLE_SIZE = 2**64 - 1
+
+
+class Region(NamedTuple):
+    """Part of an image, in the layout that it has when the command runs."""
+
+    image: Image
+    part: Part
+    layout: Layout = Layout.GENERAL
+
+    def level(self, aspects: int = 0) -> tuple[int, int, int, int]:
+        return aspects or self.image.aspects, self.part.mip, self.part.layer, self.part.layers
+
+    @property
+    def extent(self) -> tuple[int, int, int]:
+        return self.image.extent(self.part.mip)
+
+
+def _scopes(scopes: Scopes) -> dict[str, int]:
+    return dict(zip(("srcStageMask", "srcAccessMask", "dstStageMask", "dstAccessMask"), scopes, strict=True))
+
+
+def transition(image: Raw, aspects: int, part: Part, old: int, new: int, scopes: Scopes) -> Raw:
+    fields = {"image": image, "subresourceRange": (aspects, *part), "oldLayout": old, "newLayout": new}
+    return struct("ImageMemoryBarrier2", **fields, **_scopes(scopes))
+
+
+class Commands:
+    """A command buffer that is being recorded. It may be replayed, and in several frames at once if `shared`."""
+
+    def __init__(
+        self, gpu: Gpu, name: str, *, queue: Queue | None = None, inherits: Raw = None, shared: bool = False
+    ) -> None:
+        self.gpu, pool = gpu, (queue or gpu.queue).pool
+        out = vk.ffi.new("VkCommandBuffer[1]")
+        info = struct("CommandBufferAllocateInfo", commandPool=pool, level=inherits is not None, commandBufferCount=1)
+        check(vk.vkAllocateCommandBuffers(gpu.raw, info, out), f"allocate commands for {name}")
+        self.raw = out[0]
+        self._handle = Handle(gpu, self.raw, partial(vk.vkFreeCommandBuffers, gpu.raw, pool, 1, out))
+        gpu.name("CommandBuffer", self.raw, name)
+        flags = vk.COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT * shared
+        if inherits is not None and inherits.pNext:
+            flags |= vk.COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT
+        begin = struct("CommandBufferBeginInfo", flags=flags, pInheritanceInfo=inherits or vk.NULL)
+        check(vk.vkBeginCommandBuffer(self.raw, begin), f"record {name}")
+
+    def end(self, needs: object = None) -> Handle:
+        """`needs` is whatever the commands refer to."""
+        check(vk.vkEndCommandBuffer(self.raw), "record commands")
+        self._handle.needs = needs
+        return self._handle
+
+    @contextmanager
+    def labelled(self, name: str) -> Iterator[None]:
+        function = self.gpu.instance.function
+        if self.gpu.instance.can_name:
+            function("vkCmdBeginDebugUtilsLabelEXT")(self.raw, struct("DebugUtilsLabelEXT", pLabelName=name))
+        yield
+        if self.gpu.instance.can_name:
+            function("vkCmdEndDebugUtilsLabelEXT")(self.raw)
+
+    def execute(self, secondary: Handle) -> None:
+        vk.vkCmdExecuteCommands(self.raw, 1, [secondary.raw])
+
+    def barrier(
+        self, *memory: Scopes, buffers: Iterable[tuple[Buffer, Scopes]] = (), images: Sequence[Raw] = ()
+    ) -> None:
+        ranges = [struct("BufferMemoryBarrier2", buffer=b.raw, size=WHOLE_SIZE, **_scopes(s)) for b, s in buffers]
+        info = struct(
+            "DependencyInfo",
+            memoryBarrierCount=len(memory),
+            pMemoryBarriers=[struct("MemoryBarrier2", **_scopes(scopes)) for scopes in memory],
+            bufferMemoryBarrierCount=len(ranges),
+            pBufferMemoryBarriers=ranges,
+            imageMemoryBarrierCount=len(images),
+            pImageMemoryBarriers=list(images),
+        )
+        vk.vkCmdPipelineBarrier2(self.raw, info)
+
+    def change_layout(self, image: Image, old: Layout, new: Layout) -> None:
+        self.barrier(images=[transition(image.raw, image.aspects, image.whole, old, new, EVERYTHING)])
+
+    def clear(self, target: Region | Buffer, value: tuple[float, ...]) -> None:
+        if isinstance(target, Buffer):
+            vk.vkCmdFillBuffer(self.raw, target.raw, 0, WHOLE_SIZE, 0)
+            return
+        image = target.image
+        union = vk.ffi.new("VkClearValue*", clear_union(image, value))
+        member = vk.ffi.addressof(union, "depthStencil" if image.format.depth else "color")
+        function = vk.vkCmdClearDepthStencilImage if image.format.depth else vk.vkCmdClearColorImage
+        function(self.raw, image.raw, target.layout, member, 1, [(image.aspects, *target.part)])
+
+    def copy(self, source: Region | Buffer, target: Region | Buffer, *, nbytes: int = 0, aspect: int = 0) -> None:
+        """Copy one mip or a buffer, converting and scaling between images. Buffers have tight rows."""
+        if isinstance(source, Region) and isinstance(target, Region):
+            self._copy_image(source, target)
+        elif isinstance(source, Region) and isinstance(target, Buffer):
+            region = (0, 0, 0, source.level(aspect), (0, 0, 0), source.extent)
+            vk.vkCmdCopyImageToBuffer(self.raw, source.image.raw, source.layout, target.raw, 1, [region])
+        elif isinstance(source, Buffer) and isinstance(target, Region):
+            region = (0, 0, 0, target.level(aspect), (0, 0, 0), target.extent)
+            vk.vkCmdCopyBufferToImage(self.raw, source.raw, target.image.raw, target.layout, 1, [region])
+        elif isinstance(source, Buffer) and isinstance(target, Buffer):
+            vk.vkCmdCopyBuffer(self.raw, source.raw, target.raw, 1, [(0, 0, nbytes or source.nbytes)])
+
+    def _copy_image(self, source: Region, target: Region) -> None:
+        origin, one, other = (0, 0, 0), source.image, target.image
+        if (one.format, source.extent) == (other.format, target.extent):
+            region = (source.level(), origin, target.level(), origin, source.extent)
+            vk.vkCmdCopyImage(self.raw, one.raw, source.layout, other.raw, target.layout, 1, [region])
+        elif other.stored.can("BLIT_DST"):
+            self.blit(source, other.raw, target.layout, target.level(), target.extent)
+        else:
+            raise DeviceError(f"{self.gpu.adapter.info.name} cannot scale into {other.name}. Use a fullscreen_pass.")
+
+    def blit(self, source: Region, image: Raw, layout: int, level: tuple[int, ...], extent: tuple[int, ...]) -> None:
+        origin, one = (0, 0, 0), source.image
+        if not one.stored.can("BLIT_SRC"):
+            raise DeviceError(
+                f"{self.gpu.adapter.info.name} cannot scale or convert {one.name}. Use a fullscreen_pass."
+            )
+        linear = source.extent != extent and one.stored.can("SAMPLED_IMAGE_FILTER_LINEAR") and not one.format.depth
+        region = (source.level(), (origin, source.extent), level, (origin, extent))
+        vk.vkCmdBlitImage(self.raw, one.raw, source.layout, image, layout, 1, [region], linear)
+
+
+def clear_union(image: Image, value: tuple[float, ...]) -> dict[str, object]:
+    return {"depthStencil": value} if image.format.depth else {"color": {image.format.scalar + "32": value}}

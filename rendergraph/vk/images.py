@@ -1,0 +1,157 @@
+"""Images, their views, and samplers."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from rendergraph.binding.access import Role
+from rendergraph.errors import DeviceError
+from rendergraph.formats import Format
+from rendergraph.graph.pipeline import Compare
+from rendergraph.graph.texture import Sampler, Wrap
+from rendergraph.planner.model import Part, Resource
+from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.memory import Allocation, Allocator
+
+COLOR, DEPTH, STENCIL = 1, 2, 4
+_VIEW_TYPES = {"2d": 1, "3d": 2, "cube": 3, "array": 5, "cube_array": 6}
+
+
+def usage_for(roles: frozenset[Role], resource: Resource) -> int:
+    assert resource.format
+    target = (
+        vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT if resource.format.depth else vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT
+    )
+    source, destination, sampled, storage = 1, 2, 4, 8
+    can_store = bool(resource.format.storage) and resource.samples == 1
+    bits = {
+        Role.SAMPLED: sampled,
+        Role.STORAGE: storage,
+        Role.COPY_FROM: source,
+        Role.COPY_TO: destination,
+        Role.CLEAR: destination,
+        Role.CUSTOM: source | destination | sampled | target | storage * can_store,
+    }
+    return int(sum({bit for role in roles for bit in (1, 2, 4, 8, target) if bit & bits.get(role, target)}))
+
+
+@dataclass(frozen=True)
+class DeviceFormat:
+    raw: int
+    features: int
+    packed_depth: bool  # 24 bits of depth in 32
+
+    def can(self, feature: str) -> bool:
+        return bool(self.features & getattr(vk, f"FORMAT_FEATURE_{feature}_BIT"))
+
+
+def device_format(gpu: Gpu, format: Format) -> DeviceFormat:
+    properties = struct("FormatProperties")
+    needed = vk.FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT if format.depth else ~0
+    for name in format.vulkan:
+        vk.vkGetPhysicalDeviceFormatProperties(gpu.adapter.raw, raw := getattr(vk, "FORMAT_" + name), properties)
+        if properties.optimalTilingFeatures & needed:
+            return DeviceFormat(raw, properties.optimalTilingFeatures, "D24" in name)
+    raise DeviceError(f'{gpu.adapter.info.name} lacks the format "{format.name}". Choose another.')
+
+
+class Image:
+    """It has no memory until `allocate` or `bind`. A volume has `depth` slices instead of layers."""
+
+    def __init__(self, gpu: Gpu, spec: Resource, usage: int, *, depth: int | None = None) -> None:
+        assert spec.format
+        self.gpu, self.spec, self.usage, self.depth, self.name = gpu, spec, usage, depth or 1, f'image "{spec.name}"'
+        self.format, self.stored = spec.format, device_format(gpu, spec.format)
+        self.aspects = DEPTH | STENCIL * spec.format.stencil if spec.format.depth else COLOR
+        kind, flags = 2 if depth else 1, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT * spec.cube
+        self._check_support(kind, flags)
+        self._handle = gpu.create(
+            "Image",
+            self.name,
+            flags=flags,
+            imageType=kind,
+            format=self.stored.raw,
+            extent=(*spec.size, self.depth),
+            mipLevels=spec.mips,
+            arrayLayers=spec.layers,
+            samples=spec.samples,
+            usage=usage,
+        )
+        self.raw = self._handle.raw
+        self._views: dict[tuple[Part, str, int], Handle] = {}
+
+    def _check_support(self, kind: int, flags: int) -> None:
+        gpu, spec, most = self.gpu, self.spec, struct("ImageFormatProperties")
+        query = gpu.adapter.raw, self.stored.raw, kind, vk.IMAGE_TILING_OPTIMAL, self.usage, flags, most
+        if (result := vk.vkGetPhysicalDeviceImageFormatProperties(*query)) == vk.ERROR_FORMAT_NOT_SUPPORTED:
+            raise DeviceError(f'{self.name}: {gpu.adapter.info.name} cannot use "{self.format.name}" in this way.')
+        check(result, f"check {self.name}")
+        gpu.within(spec.size[0], most.maxExtent.width, f"The width of {self.name}")
+        gpu.within(spec.size[1], most.maxExtent.height, f"The height of {self.name}")
+        gpu.within(self.depth, most.maxExtent.depth, f"The depth of {self.name}")
+        gpu.within(spec.layers, most.maxArrayLayers, f"The number of layers of {self.name}")
+        texels = spec.size[0] * spec.size[1] * self.depth * spec.layers * spec.samples
+        gpu.within(texels * self.format.texel_bytes, most.maxResourceSize - 1, f"The size in bytes of {self.name}")
+        if not most.sampleCounts & spec.samples:
+            counts = [1 << bit for bit in range(7) if most.sampleCounts >> bit & 1]
+            raise DeviceError(f"{self.name}: {gpu.adapter.info.name} lacks samples={spec.samples}. It has {counts}.")
+
+    def requirements(self) -> Raw:
+        needs = struct("MemoryRequirements")
+        vk.vkGetImageMemoryRequirements(self.gpu.raw, self.raw, needs)
+        return needs
+
+    def allocate(self, allocator: Allocator) -> "Image":
+        needs = self.requirements()
+        types = allocator.types_for(needs.memoryTypeBits, "device")
+        self.bind(allocator.allocate(needs.size, needs.alignment, types, False, self.name), 0)
+        return self
+
+    def bind(self, memory: Allocation, offset: int) -> None:
+        self._memory = memory
+        result = vk.vkBindImageMemory(self.gpu.raw, self.raw, memory.handle.raw, memory.offset + offset)
+        check(result, f"give memory to {self.name}")
+
+    @property
+    def whole(self) -> Part:
+        return Part(0, self.spec.mips, 0, self.spec.layers)
+
+    def read_aspect(self, stencil: bool = False) -> int:
+        return STENCIL if stencil else self.aspects & ~STENCIL
+
+    def extent(self, mip: int) -> tuple[int, int, int]:
+        return *self.spec.size_at(mip), max(1, self.depth >> mip)
+
+    def view(self, part: Part, dimension: str | None = None, aspects: int = 0) -> Raw:
+        key = part, dimension or ("array" if part.layers > 1 else "2d"), aspects or self.aspects
+        if key not in self._views:
+            self._views[key] = self.gpu.create(
+                "ImageView",
+                f"view of {self.name}",
+                image=self.raw,
+                viewType=_VIEW_TYPES[key[1]],
+                format=self.stored.raw,
+                subresourceRange=(key[2], *part),
+            )
+        return self._views[key].raw
+
+
+def make_sampler(gpu: Gpu, sampler: Sampler, integer: bool) -> Handle:
+    linear, wrap = sampler.filter == "linear", get_args(Wrap).index(sampler.wrap)
+    anisotropy = min(sampler.anisotropy, gpu.limits.maxSamplerAnisotropy)
+    return gpu.create(
+        "Sampler",
+        str(sampler),
+        magFilter=linear,
+        minFilter=linear,
+        mipmapMode=linear,
+        addressModeU=wrap,
+        addressModeV=wrap,
+        addressModeW=wrap,
+        anisotropyEnable=anisotropy > 1 and "samplerAnisotropy" in gpu.adapter.features,
+        maxAnisotropy=anisotropy,
+        compareEnable=sampler.compare is not None,
+        compareOp=get_args(Compare).index(sampler.compare or "never"),
+        maxLod=1000,
+        borderColor=vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE if sampler.compare else int(integer),
+    )

@@ -1,0 +1,170 @@
+"""Graphics and compute pipelines, kept in memory by what they are made of, and on disk by the driver's cache."""
+
+from typing import Any, NamedTuple, get_args
+from weakref import WeakValueDictionary
+
+from rendergraph.binding.targets import channels_written
+from rendergraph.graph.pipeline import BlendOp, Compare, Cull, Factor, State, Stencil, StencilOp, Topology
+from rendergraph.spirv import Program, cache, specialise
+from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.descriptors import STAGE_BITS, ProgramLayout
+from rendergraph.vk.gpu import Gpu, Handle
+
+_LARGEST_CACHE = 64 << 20  # a driver's cache only grows; past this it starts afresh
+
+
+class Formats(NamedTuple):
+    colors: tuple[int, ...]
+    depth: int
+    stencil: int
+    samples: int
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            "colorAttachmentCount": len(self.colors),
+            "pColorAttachmentFormats": list(self.colors),
+            "depthAttachmentFormat": self.depth,
+            "stencilAttachmentFormat": self.stencil,
+        }
+
+
+class VertexInput(NamedTuple):
+    location: int
+    format: int
+    stride: int
+
+
+class PipelineKey(NamedTuple):
+    program: Program
+    storage_formats: tuple[tuple[int, int], ...]  # SPIR-V's format for each storage image's binding
+    state: State | None = None
+    formats: Formats | None = None
+    inputs: tuple[VertexInput, ...] = ()
+
+
+class Pipeline:
+    def __init__(self, handle: Handle, layout: ProgramLayout, compute: bool) -> None:
+        self._handle, self.raw, self.layout, self.bind_point = handle, handle.raw, layout, int(compute)
+
+
+class Pipelines:
+    """A pipeline stays for as long as something that was recorded uses it."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._layouts: WeakValueDictionary[Program, ProgramLayout] = WeakValueDictionary()
+        self._made: WeakValueDictionary[PipelineKey, Pipeline] = WeakValueDictionary()
+        device = gpu.adapter.properties
+        self._file = f"pipelines-{device.vendorID:x}-{device.deviceID:x}-{bytes(device.pipelineCacheUUID).hex()}"
+        self._stored = cache.load(self._file) or b""
+        start = {"initialDataSize": len(self._stored), "pInitialData": vk.ffi.from_buffer(self._stored)}
+        self._cache = gpu.create("PipelineCache", "the pipeline cache", **start)
+        self._grown = False
+
+    def get(self, key: PipelineKey, where: str) -> Pipeline:
+        if (pipeline := self._made.get(key)) is None:
+            layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program, where)
+            self._layouts[key.program] = layout
+            pipeline = self._made[key] = Pipeline(self._create(key, layout, where), layout, key.state is None)
+            self._grown = True
+        return pipeline
+
+    def save(self) -> None:
+        """Of two processes that save at once, one wins whole."""
+        size, arguments = vk.ffi.new("size_t*"), (self._gpu.raw, self._cache.raw)
+        if self._grown and not vk.vkGetPipelineCacheData(*arguments, size, vk.NULL) and size[0] != len(self._stored):
+            data = bytearray(size[0])
+            if not vk.vkGetPipelineCacheData(*arguments, size, vk.ffi.from_buffer(data)):
+                self._stored = bytes(data[: size[0]]) if size[0] <= _LARGEST_CACHE else b""
+                cache.store(self._file, self._stored)
+        self._grown = False
+
+    def _create(self, key: PipelineKey, layout: ProgramLayout, where: str) -> Handle:
+        gpu, label = self._gpu, key.program.label
+        codes = specialise(key.program, dict(key.storage_formats), bool(key.state and key.state.topology == "points"))
+        modules = [
+            gpu.create("ShaderModule", label, codeSize=len(c.spirv), pCode=vk.ffi.from_buffer("uint32_t[]", c.spirv))
+            for c in codes
+        ]
+        stages = [
+            struct("PipelineShaderStageCreateInfo", stage=STAGE_BITS[code.stage], module=module.raw, pName=code.entry)
+            for code, module in zip(codes, modules, strict=True)
+        ]
+        if key.state is None:
+            create = vk.vkCreateComputePipelines
+            info = struct("ComputePipelineCreateInfo", stage=stages[0][0], layout=layout.raw)
+        else:
+            create = vk.vkCreateGraphicsPipelines
+            fixed = _fixed_function(gpu, key, where)
+            info = struct(
+                "GraphicsPipelineCreateInfo", stageCount=len(stages), pStages=stages, layout=layout.raw, **fixed
+            )
+        out = vk.ffi.new("VkPipeline*")
+        check(create(gpu.raw, self._cache.raw, 1, info, vk.NULL, out), f"build the pipeline of {where}")
+        return gpu.adopt("Pipeline", out[0], label)
+
+
+def _state(kind: str, **fields: object) -> Raw:
+    return struct(f"Pipeline{kind}StateCreateInfo", **fields)
+
+
+def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
+    state, formats, inputs = key.state, key.formats, key.inputs
+    assert state and formats
+    blends = [_blend(key.program, state, location) for location in range(len(formats.colors))]
+    if state.polygon == "line":
+        gpu.require("fillModeNonSolid", f'{where}: polygon="line"')
+    if len(set(blends)) > 1:
+        gpu.require("independentBlend", where)
+    gpu.within(len(blends), gpu.limits.maxColorAttachments, f"{where}: the number of colour targets")
+    constant, slope = state.depth_bias or (0, 0)
+    stencil = state.stencil or Stencil()
+    dynamic = [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR, vk.DYNAMIC_STATE_STENCIL_REFERENCE]
+    return {
+        "pNext": struct("PipelineRenderingCreateInfo", **formats.fields()),
+        "pVertexInputState": _state(
+            "VertexInput",
+            vertexBindingDescriptionCount=len(inputs),
+            pVertexBindingDescriptions=[(at, each.stride, 0) for at, each in enumerate(inputs)],
+            vertexAttributeDescriptionCount=len(inputs),
+            pVertexAttributeDescriptions=[(each.location, at, each.format, 0) for at, each in enumerate(inputs)],
+        ),
+        "pInputAssemblyState": _state("InputAssembly", topology=get_args(Topology).index(state.topology)),
+        "pViewportState": _state("Viewport", viewportCount=1, scissorCount=1),
+        "pRasterizationState": _state(
+            "Rasterization",
+            polygonMode=state.polygon == "line",
+            cullMode=get_args(Cull).index(state.cull),
+            frontFace=state.front == "cw",
+            depthBiasEnable=state.depth_bias is not None,
+            depthBiasConstantFactor=constant,
+            depthBiasSlopeFactor=slope,
+            lineWidth=1,
+        ),
+        "pMultisampleState": _state("Multisample", rasterizationSamples=formats.samples),
+        "pDepthStencilState": _state(
+            "DepthStencil",
+            depthTestEnable=state.depth_test is not None,
+            depthWriteEnable=state.depth_write,
+            depthCompareOp=get_args(Compare).index(state.depth_test or "always"),
+            stencilTestEnable=state.stencil is not None,
+            front=_stencil_face(stencil),
+            back=_stencil_face(stencil.back or stencil),
+        ),
+        "pColorBlendState": _state("ColorBlend", attachmentCount=len(blends), pAttachments=blends),
+        "pDynamicState": _state("Dynamic", dynamicStateCount=len(dynamic), pDynamicStates=dynamic),
+    }
+
+
+def _stencil_face(face: Stencil) -> tuple[int, ...]:
+    operations = [get_args(StencilOp).index(each) for each in (face.on_fail, face.on_pass, face.on_depth_fail)]
+    return *operations, get_args(Compare).index(face.test), face.read_mask, face.write_mask * any(operations), 0
+
+
+def _blend(program: Program, state: State, location: int) -> tuple[int, ...]:
+    mask = sum(1 << "rgba".index(channel) for channel in channels_written(program, state, location))
+    blend, factor, op = state.blend_at(location), get_args(Factor).index, get_args(BlendOp).index
+    if not (blend and mask):
+        return 0, 0, 0, 0, 0, 0, 0, mask
+    alpha = factor(blend.src_alpha or blend.src), factor(blend.dst_alpha or blend.dst), op(blend.op_alpha or blend.op)
+    return 1, factor(blend.src), factor(blend.dst), op(blend.op), *alpha, mask

@@ -1,0 +1,111 @@
+"""A queue, its command pool, and the timeline semaphore that numbers its submissions."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rendergraph.errors import DeviceError
+from rendergraph.vk.api import DEVICE_LOST, Raw, VulkanError, check, struct, vk
+
+Signal = tuple[Raw, int]  # a semaphore, and its value if it is a timeline
+
+_PATIENCE = 200_000_000  # nanoseconds, after which a wait gives Ctrl-C a chance
+
+
+class Queue:
+    def __init__(
+        self,
+        device: Raw,
+        family: int,
+        on_teardown: Callable[[Callable[[], object]], None],
+        on_lost: Callable[[DeviceError], None],
+    ) -> None:
+        self.submitted = self.completed = 0
+        self._device, self._on_lost = device, on_lost
+        out = vk.ffi.new("VkQueue*")
+        vk.vkGetDeviceQueue(device, family, 0, out)
+        self.raw = out[0]
+
+        def create(kind: str, **fields: object) -> Raw:
+            made = vk.ffi.new(f"Vk{kind}*")
+            info = struct(kind + "CreateInfo", **fields)
+            check(getattr(vk, "vkCreate" + kind)(device, info, vk.NULL, made), "set up a queue")
+            on_teardown(partial(getattr(vk, "vkDestroy" + kind), device, made[0], vk.NULL))
+            return made[0]
+
+        self.pool = create("CommandPool", queueFamilyIndex=family)
+        self.timeline = create("Semaphore", pNext=struct("SemaphoreTypeCreateInfo", semaphoreType=1))
+
+        # A steady frame builds no structs: it fills in these.
+        self._awaited, self._signalled = vk.ffi.new("uint64_t*"), vk.ffi.new("uint64_t*")
+        self._buffers = vk.ffi.new("VkCommandBuffer[]", 64)
+        self._wait_info = struct(
+            "SemaphoreWaitInfo", semaphoreCount=1, pSemaphores=[self.timeline], pValues=self._awaited
+        )
+        self._submit_info = struct(
+            "SubmitInfo",
+            pNext=struct(
+                "TimelineSemaphoreSubmitInfo", signalSemaphoreValueCount=1, pSignalSemaphoreValues=self._signalled
+            ),
+            pCommandBuffers=self._buffers,
+            signalSemaphoreCount=1,
+            pSignalSemaphores=[self.timeline],
+        )
+
+    def submit(self, buffers: list[Raw], waits: Sequence[Signal] = (), signals: Sequence[Signal] = ()) -> int:
+        """Returns the submission's serial number. Only its transfers wait for `waits`."""
+        serial, count = self.submitted + 1, len(buffers)
+        if waits or signals or count > 64:
+            info = _submit_info(buffers, waits, [(self.timeline, serial), *signals])
+        else:
+            info = self._submit_info
+            info.commandBufferCount = count
+            self._buffers[0:count] = buffers
+            self._signalled[0] = serial
+        self.submitted = serial  # first, so that Ctrl-C cannot leave a submission uncounted
+        if result := vk.vkQueueSubmit(self.raw, 1, info, vk.NULL):
+            self.submitted = serial - 1
+            self.check(result, "submit a frame")
+        return serial
+
+    def wait(self, serial: int) -> None:
+        if serial > self.completed:
+            self._awaited[0] = serial
+            while result := vk.vkWaitSemaphores(self._device, self._wait_info, _PATIENCE):
+                self.check(result, "wait for a frame")
+            self.completed = serial
+
+    def poll(self) -> int:
+        """The serial number of the last submission that has finished."""
+        if self.completed < self.submitted:
+            self.check(vk.vkGetSemaphoreCounterValue(self._device, self.timeline, self._awaited), "check on a frame")
+            self.completed = min(self._awaited[0], self.submitted)
+        return self.completed
+
+    def check(self, result: int, doing: str) -> int:
+        try:
+            return check(result, doing)
+        except VulkanError as error:
+            if result == DEVICE_LOST:
+                self._on_lost(error)
+            raise
+
+
+def _submit_info(buffers: list[Raw], waits: Sequence[Signal], signals: Sequence[Signal]) -> Raw:
+    values = struct(
+        "TimelineSemaphoreSubmitInfo",
+        waitSemaphoreValueCount=len(waits),
+        pWaitSemaphoreValues=[value for _, value in waits],
+        signalSemaphoreValueCount=len(signals),
+        pSignalSemaphoreValues=[value for _, value in signals],
+    )
+    return struct(
+        "SubmitInfo",
+        pNext=values,
+        waitSemaphoreCount=len(waits),
+        pWaitSemaphores=[semaphore for semaphore, _ in waits],
+        pWaitDstStageMask=[vk.PIPELINE_STAGE_TRANSFER_BIT] * len(waits),
+        commandBufferCount=len(buffers),
+        pCommandBuffers=buffers,
+        signalSemaphoreCount=len(signals),
+        pSignalSemaphores=[semaphore for semaphore, _ in signals],
+    )

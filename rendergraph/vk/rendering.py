@@ -1,0 +1,116 @@
+"""Dynamic rendering, and the draws and dispatches inside a pass."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from rendergraph.planner.model import Use
+from rendergraph.vk.api import Raw, struct, vk
+from rendergraph.vk.commands import Commands, Region, clear_union
+from rendergraph.vk.pipelines import Formats, Pipeline
+
+
+class Attachment(NamedTuple):
+    region: Region
+    use: Use
+    resolve: Region | None
+
+
+class Targets(NamedTuple):
+    colors: Sequence[Attachment | None]
+    depth: Attachment | None
+
+    @property
+    def first(self) -> Region:
+        return next(each.region for each in (*self.colors, self.depth) if each)
+
+    @property
+    def formats(self) -> Formats:
+        colors = tuple(each.region.image.stored.raw if each else 0 for each in self.colors)
+        depth = self.depth.region.image.stored.raw if self.depth else 0
+        stencil = depth if self.depth and self.depth.region.image.format.stencil else 0
+        return Formats(colors, depth, stencil, self.first.image.spec.samples)
+
+
+class Call(NamedTuple):
+    """One draw or dispatch with all of its state. `function` is called with `arguments`."""
+
+    pipeline: Pipeline
+    descriptors: Raw
+    offsets: list[int]
+    function: str
+    arguments: tuple[Any, ...]
+    vertices: tuple[list[Raw], list[int]] | None = None
+    indices: tuple[Raw, int, int] | None = None
+    area: tuple[tuple[float, ...], tuple[tuple[int, int], ...], int] | None = None  # viewport, scissor, stencil ref
+
+
+def _attachment_info(attachment: Attachment | None, *, writes: bool = True) -> Raw:
+    if attachment is None:
+        return struct("RenderingAttachmentInfo")
+    (image, part, layout), use, resolve = attachment
+    store = vk.ATTACHMENT_STORE_OP_STORE if use.store else vk.ATTACHMENT_STORE_OP_DONT_CARE
+    load = vk.ATTACHMENT_LOAD_OP_LOAD if use.reads else vk.ATTACHMENT_LOAD_OP_DONT_CARE
+    info = struct(
+        "RenderingAttachmentInfo",
+        imageView=image.view(part),
+        imageLayout=layout,
+        loadOp=vk.ATTACHMENT_LOAD_OP_CLEAR if use.clear else load,
+        storeOp=store if use.writes and writes else vk.ATTACHMENT_STORE_OP_NONE,
+        clearValue=clear_union(image, use.clear) if use.clear else {},
+    )
+    if resolve:
+        averages = image.format.scalar == "float" and not image.format.depth
+        info.resolveMode = vk.RESOLVE_MODE_AVERAGE_BIT if averages else vk.RESOLVE_MODE_SAMPLE_ZERO_BIT
+        info.resolveImageView, info.resolveImageLayout = resolve.image.view(resolve.part), resolve.layout
+    return info
+
+
+@contextmanager
+def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Iterator[None]:
+    depth = targets.depth
+    read_only_depth = bool(depth and depth.use.layout.name == "DEPTH_READ_STENCIL_WRITE")
+    info = struct(
+        "RenderingInfo",
+        flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT * secondary,
+        renderArea=((0, 0), targets.first.extent[:2]),
+        layerCount=targets.first.part.layers,
+        colorAttachmentCount=len(targets.colors),
+        pColorAttachments=[_attachment_info(each) for each in targets.colors],
+        pDepthAttachment=_attachment_info(depth, writes=not read_only_depth) if depth else vk.NULL,
+        pStencilAttachment=_attachment_info(depth) if targets.formats.stencil else vk.NULL,
+    )
+    vk.vkCmdBeginRendering(commands.raw, info)
+    yield
+    vk.vkCmdEndRendering(commands.raw)
+
+
+def inheritance(formats: Formats | None) -> Raw:
+    """What a secondary command buffer is told of the rendering that it continues, if any."""
+    if formats is None:
+        return struct("CommandBufferInheritanceInfo")
+    inside = struct("CommandBufferInheritanceRenderingInfo", rasterizationSamples=formats.samples, **formats.fields())
+    return struct("CommandBufferInheritanceInfo", pNext=inside)
+
+
+def record_calls(commands: Commands, calls: Iterable[Call]) -> None:
+    """State that the call before already set is not set again."""
+    raw, last = commands.raw, Call(None, None, [], "", ())  # type: ignore[arg-type]
+    for call in calls:
+        pipeline = call.pipeline
+        if pipeline is not last.pipeline:
+            vk.vkCmdBindPipeline(raw, pipeline.bind_point, pipeline.raw)
+        if call.descriptors and (pipeline is not last.pipeline or call[1:3] != last[1:3]):
+            sets = 0, 1, [call.descriptors], len(call.offsets), call.offsets
+            vk.vkCmdBindDescriptorSets(raw, pipeline.bind_point, pipeline.layout.raw, *sets)
+        if call.vertices and call.vertices != last.vertices:
+            vk.vkCmdBindVertexBuffers(raw, 0, len(call.vertices[0]), *call.vertices)
+        if call.indices and call.indices != last.indices:
+            vk.vkCmdBindIndexBuffer(raw, *call.indices)
+        if call.area and call.area != last.area:
+            (x, y, width, height), scissor, reference = call.area
+            vk.vkCmdSetViewport(raw, 0, 1, [(x, y + height, width, -height, 0, 1)])  # flipped: clip-space y is up
+            vk.vkCmdSetScissor(raw, 0, 1, [scissor])
+            vk.vkCmdSetStencilReference(raw, vk.STENCIL_FACE_FRONT_AND_BACK, reference)
+        getattr(vk, call.function)(raw, *call.arguments)
+        last = call

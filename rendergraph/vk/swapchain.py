@@ -1,0 +1,157 @@
+"""A window's surface and swapchain. Frames are rendered offscreen and copied here without a change of encoding."""
+
+from functools import partial
+from typing import NamedTuple
+
+from rendergraph.errors import DeviceError
+from rendergraph.graph.checks import Size
+from rendergraph.planner.model import Layout, Memory, Part, Stage
+from rendergraph.vk.api import Raw, check, listed, struct, vk
+from rendergraph.vk.commands import Commands, Region, transition
+from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.images import COLOR
+
+_PATIENCE = 100_000_000  # nanoseconds to wait for an image; a hidden window may never give one
+
+
+class Presentation(NamedTuple):
+    """What a submission needs in order to show its frame."""
+
+    image: int
+    commands: Raw
+    acquired: Raw
+    rendered: Raw
+
+
+class Swapchain:
+    def __init__(self, gpu: Gpu, surface: int, vsync: bool) -> None:
+        self._gpu, self._vsync = gpu, vsync
+        raw = vk.ffi.cast("VkSurfaceKHR", surface)
+        self._surface = Handle(gpu, raw, partial(vk.vkDestroySurfaceKHR, gpu.instance.raw, raw, vk.NULL))
+        self._chain: Handle | None = None
+        self._built_for: object = None
+        self._copies: dict[tuple[int, Region], Handle] = {}
+        self._acquires: list[tuple[int, Handle]] = []  # each with the submission that last waited on it
+        self._unshown: int | None = None  # an image that was acquired for a frame which then failed
+        self._submitted: Presentation | None = None
+        supported = vk.ffi.new("VkBool32*")
+        vk.vkGetPhysicalDeviceSurfaceSupportKHR(gpu.adapter.raw, gpu.adapter.graphics_family, raw, supported)
+        if not supported[0] or "VK_KHR_swapchain" not in gpu.extensions:
+            self.close()
+            raise DeviceError(f"{gpu.adapter.info.name} cannot show this window. Choose another device, or a size.")
+
+    def acquire(self, source: Region, size: Size) -> Presentation | None:
+        """None means that this frame cannot be shown. Otherwise `submitted` and `present` follow."""
+        if self._unshown is None:
+            self._unshown = self._next_image(source, size)
+        index = self._unshown
+        if index is None:
+            return None
+        if (index, source) not in self._copies:
+            if len(self._copies) > 8 * len(self._images):
+                self._copies.clear()
+            self._copies[index, source] = self._record_copy(source, self._images[index])
+        return Presentation(index, self._copies[index, source].raw, self._acquires[0][1].raw, self._rendered[index].raw)
+
+    def _next_image(self, source: Region, size: Size) -> int | None:
+        gpu, index = self._gpu, vk.ffi.new("uint32_t*")
+        for _attempt in range(2):
+            # Not every driver reports a resize, so the window's own size counts too.
+            if self._built_for != (size, source.image.format.srgb) and not self._build(size, source.image.format.srgb):
+                return None
+            assert self._chain
+            serial, semaphore = self._acquires[0]
+            gpu.queue.wait(serial)
+            result = vk.vkAcquireNextImageKHR(gpu.raw, self._chain.raw, _PATIENCE, semaphore.raw, vk.NULL, index)
+            self._note(result, "get the window's next image")
+            if result != vk.ERROR_OUT_OF_DATE_KHR:
+                return int(index[0]) if result in (vk.SUCCESS, vk.SUBOPTIMAL_KHR) else None
+        return None
+
+    def submitted(self, shown: Presentation, serial: int) -> None:
+        self._unshown, self._submitted = None, shown
+        self._acquires.append((serial, self._acquires.pop(0)[1]))
+
+    def present(self) -> None:
+        shown, self._submitted = self._submitted, None
+        if not (shown and self._chain):
+            return
+        info = struct(
+            "PresentInfoKHR",
+            waitSemaphoreCount=1,
+            pWaitSemaphores=[shown.rendered],
+            swapchainCount=1,
+            pSwapchains=[self._chain.raw],
+            pImageIndices=[shown.image],
+        )
+        self._note(vk.vkQueuePresentKHR(self._gpu.queue.raw, info), "show a frame")
+
+    def _note(self, result: int, doing: str) -> None:
+        if result in (vk.SUBOPTIMAL_KHR, vk.ERROR_OUT_OF_DATE_KHR):
+            self._built_for = None
+        else:
+            self._gpu.queue.check(result, doing)
+
+    def _build(self, size: Size, srgb: bool) -> bool:
+        gpu, arguments = self._gpu, (self._gpu.adapter.raw, self._surface.raw)
+        can = struct("SurfaceCapabilitiesKHR")
+        check(vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(*arguments, can), "query the window")
+        low, high = can.minImageExtent, can.maxImageExtent  # both are the current extent, where the system sets one
+        extent = min(max(size[0], low.width), high.width), min(max(size[1], low.height), high.height)
+        if 0 in extent:
+            return False
+        offered = listed(vk.vkGetPhysicalDeviceSurfaceFormatsKHR, "VkSurfaceFormatKHR", *arguments)
+        wanted = [getattr(vk, f"FORMAT_{order}_{'SRGB' if srgb else 'UNORM'}") for order in ("B8G8R8A8", "R8G8B8A8")]
+        format = next((each.format for each in offered if each.format in wanted and each.colorSpace == 0), None)
+        if format is None:
+            raise DeviceError(f"The window has no 8-bit {'sRGB' if srgb else 'linear'} format. Change the output's.")
+        modes = list(listed(vk.vkGetPhysicalDeviceSurfacePresentModesKHR, "VkPresentModeKHR", *arguments))
+        unlimited = [mode for mode in (vk.PRESENT_MODE_MAILBOX_KHR, vk.PRESENT_MODE_IMMEDIATE_KHR) if mode in modes]
+        self._release_chain()
+        self._chain = gpu.create(
+            "SwapchainKHR",
+            "the swapchain",
+            needs=self._surface,
+            surface=self._surface.raw,
+            minImageCount=min(can.minImageCount + 1, can.maxImageCount or 99),
+            imageFormat=format,
+            imageExtent=extent,
+            imageArrayLayers=1,
+            imageUsage=vk.IMAGE_USAGE_TRANSFER_DST_BIT,
+            preTransform=can.currentTransform,
+            compositeAlpha=can.supportedCompositeAlpha & -can.supportedCompositeAlpha,
+            presentMode=unlimited[0] if unlimited and not self._vsync else vk.PRESENT_MODE_FIFO_KHR,
+            clipped=True,
+        )
+        self._images = list(listed(vk.vkGetSwapchainImagesKHR, "VkImage", gpu.raw, self._chain.raw))
+        # The presentation engine holds a semaphore until its image comes round again, so each image has its own.
+        self._rendered = [gpu.create("Semaphore", "frame rendered") for _ in self._images]
+        self._acquires = [(0, gpu.create("Semaphore", "image acquired")) for _ in range(len(self._images) + 1)]
+        self._extent, self._built_for = extent, (size, srgb)
+        return True
+
+    def _record_copy(self, source: Region, image: Raw) -> Handle:
+        commands, whole, target = Commands(self._gpu, "present", shared=True), Part(0, 1, 0, 1), Layout.TRANSFER_TARGET
+        writing = Stage.TRANSFER, Memory.TRANSFER_WRITE
+        commands.barrier(images=[transition(image, COLOR, whole, 0, target, (Stage.TRANSFER, 0, *writing))])
+        commands.blit(source, image, target, (COLOR, 0, 0, 1), (*self._extent, 1))
+        shown = vk.IMAGE_LAYOUT_PRESENT_SRC_KHR
+        commands.barrier(images=[transition(image, COLOR, whole, target, shown, (*writing, Stage.ALL_COMMANDS, 0))])
+        return commands.end(source)
+
+    def _release_chain(self) -> None:
+        """Presentation is not on the timeline, so this is the one place that waits for the queue itself."""
+        vk.vkQueueWaitIdle(self._gpu.queue.raw)
+        self._gpu.queue.completed = self._gpu.queue.submitted
+        self._built_for, self._rendered, self._acquires = None, [], []
+        self._copies.clear()
+        if self._chain:
+            self._chain.release()
+            self._chain = None
+        self._gpu.collect()
+
+    def close(self) -> None:
+        """At once, because the surface must go before its window does."""
+        self._release_chain()
+        self._surface.release()
+        self._gpu.collect()
