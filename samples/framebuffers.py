@@ -13,7 +13,7 @@ from pyglm import glm
 import rendergraph as rg
 
 MODES = ["unchanged", "inverted", "grey", "sharpen", "blur", "edges", "emboss", "Sobel"]
-SWITCHES = {"split": "apply the effect to the left half only", "mirror": "show a rear-view mirror"}
+SWITCHES = {"split": "apply the effect to the left half only", "mirror": "a rear-view mirror: fly past the cubes"}
 MIRROR_SCALE = 0.3
 
 

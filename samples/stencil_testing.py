@@ -30,6 +30,7 @@ def build(graph, shaders):
     invisible = rg.Pipeline(flat, stencil=MARK, depth_test=None, color_write="")
 
     floor, *cubes = courtyard()
+    silhouettes = [(mesh, {"model": values["model"]}) for mesh, values in cubes]
     borders = [(mesh, {"model": glm.scale(values["model"], glm.vec3(1.1))}) for mesh, values in cubes]
     square = rg.shapes.plane(1), {"model": SQUARE}
 
@@ -46,10 +47,10 @@ def build(graph, shaders):
         add_pass("tested", (plain, [floor], 0), (marking, cubes, 1), (tested_outline, borders, 1)),
         add_pass(
             "separate",
-            (plain, [floor], 0),
-            (marking, cubes[:1], 1),
-            (marking, cubes[1:], 2),
+            (plain, [floor, *cubes], 0),
+            (invisible, silhouettes[:1], 1),  # all of the cube, even where the other one hides it
             (outline, borders[:1], 1),
+            (invisible, silhouettes[1:], 2),
             (outline, borders[1:], 2),
         ),
         add_pass("peephole", (invisible, [square], 1), (inside, [floor], 1), (plain, cubes, 0)),

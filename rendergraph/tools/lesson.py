@@ -1,7 +1,5 @@
 """What a sample declares, and what it is told each frame. `playback.py` runs it."""
 
-from __future__ import annotations
-
 import copy
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -9,9 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
-import rendergraph as rg
 from rendergraph.errors import GraphError, one_of, user_site
 from rendergraph.graph.camera import Camera
+from rendergraph.graph.graph import Graph
 
 _STEP = 1 / 60
 
@@ -68,9 +66,9 @@ class Sample:
     def __post_init__(self) -> None:
         self._check(self.mode, self.on)
 
-    def start(self, **options: str) -> tuple[rg.Graph, Callable[[Moment], object]]:
+    def start(self, **options: str) -> tuple[Graph, Callable[[Moment], object]]:
         """Build a fresh graph, and return it with its `update`."""
-        graph, folder = rg.Graph(self.output), self._file.parent
+        graph, folder = Graph(self.output), self._file.parent
         shaders = next((path for path in (folder / "shaders", folder.parent / "shaders") if path.is_dir()), folder)
         return graph, self.build(graph, shaders, **options)
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-import rendergraph as rg
+from rendergraph.runtime.renderer import Renderer
 from rendergraph.runtime.window import NoDisplayError, Tick, Window
 from rendergraph.tools.cli import size_argument
 from rendergraph.tools.lesson import Moment, Sample
@@ -55,7 +55,7 @@ def _save(sample: Sample, args: argparse.Namespace, path: Path) -> None:
     from PIL import Image
 
     graph, update = sample.start(**_options(sample, args))
-    with rg.Renderer(graph, args.size or sample.size) as renderer:
+    with Renderer(graph, args.size or sample.size) as renderer:
         for now in _moments(sample, args):
             update(now)
             renderer.render()
@@ -68,7 +68,7 @@ def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
     graph, update = sample.start(**_options(sample, args))
     now = _moments(sample, args)[0]
     print(_controls(sample), flush=True)
-    with rg.Renderer(graph, window, reload=True) as renderer:
+    with Renderer(graph, window, reload=True) as renderer:
         for frame, tick in enumerate(window.ticks()):
             if "escape" in tick.pressed:
                 break
