@@ -1,5 +1,6 @@
 """Every GPU test shares one device, must close its renderers, and must draw no message from validation."""
 
+import contextlib
 import gc
 from collections import Counter
 
@@ -50,6 +51,7 @@ def vulkan_calls(device, monkeypatch):
         return call
 
     for name in dir(vulkan.lib):
-        if name.startswith("vk") and hasattr(vulkan.lib, name):
-            monkeypatch.setattr(vk, name, counted(name))
+        with contextlib.suppress(vulkan.ffi.error):  # the loader does not export every extension
+            if name.startswith("vk"):
+                monkeypatch.setattr(vk, name, counted(name))
     return counts

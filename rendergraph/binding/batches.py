@@ -112,7 +112,7 @@ class BatchBinder:
         if isinstance(target, View):
             problem = image_problem(resource, target, self._graph._images[target.name])
         else:
-            problem = target and texture_problem(resource, target)
+            problem = texture_problem(resource, target) if target else None
         if problem:
             raise BindingError(f'{self._where}: {self._program.label} declares "{resource.name}" {problem}')
 

@@ -78,7 +78,7 @@ def buffer_layout(buffer: Buffer, users: Sequence[Resource]) -> BufferLayout:
 def packing_for(array: Array, users: Sequence[Resource], where: str) -> Packing:
     """The packing that the users agree on. One that cannot take the array at all is free to reinterpret the bytes."""
     packings, problems = set(), []
-    for user in users or [None]:
+    for user in [*users] or (None,):
         try:
             packings.add(_block_packing(array, user) if user else natural_packing(array))
         except ValueError as error:

@@ -94,7 +94,7 @@ def convert(array: Array, dtype: DTypeLike) -> Array:
     if array.size and not np.can_cast(array.dtype, target):
         if array.dtype.kind == "f" and not np.array_equal(array, np.trunc(array)):
             raise ValueError(f"it holds fractions, which {target} cannot")
-        low, high, limits = array.min().item(), array.max().item(), np.iinfo(target)
+        low, high, limits = array.min().item(), array.max().item(), np.iinfo(target.name)
         if low < limits.min or high > limits.max:
             raise ValueError(f"it runs from {low} to {high}, beyond what {target} holds")
     return array.astype(target)

@@ -47,7 +47,7 @@ class Call(NamedTuple):
 
     pipeline: Any
     mesh: Any = None
-    count: Any = None  # type: ignore[assignment]
+    count: Any = None
     first: Any = 0
     base_vertex: Any = 0
     instances: Any = 1
@@ -119,7 +119,7 @@ class _Argument(Generic[_T]):
             return self  # type: ignore[return-value]
         draw._list.require(draw._number)
         value = draw._list.calls[draw._number][self._index]
-        return value.parts if isinstance(value, Rect) else value  # type: ignore[no-any-return,return-value]
+        return value.parts if isinstance(value, Rect) else value  # type: ignore[return-value]
 
     def __set__(self, draw: "Draw", value: _T) -> None:
         draw._list.require(draw._number)

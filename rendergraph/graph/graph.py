@@ -171,7 +171,7 @@ class Graph(Scope):
     ) -> FullscreenPass:
         """Add a pass that draws one triangle over its targets.
 
-        A fragment shader is enough: its first input is the uv, with (0, 0) at the top left. A `vs_main` in the file wins.
+        A fragment shader is enough: its first input is the uv, (0, 0) at the top left. The file's `vs_main` wins.
         """
         pipeline = shader_or_pipeline if isinstance(shader_or_pipeline, Pipeline) else Pipeline(shader_or_pipeline)
         added = FullscreenPass(self, name, color, depth, pipeline)
@@ -204,7 +204,7 @@ class Graph(Scope):
     def copy_pass(
         self, name: str, source: Name, target: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False
     ) -> Pass:
-        """Add a pass that copies, converts, scales or resolves. Every mip of `target` is filled, unless it names one."""
+        """Add a pass that copies, converts, scales or resolves. It fills each mip of `target`, unless that names one."""
         if source is None:
             raise refuse(f'pass "{name}"', "needs a source.")
         return self._add(CopyPass(self, name, source, target), None, enabled, bypass, once)
@@ -226,7 +226,7 @@ class Graph(Scope):
         bypass: Bypass = None,
         once: bool = False,
     ) -> Pass:
-        """Add raw Vulkan commands. `record(command_buffer, handles)` is called when the frame is recorded, not replayed.
+        """Add raw Vulkan commands. `record(command_buffer, handles)` is called on recording, not for every frame.
 
         `handles[name]` has `handle` and `nbytes` for a buffer, and `handle`, `view`, `format`, `size` and `layout` for
         an image, as the `vulkan` package takes them. Barriers are in place; leave each image in its layout.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,7 +42,8 @@ class _Setting(Generic[_T]):
         if owner is None:
             return self  # type: ignore[return-value]
         value = owner._settings[self._name]
-        return MappingProxyType(value) if isinstance(value, dict) else value.parts if isinstance(value, Rect) else value  # type: ignore[no-any-return,return-value]
+        value = value.parts if isinstance(value, Rect) else value
+        return cast(_T, MappingProxyType(value) if isinstance(value, dict) else value)
 
     def __set__(self, owner: "Pass", value: _T) -> None:
         checked = self._check(value, f"{owner}: {self._name}")

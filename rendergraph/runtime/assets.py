@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
 import numpy as np
@@ -145,7 +145,7 @@ def _part(mesh: Mesh, attribute: str | None) -> object:
     return mesh._outline.vertex_count or 0 if mesh._indices is None else mesh._indices
 
 
-def _joined(variable: Variable | None, merged: bool, where: str, *parts: Array | int) -> Array:
+def _joined(variable: Variable | None, merged: bool, where: str, *parts: Any) -> Array:
     if variable is None:
         return np.concatenate([np.arange(p, dtype=np.uint32) if isinstance(p, int) else p for p in parts])
     arrays = [vertex_data(np.asarray(part), variable, where) for part in parts]

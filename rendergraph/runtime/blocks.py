@@ -90,7 +90,8 @@ class Group:
         return grows or (self._measured and lengths != before)
 
     def _measure(self) -> list[int]:
-        lengths, where = [], self.members[0].where
+        lengths: list[int] = []
+        where = self.members[0].where
         for draw in (self._row_of_draw or [0]) if self._arrays else ():
             each = {length_of(source, leaf, draw, where) for source, leaf in self._arrays}
             if len(each) > 1:

@@ -100,7 +100,7 @@ class StreamFeed(Feed):
         if self._scope._rooms.get(key) == self._room:
             del self._scope._rooms[key]
         if self._captured is not None and self._scope._values.get(key) is self._captured:
-            self._scope._values[key] = self._captured.copy()
+            self._scope._values[key] = np.array(self._captured)
 
     def _room(self, value: Array) -> Array | None:
         room = self._views[0]

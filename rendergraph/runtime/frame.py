@@ -47,7 +47,7 @@ class Frame(Mapping[str | View, Array]):
     def __len__(self) -> int:
         return len(self._results)
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __repr__(self) -> str:
         return f"<Frame of {list(self)}>"

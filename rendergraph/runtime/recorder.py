@@ -99,7 +99,7 @@ def _identity(step: Step, world: World, slot: int) -> Hashable:
             (world.physical[use.resource], use.mask, use.layout) for use in step.uses if use.role is not Role.RESOLVE
         ),
         tuple(transforms.places[place].identity for place in places if place in transforms.places),
-        tuple(objects.buffer for (owner, _), objects in transforms.objects.items() if owner is bound.owner),  # type: ignore[misc]
+        tuple(objects.buffer for (owner, _), objects in transforms.objects.items() if owner is bound.owner),
         bound.extent and tuple(transforms.builtins(Builtin(bound.extent))),
     )
 
@@ -166,7 +166,7 @@ def _transfer(commands: Commands, step: Step, world: World) -> None:
         else [target]
     )
     for part in parts:
-        commands.clear(part, use.clear or ())  # type: ignore[arg-type]
+        commands.clear(part, use.clear or ())
 
 
 def _barrier(commands: Commands, barriers: tuple[Barrier, ...], world: World) -> None:

@@ -83,7 +83,7 @@ class Renderer:
         return self._open
 
     def render(self, read: str | View | Iterable[str | View] = ()) -> Frame:
-        """Submit a frame and return at once. `read` names any images and buffers that the frame is to bring back."""
+        """Submit a frame and return at once. `read` names any images and buffers to bring back."""
         gpu = self._gpu
         with gpu.lock:
             engine = self._engine

@@ -8,6 +8,7 @@ from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundPass, Builtin, Column
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.draws import WHICH
+from rendergraph.graph.passes import Pass
 from rendergraph.graph.resources import View
 from rendergraph.planner.model import Resource
 from rendergraph.runtime.blocks import Group, Member, grouped, members_of
@@ -44,7 +45,7 @@ class Transforms:
         self.generation = 0  # rises whenever recorded commands go out of date
         self.builtins = BuiltinValues(slots)
         self.places: dict[tuple[str, int, int], Group] = {}
-        self.objects: dict[Hashable, Objects] = {}
+        self.objects: dict[tuple[Pass, int], Objects] = {}
         self._passes: dict[str, tuple[BoundPass, list[Member]]] = {}
         self._groups: dict[Hashable, Group] = {}
         self._checks: list[LengthCheck] = []

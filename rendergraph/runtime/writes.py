@@ -31,6 +31,7 @@ class Writes:
         if not (spec.persistent or _outlives_frames(spec.name, outline)) or spec.samples > 1:
             raise GraphError(f"{where}: each frame starts it afresh. Declare it with persistent=True and one sample.")
         array = numbers(value, where)
+        key: Hashable
         entry: Job | tuple[str, object, Array]
         if spec.format:
             image = self._storage.own(spec.name)
@@ -48,7 +49,7 @@ class Writes:
             key, entry = (
                 (view.name, array.shape, False),
                 (spec.name, self._storage.declarations[spec.name], array.copy()),
-            )  # type: ignore[assignment]
+            )
         self.pending.pop(key, None)
         self.pending[key] = entry
         self._storage.versions[spec.name] += 1

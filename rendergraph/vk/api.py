@@ -72,7 +72,7 @@ def _describe(kind: str) -> tuple[Any, dict[str, Any], dict[str, Any]]:
 
 
 def struct(kind: str, /, **fields: Any) -> Raw:
-    """A `Vk<kind>*` with its sType set. Lists and strings become C arrays; all that it points to lives as long as it."""
+    """A `Vk<kind>*` with its sType set. Lists and strings become C arrays; what it points to lives as long as it."""
     pointer, tag, arrays = _describe(kind)
     kept: list[object] = []
     for name, value in fields.items():

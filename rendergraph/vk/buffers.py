@@ -87,9 +87,9 @@ class Pool(Generic[_T]):
             self._idle.append(self._returned.popleft())
             self.lent -= 1
         self._idle = [entry for entry in self._idle if entry[0] + _IDLE_SUBMISSIONS > queue.submitted]
-        for index, (serial, has, item) in enumerate(self._idle):
+        for index, (serial, has, _) in enumerate(self._idle):
             if has == size and (serial <= queue.completed or serial <= queue.poll()):
-                del self._idle[index]
+                item = self._idle.pop(index)[2]
                 break
         else:
             item = self._make(size)

@@ -1,5 +1,6 @@
 """The Vulkan instance, with the validation layer and what it reports."""
 
+import os
 from typing import Any
 
 from rendergraph.errors import DeviceError
@@ -40,7 +41,10 @@ class Instance:
         if validation and layer_version() is None:
             raise DeviceError(NO_LAYER)
         offered = _extensions(vk.NULL) | (_extensions(LAYER.encode()) if validation else set())
-        self.extensions = [name for name in (_PORTABILITY, _DEBUG, _SETTINGS, *_SURFACES) if name in offered]
+        if not os.environ.keys() & {"XDG_RUNTIME_DIR", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"}:
+            offered.discard("VK_KHR_wayland_surface")  # Mesa would look for a compositor, and print errors
+        # The layer reads its settings without their extension, which older loaders (Debian 12's) refuse as unknown.
+        self.extensions = [name for name in (_PORTABILITY, _DEBUG, *_SURFACES) if name in offered]
         info = struct(
             "InstanceCreateInfo",
             pNext=_synchronisation_checks(_SETTINGS in offered) if validation else vk.NULL,

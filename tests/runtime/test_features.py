@@ -86,7 +86,8 @@ def test_a_geometry_shader_draws_into_layers(device):
         void main() { for (int i = 0; i < 3; i++) {
             gl_Layer = gl_InvocationID; shade = gl_InvocationID; gl_Position = gl_in[i].gl_Position; EmitVertex(); } }""")
     vertex = glsl("layout(location = 0) in vec3 position; void main() { gl_Position = vec4(position, 1); }")
-    fragment = glsl("layout(location = 0) in float shade; layout(location = 0) out float o; void main() { o = shade; }")
+    fragment = glsl("""layout(location = 0) in float shade;
+        layout(location = 0) out float o; void main() { o = shade; }""")
     graph = rg.Graph()
     graph.image("screen", "r32f", layers=3)
     graph.render_pass("all", color="screen").draw(
