@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundPass, Builtin, Column, Source, Values
@@ -10,7 +11,7 @@ from rendergraph.runtime.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, S
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.tables import Table, with_room
 from rendergraph.spirv import Block, Resource
-from rendergraph.vk.memory import Allocator
+from rendergraph.vk.memory import Allocator, Purpose
 
 
 class Member(NamedTuple):
@@ -47,28 +48,45 @@ def grouped(members: Iterable[Member]) -> dict[Hashable, list[Member]]:
     return groups
 
 
-class Group:
-    """One table with its feeds. Members that take the same values share a row."""
+def _rows_for(members: list[Member], before: dict[Values, int]) -> dict[Values, int]:
+    wanted = dict.fromkeys(member.values for member in members)
+    taken = {before[values] for values in wanted if values in before}
+    free = (row for row in count() if row not in taken)
+    return {values: before[values] if values in before else next(free) for values in wanted}
 
-    def __init__(self, members: list[Member], allocator: Allocator, slots: Slots, builtins: Builtins) -> None:
+
+class Group:
+    """One table with its feeds. Members that take the same values share a row.
+
+    It takes over the table and rows of the group `before` it if it can, so that other passes stay recorded.
+    """
+
+    def __init__(
+        self, members: list[Member], before: "Group | None", allocator: Allocator, slots: Slots, builtins: Builtins
+    ) -> None:
         self.members, self._allocator, self._slots, self._builtins = members, allocator, slots, builtins
         first = members[0]
         assert first.resource.block
         self._block: Block = first.resource.block
         self._row_of_draw = {number: row for row, number in enumerate(sorted({n for m in members for n in m.draws}))}
-        self._row_of_values = {values: row for row, values in enumerate(dict.fromkeys(m.values for m in members))}
+        self._is_shared = not (self._row_of_draw or self._block.stride)
+        before = before if self._is_shared else None
+        self._row_of_values: dict[Values, int] = _rows_for(members, before._row_of_values if before else {})
         self._arrays = [
             (s, leaf) for s, leaf in zip(first.values.sources, self._block.leaves, strict=True) if s and leaf.unsized
         ]
         self._measured = any(member.resource.measured for member in members)
         self.lengths = self._measure()
         self.feeds: list[Feed] = []
-        self._allocate()
+        self.table: Table
+        if before and max(self._row_of_values.values()) < before.table.rows:
+            self.table, self.feeds = before.table, list(self._feeds(before.table, streams=False))
+        else:
+            self._allocate()
 
-    @property
-    def identity(self) -> Hashable:
+    def identity(self, values: Values) -> Hashable:
         """What recorded commands depend on."""
-        return self.table, tuple(self.lengths) if self._measured else None
+        return self.table, self._row_of_values[values], tuple(self.lengths) if self._measured else None
 
     def locate(self, values: Values, draw: int, slot: int) -> tuple[int, int]:
         """The offset and range of a draw's block. A shader that asks for an array's length must see its exact end."""
@@ -117,9 +135,10 @@ class Group:
             )
         # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
         streams = any(isinstance(source.address, tuple) for source, _ in self._arrays) and not self._row_of_draw
-        rows = len(self._row_of_draw or self._row_of_values)
-        purpose = "staging" if streams else "values"
-        table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)  # type: ignore[arg-type]
+        rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
+        import os
+        purpose: Purpose = os.environ.get("RG_STREAM", "staging") if streams else "values"
+        table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)
         self.detach()
         self.table, self.feeds = table, list(self._feeds(table, streams))
 

@@ -44,7 +44,7 @@ class Feed:
         self.source, self._leaf, self._where = source, leaf, where
         self._views, self._rows = table.views(leaf), _rows(rows)
         self._exact = None if source.fields or is_array(leaf) else (np.dtype(leaf.dtype), leaf.shape)
-        self._lengths = [0] * len(self._views)
+        self._lengths = [leaf.shape[0] if leaf.shape else 0] * len(self._views)  # a row may have had another user
 
     def value(self) -> Array:
         value: Array = scope_at(self.source.address)._values[self.source.key]

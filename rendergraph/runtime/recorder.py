@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from rendergraph.binding.access import Role
-from rendergraph.binding.bound import Builtin
+from rendergraph.binding.bound import Builtin, Values
 from rendergraph.graph.checks import Size
 from rendergraph.graph.resources import View
 from rendergraph.planner.model import DEPTH_LOCATION, Barrier, Schedule, Step
@@ -91,14 +91,19 @@ class Recorder:
 def _identity(step: Step, world: World, slot: int) -> Hashable:
     """All that a pass's own commands depend on. While it stays the same, they are not recorded again."""
     bound, transforms = world.passes[step.name], world.transforms
-    places = ((step.name, index, at) for index, batch in enumerate(bound.batches) for at in range(len(batch.bindings)))
+    blocks = (
+        transforms.places[step.name, index, at].identity(binding)
+        for index, batch in enumerate(bound.batches)
+        for at, binding in enumerate(batch.bindings)
+        if isinstance(binding, Values)
+    )
     return (
         id(bound),
         slot,
         tuple(
             (world.physical[use.resource], use.mask, use.layout) for use in step.uses if use.role is not Role.RESOLVE
         ),
-        tuple(transforms.places[place].identity for place in places if place in transforms.places),
+        tuple(blocks),
         tuple(objects.buffer for (owner, _), objects in transforms.objects.items() if owner is bound.owner),
         bound.extent and tuple(transforms.builtins(Builtin(bound.extent))),
     )

@@ -150,7 +150,7 @@ class Transforms:
         groups = {}
         for key, members in grouped(member for _, each in passes.values() for member in each).items():
             old = self._groups.get(key)
-            groups[key] = old if old and old.members == members else Group(members, *services)
+            groups[key] = old if old and old.members == members else Group(members, old, *services)
 
         before: set[Any] = {*self._groups.values(), *self.objects.values()}
         self.detach()
