@@ -17,7 +17,7 @@ clock = time.perf_counter
 
 
 def throughput(peer, run, inputs, seconds):
-    for _ in range(2):  # warm up; the second round sizes the bursts
+    for _ in range(3):  # warm up; the last round sizes the bursts
         start = clock()
         for data in inputs[:2]:
             run.frame(data)
