@@ -6,7 +6,7 @@ from rendergraph.graph.camera import Camera, cube_views, orthographic, perspecti
 from rendergraph.graph.draws import Draw, DrawMany
 from rendergraph.graph.graph import FrameBuffer, Graph
 from rendergraph.graph.mesh import Mesh
-from rendergraph.graph.models import load_model
+from rendergraph.graph.models import ModelPart, load_model
 from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPass
 from rendergraph.graph.pipeline import Blend, Pipeline, Stencil
 from rendergraph.graph.resources import View, previous
@@ -37,6 +37,7 @@ __all__ = [
     "Graph",
     "GraphError",
     "Mesh",
+    "ModelPart",
     "Moment",
     "Pass",
     "Pipeline",

@@ -78,5 +78,5 @@ def one_of(value: _T, choices: Collection[str], what: str) -> _T:
 
 def missing_extra(what: str, extra: str) -> Error:
     return Error(
-        f"{what} needs the extra [{extra}]. Install it from a checkout of rendergraph with: pip install \".[{extra}]\""
+        f'{what} needs the extra [{extra}]. Install it from a checkout of rendergraph with: pip install ".[{extra}]"'
     )

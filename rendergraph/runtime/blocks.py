@@ -136,8 +136,7 @@ class Group:
         # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
         streams = any(isinstance(source.address, tuple) for source, _ in self._arrays) and not self._row_of_draw
         rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
-        import os
-        purpose: Purpose = os.environ.get("RG_STREAM", "staging") if streams else "values"
+        purpose: Purpose = "staging" if streams else "values"
         table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)
         self.detach()
         self.table, self.feeds = table, list(self._feeds(table, streams))

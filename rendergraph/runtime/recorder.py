@@ -1,6 +1,5 @@
-"""Records a schedule: one primary command buffer for the frame, and a secondary for each pass's own commands."""
+"""Records a schedule: one primary command buffer for the frame, and a secondary for each pass of many draws."""
 
-import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,7 +19,8 @@ from rendergraph.vk.images import Image
 from rendergraph.vk.rendering import Attachment, Call, Targets, inheritance, record_calls, rendering
 from rendergraph.vk.timestamps import Timestamps
 
-_FEW_CALLS = int(os.environ.get("RG_FEW", 0))
+# Drivers take about a microsecond for each secondary in every submission. A few draws are cheaper to record again.
+_FEW_CALLS = 16
 
 
 class RawImage(NamedTuple):

@@ -1,13 +1,9 @@
 """GPU time for each pass, collected without a stall."""
 
-import os
-
 from rendergraph.runtime.replay import Recording
 from rendergraph.vk.queues import Queue
 
-_INTERVAL = int(
-    os.environ.get("RG_INTERVAL", 100)
-)  # frames between timed ones while nobody asks, and how long asking keeps all of them timed
+_INTERVAL = 100  # frames between timed ones while nobody asks, and how long asking keeps all of them timed
 
 
 class Timings:
