@@ -97,6 +97,19 @@ class Peer:
             raise RuntimeError("changing `which` recorded commands")
 
         scene, renderer = self.scene(sizes)
+        indexed = mesh_pipeline(
+            "readonly buffer M { mat4 models[]; }; uniform O { uint number; };\n#define MODEL models[number]\n"
+        )
+        for number in range(sizes.objects):
+            scene.draw(indexed, meshes[number % 4], bind={"number": number})
+
+        def retained(matrices):
+            scene["models"] = matrices
+            renderer.render()
+
+        yield "retained", Run(retained, renderer.read, prepare=as_matrices)
+
+        scene, renderer = self.scene(sizes)
 
         def loop(matrices):
             scene.clear_draws()

@@ -139,7 +139,8 @@ def _structure(owner: Pass) -> object:
     draws = owner._draws
     return (
         common,
-        draws.calls.copy(),
+        draws.earlier.copy(),
+        (len(draws.recent), draws.recent),  # it only ever grows, so its length stands in for a copy
         {key: list(column) for key, column in draws.numbers.items()},
         {key: column.copy() for key, column in draws.refs.items()},
         draws.records.copy(),

@@ -1,6 +1,5 @@
 """The draws of a render pass. They are rows of flat tables, because a frame may refill ten thousand of them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -60,24 +59,34 @@ class Call(NamedTuple):
 class DrawList:
     """A pass's draws by number, and their bindings by key and then by number."""
 
-    __slots__ = ("added", "announced", "calls", "many", "numbers", "owner", "records", "refs", "sites")
+    __slots__ = ("added", "announced", "earlier", "many", "numbers", "owner", "recent", "records", "refs", "sites")
 
     def __init__(self, owner: "RenderPass") -> None:
         self.owner = owner
         self.added = 0
         self.announced = False  # every renderer knows of a change; each resets this when it has looked
-        self.calls: dict[int, Any] = {}  # tuples in the order of `Call`
+        self.earlier: dict[int, Any] = {}  # tuples in the order of `Call`
+        self.recent: list[Any] = []  # the latest draws' arguments end to end: this gives the collector nothing to track
         self.many: dict[int, DrawMany] = {}
-        self.numbers: dict[str, dict[int, Array | bytes]] = defaultdict(dict)  # bytes are a float32 4x4 matrix
+        self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured value among those
         self.refs: dict[str, dict[int, Refs]] = {}
         self.sites: dict[int, Site] = {}
+
+    @property
+    def calls(self) -> dict[int, Any]:
+        """The arguments of every draw."""
+        if self.recent:
+            rows = list(zip(*[iter(self.recent)] * len(Call._fields), strict=True))
+            self.earlier.update(enumerate(rows, self.added - len(rows)))
+            self.recent = []
+        return self.earlier
 
     def store(self, number: int, key: str, value: Array | Refs) -> None:
         if isinstance(value, tuple):
             self.refs.setdefault(key, {})[number] = value
         else:
-            self.numbers[key][number] = value
+            self.numbers.setdefault(key, {})[number] = value
             if value.dtype.names:
                 self.records[key, number] = kind_of(value)
 
@@ -92,7 +101,8 @@ class DrawList:
             self.records.pop((key, number), None)
 
     def require(self, number: int) -> None:
-        if self.owner._draws is not self or number not in self.calls:
+        is_recent = number >= self.added - len(self.recent) // len(Call._fields)
+        if self.owner._draws is not self or not (is_recent or number in self.earlier):
             raise refuse(str(self.owner), "this draw was removed. Add a new one with draw().")
 
     def remove(self, number: int) -> None:

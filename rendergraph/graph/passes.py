@@ -5,8 +5,9 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
-from pyglm.glm import mat4
+from pyglm.glm import mat4, transpose
 
 from rendergraph.errors import user_site
 from rendergraph.graph.checks import instance, items, refuse, whole
@@ -158,23 +159,29 @@ class RenderPass(TargetPass):
         # This is the one function that users call ten thousand times a frame, so it calls as little as it can.
         draws = self._draws
         number = draws.added
-        draws.added = number + 1
-        area, clip = (None, None) if viewport is scissor is None else (as_rect(viewport), as_rect(scissor))
+        area = viewport if viewport is None else as_rect(viewport)
+        clip = scissor if scissor is None else as_rect(scissor)
         if bind is not None:
             try:
-                for key, value in bind.items():
-                    kind = type(value)
-                    if kind is np.ndarray and value.dtype is _FLOAT32 and value.shape == (4, 4):
-                        draws.numbers[key][number] = value.tobytes()
-                    elif kind is mat4:
-                        draws.numbers[key][number] = bytes(value)
+                for key in bind:
+                    value = bind[key]
+                    if type(value) is ndarray and value.dtype is _FLOAT32 and value.shape == (4, 4):
+                        matrix = value.tobytes()
+                    elif type(value) is mat4:
+                        matrix = transpose(value).to_bytes()
                     else:
                         draws.store(number, key, capture(value, key, self))
-            except Exception:
+                        continue
+                    try:
+                        draws.numbers[key][number] = matrix
+                    except KeyError:
+                        draws.numbers[key] = {number: matrix}
+            except BaseException:
                 draws.unbind(number, *draws.numbers, *draws.refs)
                 capture_all(bind, self)  # names what is wrong with `bind` itself
                 raise
-        draws.calls[number] = (pipeline, mesh, count, first, base_vertex, instances, indirect, stencil_ref, area, clip)
+        draws.recent += (pipeline, mesh, count, first, base_vertex, instances, indirect, stencil_ref, area, clip)
+        draws.added = number + 1
         if number < _DRAWS_WITH_A_SITE:
             draws.sites[number] = user_site()
         if not draws.announced:
@@ -191,7 +198,7 @@ class RenderPass(TargetPass):
         draws = self._draws
         instance(pipeline, Pipeline, f"draw_many in {self}: pipeline")
         many = draws.many[draws.added] = DrawMany(draws, meshes, which, bind)
-        draws.calls[draws.added] = Call(pipeline, many._meshes)
+        draws.recent += Call(pipeline, many._meshes)
         draws.sites[draws.added] = user_site()
         draws.added += 1
         self._restructure()

@@ -1,10 +1,12 @@
 """Record once, replay: what a frame may and may not ask of Vulkan."""
 
 import pickle
+import sys
 
 import numpy as np
 import pytest
 from programs import ADD, FLAT, MANY, MESH, hlsl, quad
+from pyglm import glm
 
 import rendergraph as rg
 
@@ -220,3 +222,40 @@ def test_many_small_resources_share_a_few_allocations(device, vulkan_calls):
     assert (rg.render(graph, (200, 1), device=device) == 255).all()
     assert vulkan_calls["vkCreateBuffer"] > 400
     assert vulkan_calls["vkAllocateMemory"] < 10
+
+
+def python_calls(function):
+    """How many functions, of Python and of C, a call runs."""
+    events = []
+    sys.setprofile(lambda frame, event, argument: events.append(event))
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return sum(event.endswith("call") for event in events)
+
+
+def test_a_steady_frame_runs_the_same_python_for_few_passes_and_for_many(device):
+    counts = []
+    for length in (2, 200):
+        graph = chain(length)
+        with rg.Renderer(graph, (1, 1), device=device) as renderer:
+
+            def frame(graph=graph, renderer=renderer):
+                graph["amount"] = np.zeros(4, "f4")
+                renderer.render()
+
+            for _ in range(5):
+                frame()
+            renderer.wait()
+            counts.append(python_calls(frame))
+    assert counts[0] == counts[1] < 40
+
+
+@pytest.mark.parametrize("matrix", [np.eye(4, dtype="f4"), glm.mat4()])
+def test_a_draw_with_a_matrix_calls_no_other_python(matrix):
+    scene, pipeline, mesh = rg.Graph().render_pass("scene", color="screen"), rg.Pipeline(MESH), quad()
+    for _ in range(300):
+        scene.draw(pipeline, mesh, bind={"model": matrix})
+    overhead = python_calls(lambda: None)
+    assert python_calls(lambda: scene.draw(pipeline, mesh, bind={"model": matrix})) - overhead <= 3
