@@ -1,0 +1,108 @@
+"""Writes docs/api.md from the docstrings: python docs/reference.py"""
+
+import ast
+import dataclasses
+import inspect
+import itertools
+import re
+import textwrap
+import typing
+from pathlib import Path
+
+import rendergraph as rg
+from rendergraph import formats
+from rendergraph.graph import pipeline, texture
+
+PAGE = Path(__file__).with_name("api.md")
+SPECIAL = ("__getitem__", "__setitem__", "__delitem__", "__enter__")
+OPTIONS = {
+    formats: ["FormatName"],
+    pipeline: ["Compare", "StencilOp", "BlendName", "Factor", "BlendOp", "Topology", "Polygon", "Cull", "Front"],
+    texture: ["Kind", "Filter", "Wrap"],
+}
+
+
+def public(module=rg, prefix=""):
+    """Every public name with its object, submodules unfolded."""
+    for name in module.__all__:
+        value = getattr(module, name)
+        if inspect.ismodule(value):
+            yield from public(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def members(kind):
+    """What the library's own classes add to `kind`. Those of a public base are listed under that base."""
+    exported = {value for _, value in public() if inspect.isclass(value)} - {kind}
+    inherited = {base for other in exported if issubclass(kind, other) for base in other.__mro__}
+    found = {}
+    for base in reversed(kind.__mro__):
+        if base.__module__.startswith("rendergraph") and base not in inherited:
+            found |= {name: value for name, value in vars(base).items() if name in SPECIAL or name[0] != "_"}
+    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    return {name: None for name in fields if name[0] != "_"} | found
+
+
+def is_made_by_users(kind):
+    handed_out = (rg.Error, rg.Pass, rg.Draw, rg.DrawMany, rg.Frame, rg.Plan, rg.Stats, rg.Tick, rg.Moment)
+    return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.ModelPart))
+
+
+def signature(function):
+    """Names, kinds and defaults: what a caller depends on."""
+    parameters = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name != "self"
+    ]
+    return re.sub(r"<factory>", "...", str(inspect.Signature(parameters)))
+
+
+def field_notes(kind):
+    """The strings that follow a class's fields."""
+    body = ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0].body
+    return {
+        field.target.id: note.value.value
+        for field, note in itertools.pairwise(body)
+        if isinstance(field, ast.AnnAssign) and isinstance(note, ast.Expr)
+    }
+
+
+def describe(name, value):
+    if inspect.isclass(value):
+        bases = [base.__name__ for base in value.__mro__[1:] if base.__name__ in rg.__all__][:1]
+        yield f"## `{name}`"
+        yield f"`{name}{signature(value)}`" if is_made_by_users(value) else "".join(f"A `{base}`." for base in bases)
+        yield inspect.getdoc(value)
+        notes, attributes = field_notes(value), []
+        for member, item in members(value).items():
+            if inspect.isfunction(item) and member not in SPECIAL:
+                yield f"**`{member}{signature(item)}`**"
+                yield inspect.getdoc(item) or ""
+            elif text := notes.get(member) or (isinstance(item, property) and inspect.getdoc(item)):
+                yield f"**`{member}`**: {text}"
+            elif member not in SPECIAL:
+                attributes.append(f"`{member}`")
+        yield f"Attributes: {', '.join(attributes)}." if attributes else ""
+    elif inspect.isfunction(value):
+        yield from (f"## `{name}`", f"`{name}{signature(value)}`", inspect.getdoc(value))
+
+
+def options():
+    for module, names in OPTIONS.items():
+        for name in names:
+            yield name, typing.get_args(getattr(module, name))
+
+
+def page():
+    parts = ["# API reference", "All names are in `rendergraph`. `python docs/reference.py` writes this page."]
+    for name, value in public():
+        parts += describe(name, value)
+    rows = [f"| {name} | {', '.join(f'`{option}`' for option in values)} |" for name, values in options()]
+    parts += ["## String options", "\n".join(["| Kind | Values |", "|---|---|", *rows])]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
