@@ -73,7 +73,11 @@ def describe(name, value):
     if inspect.isclass(value):
         bases = [base.__name__ for base in value.__mro__[1:] if base.__name__ in rg.__all__][:1]
         yield f"## `{name}`"
-        yield f"`{name}{signature(value)}`" if is_made_by_users(value) else "".join(f"A `{base}`." for base in bases)
+        yield (
+            f"`{name}{signature(value)}`"
+            if is_made_by_users(value)
+            else "".join(f"A kind of `{base}`." for base in bases)
+        )
         yield inspect.getdoc(value)
         notes, attributes = field_notes(value), []
         for member, item in members(value).items():

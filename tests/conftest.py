@@ -2,6 +2,9 @@
 
 import contextlib
 import gc
+import os
+import shutil
+import subprocess
 from collections import Counter
 
 import pytest
@@ -55,3 +58,16 @@ def vulkan_calls(device, monkeypatch):
             if name.startswith("vk"):
                 monkeypatch.setattr(vk, name, counted(name))
     return counts
+
+
+@pytest.fixture(scope="module")
+def desktop():
+    """The environment for a program on a new X server."""
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")) and not os.environ.get("CI"):
+        pytest.skip("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "XDG_SESSION_TYPE": "x11"}
+        finally:
+            server.terminate()

@@ -1,7 +1,6 @@
 """Real windows on a virtual X server. Each runs in a process of its own, since GLFW keeps to one display."""
 
 import os
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -30,19 +29,6 @@ def plain_graph():
     graph.render_pass("clear", color="screen")
     return graph
 """
-
-
-@pytest.fixture(scope="module")
-def desktop():
-    """The environment for a program on a new X server."""
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")) and not os.environ.get("CI"):
-        pytest.skip("needs Xvfb and xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            yield os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "XDG_SESSION_TYPE": "x11"}
-        finally:
-            server.terminate()
 
 
 def run(script, env):
