@@ -14,6 +14,7 @@ from rendergraph.errors import Error
 COMMANDS = {
     "samples": "list the samples",
     "sample": "run a sample in a window, render it to a file, or copy it out to change it",
+    "bake": "store compiled shaders beside their sources, so that a program needs no compiler",
 }
 
 
