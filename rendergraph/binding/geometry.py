@@ -45,6 +45,11 @@ def bind_geometry(program: Program, meshes: tuple[Mesh, ...], merged: bool, wher
 
 def vertex_data(array: Array, variable: Variable, where: str) -> Array:
     """An attribute as (vertices, components) of the 32-bit type that the shader reads."""
+    if array.ndim == 1 and variable.components > 1 and array.size:
+        raise BindingError(
+            f'{where}: the vertex input "{variable.name}" has {variable.components} components, and got a flat '
+            f"{describe(array)}. Give it a row for each vertex, with reshape(-1, n)."
+        )
     try:
         return convert(array, variable.scalar + "32").reshape(len(array), *array.shape[1:] or (1,))
     except ValueError as error:

@@ -64,7 +64,10 @@ def state_for(owner: TargetPass, program: Program, state: State, where: str) -> 
     if isinstance(owner, FullscreenPass) and state.color_write:
         for location in owner._colors.keys() - {output.location for output in program.outputs}:
             target = owner._colors[location]
-            raise BindingError(f"{where}: {program.label} writes nothing to {target} at location {location}. Drop it.")
+            raise BindingError(
+                f"{where}: {program.label} writes nothing to {target} at location {location}. "
+                "Add that output, or leave the target out."
+            )
     return state if owner._depth else state.without_depth()
 
 

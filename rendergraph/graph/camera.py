@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
-from typing import Protocol
+from typing import Protocol, Self
 
 from pyglm import glm
 
@@ -98,6 +98,15 @@ class Camera:
         self._check_pitch()
         _check_lens(fov_y, near, far)
 
+    def look_at(self, target: Iterable[float]) -> Self:
+        """Turn to face a point, and return the camera: `Camera((3, 2, 5)).look_at((0, 0, 0))`."""
+        x, y, z = _point(target) - _point(self.position)
+        if not 0 < math.hypot(x, y, z) < math.inf:
+            raise GraphError(f"look_at ({user_site()}) needs a finite point away from the camera's own position.")
+        self.yaw = math.atan2(z, x) if x or z else self.yaw
+        self.pitch = math.atan2(y, math.hypot(x, z))
+        return self
+
     @property
     def forward(self) -> glm.vec3:
         """The unit vector that it looks along."""
@@ -113,11 +122,15 @@ class Camera:
 
     def projection(self, size: tuple[int, int]) -> glm.mat4x4:
         """The matrix from view space to clip space, for a target of `size` pixels."""
+        if not isinstance(size, Iterable):
+            raise GraphError(f"Camera.projection ({user_site()}) needs (width, height), not {size!r}.")
         width, height = size
         return perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far)
 
     def update(self, tick: _Input) -> None:
         """Move by the keys, mouse and wheel of one of `Window.ticks()`."""
+        if not hasattr(tick, "buttons"):
+            raise GraphError(f"Camera.update ({user_site()}) needs one of window.ticks(), not {tick!r}.")
         dragging = "right" in tick.buttons
         if dragging and self._grabbed_at:
             (x, y), (last_x, last_y) = tick.mouse, self._grabbed_at

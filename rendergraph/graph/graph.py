@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rendergraph.errors import one_of, suggestion, user_site
 from rendergraph.formats import FORMATS, FormatName
 from rendergraph.graph.changes import Watchers
-from rendergraph.graph.checks import Size, finite, instance, items, numbers, pixel_size, refuse, whole
+from rendergraph.graph.checks import Size, finite, instance, numbers, pixel_size, refuse, whole
 from rendergraph.graph.draws import Rectangle
 from rendergraph.graph.passes import (
     Colors,
@@ -24,7 +24,7 @@ from rendergraph.graph.passes import (
     Threads,
 )
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import Buffer, Clear, Image, clear_value
+from rendergraph.graph.resources import Buffer, Clear, Image, clear_numbers, clear_value
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.graph.values import Bindings, Scope, capture_all
 from rendergraph.spirv.interface import Recipe
@@ -89,7 +89,7 @@ class Graph(Scope):
         self._claim(name, what)
         kind = FORMATS[one_of(format, FORMATS, f"{what}: format")]
         try:
-            colour = clear_value(None if clear is None else numbers(items(clear), f"{what}: clear").tolist(), kind)
+            colour = clear_value(None if clear is None else clear_numbers(clear, what), kind)
         except (ValueError, TypeError) as error:
             raise refuse(what, f"{error}.") from None
         image = Image(

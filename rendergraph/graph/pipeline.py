@@ -141,6 +141,8 @@ class Pipeline:
             raise refuse("Pipeline", "needs a shader, or vertex= and fragment=.")
         if not isinstance(color_write, str) or set(color_write) - set("rgba"):
             raise refuse("Pipeline: color_write", f'needs some of the letters "rgba", or "", not {color_write!r}.')
+        if isinstance(depth_test, bool):
+            raise refuse("Pipeline: depth_test", f'needs a comparison such as "less", or None, not {depth_test}.')
         state = State(
             None if depth_test is None else one_of(depth_test, get_args(Compare), "Pipeline: depth_test"),
             bool(depth_write) and depth_test is not None,

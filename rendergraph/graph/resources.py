@@ -8,7 +8,7 @@ import numpy as np
 
 from rendergraph.errors import Site
 from rendergraph.formats import Format
-from rendergraph.graph.checks import Array, Size, convert, instance, items, numbers, refuse, whole
+from rendergraph.graph.checks import Array, Size, instance, items, numbers, refuse, whole
 
 Clear = float | Sequence[float]
 
@@ -18,7 +18,7 @@ class View:
     """Part of an image, or a target with options. It is accepted wherever an image's name is.
 
     Without `mip`, sampling sees every mip and anything else uses mip 0. Without `layer`, all layers are used.
-    On a target, `clear` clears it first, and `resolve` names an image that gets the resolved samples.
+    On a target, `clear` is a value to clear it to first, depth and stencil together, and `resolve` names an image that gets the resolved samples.
     `stencil=True` samples or reads back the stencil instead of the depth.
     """
 
@@ -36,7 +36,7 @@ class View:
             if getattr(self, part) is not None:
                 object.__setattr__(self, part, whole(getattr(self, part), f"{what}: {part}"))
         if self.clear is not None:
-            object.__setattr__(self, "clear", tuple(numbers(items(self.clear), f"{what}: clear").ravel().tolist()))
+            object.__setattr__(self, "clear", clear_numbers(self.clear, what))
         if self.resolve is not None:
             object.__setattr__(self, "resolve", as_view(self.resolve, f"{what}: resolve"))
 
@@ -91,6 +91,12 @@ class Buffer:
     site: Site
 
 
+def clear_numbers(value: object, what: str) -> tuple[float, ...]:
+    if isinstance(value, bool):
+        raise refuse(what, f"clear= is the value to clear to, not {value}. Leave it out for the default.")
+    return tuple(numbers(items(value), f"{what}: clear").ravel().tolist())
+
+
 def clear_value(value: Any, format: Format) -> tuple[float, ...]:
     """Four channels, or (depth, stencil). Raises ValueError if `value` does not suit the format."""
     if value is None:
@@ -105,7 +111,10 @@ def clear_value(value: Any, format: Format) -> tuple[float, ...]:
         raise ValueError(f'clear={value!r} must be one number, or one for each channel of "{format.name}"')
     colour = np.array(parts * 4 if len(parts) == 1 else (*parts, *(0, 0, 0, 1)[len(parts) :]), float)
     if format.scalar != "float":
-        return tuple(convert(colour, format.dtype).tolist())
+        limits = np.iinfo(format.dtype)
+        if not ((colour == colour.round()) & (colour >= limits.min) & (colour <= limits.max)).all():
+            raise ValueError(f'clear={value!r} must be whole, from {limits.min} to {limits.max}, for "{format.name}"')
+        return tuple(colour.astype(format.dtype).tolist())
     if format.dtype.startswith("uint") and not ((colour >= 0) & (colour <= 1)).all():
         raise ValueError(f'clear={value!r} must lie between 0 and 1 for "{format.name}"')
     return tuple(colour.tolist())

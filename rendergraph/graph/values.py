@@ -48,7 +48,9 @@ def capture_all(bind: Bindings | None, owner: object) -> dict[str, Any]:
 def release(value: Array | Refs) -> Any:
     """What `capture` holds, as a user would write it."""
     if isinstance(value, np.ndarray):
-        return value.item() if value.ndim == 0 and not value.dtype.names else value.copy()
+        copy = value.copy()
+        copy.flags.writeable = False  # editing it in place would change nothing
+        return value.item() if value.ndim == 0 and not value.dtype.names else copy
     plain = [ref.target.name if isinstance(ref.target, View) and ref.target == View(ref.target.name) else ref.target
              for ref in value]  # fmt: skip
     parts = [(t, ref.sampler) if t and ref.sampler else t or ref.sampler for t, ref in zip(plain, value, strict=True)]

@@ -46,7 +46,7 @@ def end_step(outline: Outline, read: Iterable[View], written: dict[str, int], re
     output = resources[outline.output]
     if output.persistent or written[output.name]:
         views[View(output.name)] = None
-    elif not views and not any(mask and resources[name].retained for name, mask in written.items()):
+    elif View(output.name) in views or not (views or any(m and resources[n].retained for n, m in written.items())):
         raise GraphError(f'({user_site()}): no pass writes the output "{output.name}". Give one color="{output.name}".')
     uses = []
     for view in views:

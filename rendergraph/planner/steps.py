@@ -111,5 +111,6 @@ def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:
             depth = " or turn depth_write off," if writer.role is Role.DEPTH else ""
             raise GraphError(
                 f"{spec}: it writes {writer.view} ({writer.role}) and also uses it ({other.role}). Write to another "
-                f'image or buffer,{depth} pick other mips or layers with View, or read previous("{writer.resource}").'
+                f"image or buffer (to iterate, alternate between two),{depth} or pick other mips or layers with View. "
+                f'For what the last frame left, read previous("{writer.resource}").'
             )

@@ -41,11 +41,13 @@ class Tick:
     text: str = ""
     """The characters typed since the last tick."""
     mouse: tuple[float, float] = (0.0, 0.0)
-    """The pointer, in pixels from the top left."""
+    """The pointer, in pixels from the top left. During a drag it may lie outside the window."""
     buttons: frozenset[str] = frozenset()
     """Those of "left", "right" and "middle" that are down, or were clicked since the last tick."""
     scroll: float = 0.0
     """Notches of the wheel since the last tick; away from the user is positive."""
+    clicked: frozenset[str] = frozenset()
+    """The buttons that went down since the last tick."""
 
 
 class Window:
@@ -174,7 +176,8 @@ class _Events:
 
     def take(self, elapsed: float, dt: float, mouse: tuple[float, float]) -> Tick:
         keys, buttons = frozenset(self._keys | self._pressed), frozenset(self._buttons | self._clicked)
-        tick = Tick(elapsed, dt, keys, frozenset(self._pressed), self._text, mouse, buttons, self._scroll)
+        pressed, clicked = frozenset(self._pressed), frozenset(self._clicked)
+        tick = Tick(elapsed, dt, keys, pressed, self._text, mouse, buttons, self._scroll, clicked)
         self._pressed, self._clicked, self._text, self._scroll = set(), set(), "", 0.0
         return tick
 
