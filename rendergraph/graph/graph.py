@@ -204,7 +204,7 @@ class Graph(Scope):
     def copy_pass(
         self, name: str, source: Name, target: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False
     ) -> Pass:
-        """Add a pass that copies, converts, scales or resolves. It fills each mip of `target`, unless that names one."""
+        """Add a pass that copies, converts, scales or resolves. It fills each mip of `target`, or the one named."""
         if source is None:
             raise refuse(f'pass "{name}"', "needs a source.")
         return self._add(CopyPass(self, name, source, target), None, enabled, bypass, once)

@@ -18,8 +18,8 @@ class View:
     """Part of an image, or a target with options. It is accepted wherever an image's name is.
 
     Without `mip`, sampling sees every mip and anything else uses mip 0. Without `layer`, all layers are used.
-    On a target, `clear` is a value to clear it to first, depth and stencil together, and `resolve` names an image that gets the resolved samples.
-    `stencil=True` samples or reads back the stencil instead of the depth.
+    On a target, `clear` is a value to clear it to first, depth and stencil together, and `resolve` names an
+    image that gets the resolved samples. `stencil=True` samples or reads back the stencil instead of the depth.
     """
 
     name: str

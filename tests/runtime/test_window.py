@@ -79,6 +79,7 @@ def test_input_within_one_tick_is_not_lost(desktop):
         assert tick.pressed == tick.keys == {"w", "left_shift"}, tick
         assert (tick.text, tick.mouse, tick.buttons, tick.scroll) == ("w", (30, 20), {"right"}, 1), tick
         after = next(ticks)
+        assert (tick.clicked, after.clicked) == ({"right"}, set())
         assert after.keys == {"left_shift"} and not (after.pressed or after.text or after.buttons or after.scroll)
         assert after.time == pytest.approx(tick.time + after.dt) and after.dt > 0
         xdotool("keyup Shift_L")
