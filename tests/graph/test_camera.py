@@ -131,3 +131,14 @@ def test_a_cube_drawn_with_cube_views_is_sampled_by_direction(device, front, see
     with rg.Renderer(graph, (len(directions), 1), device=device) as renderer:
         found = renderer.render(read=["screen"])["screen"][0]
     np.testing.assert_allclose(found, directions * seen, atol=0.01)
+
+
+@pytest.mark.parametrize("target", [(0, 0, 0), (-4, 7, 9), (3, -1, 5)])
+def test_look_at_puts_the_target_straight_ahead(target):
+    seen = np.array(rg.Camera((3, 2, 5)).look_at(target).view) @ (*target, 1)
+    assert np.allclose(seen[:3], (0, 0, -math.dist(target, (3, 2, 5))), atol=1e-5)
+
+
+def test_a_camera_cannot_look_at_itself():
+    with pytest.raises(rg.GraphError, match="own position"):
+        rg.Camera((1, 2, 3)).look_at((1, 2, 3))
