@@ -1,8 +1,8 @@
 """The draws of a render pass. They are rows of flat tables, because a frame may refill ten thousand of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +56,30 @@ class Call(NamedTuple):
     scissor: Rect | None = None
 
 
+class DrawArguments(TypedDict, total=False):
+    count: int | str | None
+    first: int
+    base_vertex: int
+    instances: int
+    indirect: str | None
+    stencil_ref: int
+    viewport: Rectangle | None
+    scissor: Rectangle | None
+
+
+_RECTANGLES = ("viewport", "scissor")
+_IMMUTABLE = frozenset(DrawArguments.__annotations__).difference(_RECTANGLES)
+
+
+def captured_arguments(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    if _IMMUTABLE.issuperset(arguments):
+        return arguments
+    known = DrawArguments.__annotations__
+    for name in arguments.keys() - known.keys():
+        raise TypeError(f'draw() has no argument "{name}". {suggestion(name, known)} Values go in bind={{...}}.')
+    return {name: as_rect(value) if name in _RECTANGLES else value for name, value in arguments.items()}
+
+
 class DrawList:
     """A pass's draws by number, and their bindings by key and then by number."""
 
@@ -66,7 +90,7 @@ class DrawList:
         self.added = 0
         self.announced = False  # every renderer knows of a change; each resets this when it has looked
         self.earlier: dict[int, Any] = {}  # tuples in the order of `Call`
-        self.recent: list[Any] = []  # the latest draws' arguments end to end: this gives the collector nothing to track
+        self.recent: list[Any] = []  # then pipeline, mesh and other arguments of each later draw: nothing for the GC
         self.many: dict[int, DrawMany] = {}
         self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured value among those
@@ -77,7 +101,8 @@ class DrawList:
     def calls(self) -> dict[int, Any]:
         """The arguments of every draw."""
         if self.recent:
-            rows = list(zip(*[iter(self.recent)] * len(Call._fields), strict=True))
+            triples = zip(self.recent[0::3], self.recent[1::3], self.recent[2::3], strict=True)
+            rows = [Call(pipeline, mesh, **(arguments or {})) for pipeline, mesh, arguments in triples]
             self.earlier.update(enumerate(rows, self.added - len(rows)))
             self.recent = []
         return self.earlier
@@ -101,7 +126,7 @@ class DrawList:
             self.records.pop((key, number), None)
 
     def require(self, number: int) -> None:
-        is_recent = number >= self.added - len(self.recent) // len(Call._fields)
+        is_recent = number >= self.added - len(self.recent) // 3
         if self.owner._draws is not self or not (is_recent or number in self.earlier):
             raise refuse(str(self.owner), "this draw was removed. Add a new one with draw().")
 
@@ -134,7 +159,7 @@ class _Argument(Generic[_T]):
     def __set__(self, draw: "Draw", value: _T) -> None:
         draw._list.require(draw._number)
         call = list(draw._list.calls[draw._number])
-        call[self._index] = as_rect(value) if self._name in ("viewport", "scissor") else value
+        call[self._index] = as_rect(value) if self._name in _RECTANGLES else value
         draw._list.calls[draw._number] = tuple(call)
         draw._list.owner._restructure()
 

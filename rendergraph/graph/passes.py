@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, cast
 
 import numpy as np
 from numpy import ndarray
@@ -11,7 +11,16 @@ from pyglm.glm import mat4, transpose
 
 from rendergraph.errors import user_site
 from rendergraph.graph.checks import instance, items, refuse, whole
-from rendergraph.graph.draws import Call, Draw, DrawList, DrawMany, Rect, Rectangle, as_rect
+from rendergraph.graph.draws import (
+    Draw,
+    DrawArguments,
+    DrawList,
+    DrawMany,
+    Rect,
+    Rectangle,
+    as_rect,
+    captured_arguments,
+)
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.resources import View, as_view
@@ -27,7 +36,7 @@ Colors = Name | Sequence[Name] | Mapping[int, Name] | None
 Threads = int | Sequence[int] | Name
 
 _FLOAT32 = np.dtype(np.float32)
-_DRAWS_WITH_A_SITE = 256  # finding the caller's line would double the cost of a draw; later ones name their pass
+_DRAWS_WITH_A_SITE = 64  # finding the caller's line would double the cost of a draw; later ones name their pass
 
 
 class _Setting(Generic[_T]):
@@ -141,26 +150,21 @@ class RenderPass(TargetPass):
         mesh: Mesh | None = None,
         *,
         bind: Bindings | None = None,
-        count: int | str | None = None,
-        first: int = 0,
-        base_vertex: int = 0,
-        instances: int = 1,
-        indirect: str | None = None,
-        stencil_ref: int = 0,
-        viewport: Rectangle | None = None,
-        scissor: Rectangle | None = None,
+        **arguments: Unpack[DrawArguments],
     ) -> Draw:
         """Add a draw, which stays until it is removed.
+
+        The other arguments are `count=None`, `first=0`, `base_vertex=0`, `instances=1`, `indirect=None`,
+        `stencil_ref=0`, `viewport=None` and `scissor=None`.
 
         `count` and `first` are in indices, or in vertices where there are none. With `indirect`, a buffer of Vulkan's
         draw commands, they count commands, and `count` may name a buffer that holds the number.
         Rectangles are (x, y, width, height) from the top left: ints are pixels, floats are fractions.
         """
-        # This is the one function that users call ten thousand times a frame, so it calls as little as it can.
+        # Users call this ten thousand times a frame. So it calls as little as it can, and has no defaults to fill in.
         draws = self._draws
         number = draws.added
-        area = viewport if viewport is None else as_rect(viewport)
-        clip = scissor if scissor is None else as_rect(scissor)
+        given = captured_arguments(arguments) if arguments else None
         if bind is not None:
             try:
                 for key in bind:
@@ -180,11 +184,10 @@ class RenderPass(TargetPass):
                 draws.unbind(number, *draws.numbers, *draws.refs)
                 capture_all(bind, self)  # names what is wrong with `bind` itself
                 raise
-        draws.recent += (pipeline, mesh, count, first, base_vertex, instances, indirect, stencil_ref, area, clip)
+        draws.recent += (pipeline, mesh, given)
         draws.added = number + 1
-        if number < _DRAWS_WITH_A_SITE:
+        if number < _DRAWS_WITH_A_SITE or not draws.announced:
             draws.sites[number] = user_site()
-        if not draws.announced:
             self._restructure()
         draw = Draw()
         draw._list = draws
@@ -198,7 +201,7 @@ class RenderPass(TargetPass):
         draws = self._draws
         instance(pipeline, Pipeline, f"draw_many in {self}: pipeline")
         many = draws.many[draws.added] = DrawMany(draws, meshes, which, bind)
-        draws.recent += Call(pipeline, many._meshes)
+        draws.recent += (pipeline, many._meshes, None)
         draws.sites[draws.added] = user_site()
         draws.added += 1
         self._restructure()

@@ -20,8 +20,10 @@ _PORTABILITY, _DEBUG, _SETTINGS = "VK_KHR_portability_enumeration", "VK_EXT_debu
 _SURFACES = ["VK_KHR_surface", "VK_EXT_metal_surface"] + [
     f"VK_KHR_{system}_surface" for system in ("xlib", "xcb", "wayland", "win32")
 ]
-# A depth-only pass may reuse a colour shader, and color={location: image} may leave an output out.
-_INTENDED = "Undefined-Value-ShaderOutputNotConsumed"
+_HARMLESS = (
+    "Undefined-Value-ShaderOutputNotConsumed",  # a depth-only pass may reuse a colour shader
+    "WARNING-vkGetDeviceProcAddr-device",  # an older loader's own call, about a function that it does not know
+)
 
 
 def _extensions(layer: Raw) -> set[str]:
@@ -74,7 +76,7 @@ class Instance:
 
         def report(severity: int, kind: int, data: Raw, user: Raw) -> int:
             name = text(data.pMessageIdName) if data.pMessageIdName else ""
-            if not name.startswith(_INTENDED):
+            if not name.startswith(_HARMLESS):
                 messages.append(f"{name}: {text(data.pMessage)}")
             return 0
 

@@ -38,6 +38,7 @@ def _staging(allocator: Allocator, nbytes: int) -> _Staging:
         return _Staging(host.mapped(), host, None)
     near = Buffer(gpu, nbytes, "an upload, on the device", shared=True).allocate(allocator, "device")
     commands = Commands(gpu, "an upload", queue=gpu.transfer)
+    commands.barrier(EVERYTHING)  # after its own last run
     commands.copy(host, near)
     return _Staging(host.mapped(), near, commands.end())
 
