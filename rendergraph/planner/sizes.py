@@ -55,7 +55,8 @@ def _size_of(image: Image, images: Mapping[str, Image], size: Size) -> Size:
             raise GraphError(f"{where} is not an image of the graph. {suggestion(image.like, images)}")
         if image.like in chain:
             raise GraphError(f"{where} leads in a circle. Give one of these images size= or scale= instead.")
-        image = chain[image.like] = images[image.like]
+        image = images[image.like]
+        chain[image.name] = image
     width, height = image.size or size
     for link in reversed(chain.values()):
         width, height = (max(1, int(side * link.scale + 1e-6)) for side in (width, height))
