@@ -1,5 +1,6 @@
 """A Vulkan render graph: name images, declare passes, write shaders. Barriers, memory and bindings are derived."""
 
+from rendergraph import effects
 from rendergraph.errors import BindingError, DeviceError, Error, GraphError, ShaderError
 from rendergraph.graph import shapes
 from rendergraph.graph.camera import Camera, cube_views, orthographic, perspective
@@ -56,6 +57,7 @@ __all__ = [
     "Window",
     "cube_views",
     "devices",
+    "effects",
     "load_model",
     "orthographic",
     "perspective",

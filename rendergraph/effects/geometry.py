@@ -1,0 +1,60 @@
+"""Effects that need to know where things are: from a depth image or a mask."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from rendergraph.effects.chain import Chain
+from rendergraph.graph.checks import refuse
+from rendergraph.graph.graph import Graph
+from rendergraph.graph.resources import View
+
+
+def ssao(
+    graph: Graph,
+    source: str,
+    depth: str,
+    *,
+    projection: ArrayLike | None = None,
+    radius: float = 0.5,
+    strength: float = 1.0,
+    target: str | None = None,
+    name: str | None = None,
+) -> str:
+    """Darken `source` where the surfaces in `depth` shade each other from ambient light.
+
+    `projection` is the matrix that `depth` was drawn with; without it, `graph["projection"]` is followed. `radius` is
+    how far away a surface still shades, in the scene's units. The light that is left is raised to the power `strength`.
+    """
+    given = {} if projection is None else {"projection": projection}
+    chain = Chain("ssao", graph, source, target, name, radius=radius, strength=strength, **given)
+    format = chain.flat_image(depth, "depth").format
+    if not format.depth and format.name != "r32f":
+        raise refuse("ssao: depth", f'needs a depth image, or "r32f", but "{depth}" is "{format.name}".')
+    noisy = chain.image("noisy", "r8", like=depth)
+    chain.step("noisy", "ssao_gather", noisy, "projection", "radius", depth=depth)
+    return chain.finish("ssao", "projection", "radius", "strength", source=source, depth=depth, noisy=noisy)
+
+
+def outline(
+    graph: Graph,
+    source: str,
+    mask: str,
+    *,
+    width: float = 3.0,
+    color: Sequence[float] = (1.0, 0.6, 0.1),
+    target: str | None = None,
+    name: str | None = None,
+) -> str:
+    """Draw a line round the outside of `mask`, `width` pixels wide (up to 64) whatever the shape or its distance.
+
+    A pixel is inside where the mask's stencil or unsigned integer is not 0, or where its first colour is above a half.
+    """
+    chain = Chain("outline", graph, source, target, name, width=width, color=color)
+    format = chain.flat_image(mask, "mask").format
+    if format.name == "depth" or format.scalar == "int":
+        raise refuse("outline: mask", f'needs a stencil, colours or unsigned integers, not "{format.name}".')
+    shader = "outline_uint" if format.stencil or format.scalar == "uint" else "outline_float"
+    across = chain.image("across", "r8ui")
+    chain.step("across", shader, across, "width", mask=View(mask, stencil=format.stencil))
+    return chain.finish("outline", "width", "color", source=source, across=across)
