@@ -83,7 +83,19 @@ def captured_arguments(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
 class DrawList:
     """A pass's draws by number, and their bindings by key and then by number."""
 
-    __slots__ = ("added", "announced", "earlier", "many", "numbers", "owner", "recent", "records", "refs", "sites")
+    __slots__ = (
+        "added",
+        "announced",
+        "earlier",
+        "many",
+        "mixed",
+        "numbers",
+        "owner",
+        "recent",
+        "records",
+        "refs",
+        "sites",
+    )
 
     def __init__(self, owner: "RenderPass") -> None:
         self.owner = owner
@@ -93,6 +105,7 @@ class DrawList:
         self.recent: list[Any] = []  # then pipeline, mesh and other arguments of each later draw: nothing for the GC
         self.many: dict[int, DrawMany] = {}
         self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
+        self.mixed: set[str] = set()  # the keys among those that hold anything but such bytes
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured value among those
         self.refs: dict[str, dict[int, Refs]] = {}
         self.sites: dict[int, Site] = {}
@@ -112,6 +125,7 @@ class DrawList:
             self.refs.setdefault(key, {})[number] = value
         else:
             self.numbers.setdefault(key, {})[number] = value
+            self.mixed.add(key)
             if value.dtype.names:
                 self.records[key, number] = kind_of(value)
 
@@ -204,9 +218,13 @@ class Draw:
         return release(value)
 
     def __delitem__(self, key: str) -> None:
+        self._list.require(self._number)
         self[key]
         self._list.unbind(self._number, key)
         self._list.owner._restructure()
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and self._list.value(self._number, key) is not None
 
 
 WHICH = "<which>"  # the key under which a change of `DrawMany.which` is announced
@@ -222,7 +240,7 @@ class DrawMany(Scope):
         self._meshes = tuple(instance(mesh, Mesh, f"{self}: each of the meshes") for mesh in items(meshes))
         if not self._meshes:
             raise refuse(str(self), "needs at least one mesh.")
-        self.which = which
+        self._set_which(which)
         self._values = capture_all(bind, self)
 
     @property
@@ -232,6 +250,10 @@ class DrawMany(Scope):
 
     @which.setter
     def which(self, value: ArrayLike) -> None:
+        self._list.require(self._number)
+        self._set_which(value)
+
+    def _set_which(self, value: ArrayLike) -> None:
         array = numbers(value, "draw_many: which")
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
             raise refuse(str(self), f"`which` needs a flat array of integers, not {describe(array)}.")
@@ -247,6 +269,15 @@ class DrawMany(Scope):
     def remove(self) -> None:
         """Take the draw out of its pass."""
         self._list.remove(self._number)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._list.require(self._number)
+        super().__setitem__(key, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "which" and name[0] != "_":
+            raise AttributeError(f'{self} has no setting "{name}". To bind a value, write draw["{name}"] = ...')
+        super().__setattr__(name, value)
 
     def _restructure(self) -> None:
         self._list.owner._restructure()

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pyglm.glm import mat4, transpose
 
 from rendergraph.errors import user_site
-from rendergraph.graph.checks import instance, items, refuse, whole
+from rendergraph.graph.checks import flag, instance, items, refuse, whole
 from rendergraph.graph.draws import (
     Draw,
     DrawArguments,
@@ -62,12 +62,10 @@ class _Setting(Generic[_T]):
             owner._watchers.restructure(*() if self._name == "enabled" else (owner,))
 
 
-def _flag(value: Any, what: str) -> bool:
-    return bool(value)
-
-
 def _bypass(value: Any, what: str) -> dict[str, str]:
-    pairs = value.items() if isinstance(value, Mapping) else instance(value or {}, dict, what).items()
+    pairs = (
+        value.items() if isinstance(value, Mapping) else instance({} if value is None else value, dict, what).items()
+    )
     return {instance(output, str, what): instance(source, str, what) for output, source in pairs}
 
 
@@ -87,8 +85,8 @@ class Pass(Scope):
     persist, and it runs again only when a value or input that it uses has changed.
     """
 
-    enabled = _Setting[bool](_flag)
-    once = _Setting[bool](_flag)
+    enabled = _Setting[bool](flag)
+    once = _Setting[bool](flag)
     bypass = _Setting[Mapping[str, str]](_bypass)
 
     def __init__(self, graph: "Graph", name: str) -> None:
@@ -184,7 +182,10 @@ class RenderPass(TargetPass):
                 draws.unbind(number, *draws.numbers, *draws.refs)
                 capture_all(bind, self)  # names what is wrong with `bind` itself
                 raise
-        draws.recent += (pipeline, mesh, given)
+        recent = draws.recent
+        recent.append(pipeline)
+        recent.append(mesh)
+        recent.append(given)
         draws.added = number + 1
         if number < _DRAWS_WITH_A_SITE or not draws.announced:
             draws.sites[number] = user_site()

@@ -109,6 +109,7 @@ class StreamFeed(Feed):
             or value.shape[1:] != room.shape[2:]
             or not value.ndim
             or len(value) > room.shape[1]
+            or not self._slots.usable
         ):
             return None
         slot = self._captured_slot = self._slots.next_free()
@@ -122,27 +123,27 @@ class StreamFeed(Feed):
 
 
 class ColumnFeed(Feed):
-    """A value that each of a pass's draws binds for itself. Row i belongs to the draw `numbers[i]`."""
+    """A value that each of a pass's draws binds for itself."""
 
     def __init__(self, table: Table, source: Source, leaf: Leaf, row_of: dict[int, int], where: str) -> None:
         super().__init__(table, source, leaf, range(len(row_of)), where)
-        self._row_of = row_of
+        self._row_of, self._numbers = row_of, list(row_of)
 
     def write(self, slot: int) -> None:
         assert isinstance(self.source.address, Column)
-        column = self.source.address.owner._draws.numbers[self.source.key]
-        stacked = self._stacked(list(map(column.__getitem__, self._row_of)))
+        draws, key = self.source.address.owner._draws, self.source.key
+        column = draws.numbers[key]
+        values = column.values() if list(column) == self._numbers else map(column.__getitem__, self._numbers)
+        stacked = self._stacked(list(values), key in draws.mixed)
         if stacked is None:
             self.write_draws(slot, self._row_of)
         else:
             self._views[slot][self._rows] = stacked
 
-    def _stacked(self, values: list[Array | bytes]) -> Array | None:
+    def _stacked(self, values: list[Array | bytes], mixed: bool) -> Array | None:
         """All the draws' values as one array, if they are alike and have the member's shape."""
         first = unpack(values[0])
-        if set(map(type, values)) != {bytes} and any(
-            (value.dtype, value.shape) != (first.dtype, first.shape) for value in map(unpack, values)
-        ):
+        if mixed and any((value.dtype, value.shape) != (first.dtype, first.shape) for value in map(unpack, values)):
             return None
         joined = np.frombuffer(b"".join(values), first.dtype).reshape(len(values), *first.shape)  # type: ignore[arg-type]
         stacked = select(joined, self.source.fields)

@@ -224,7 +224,7 @@ def test_many_small_resources_share_a_few_allocations(device, vulkan_calls):
     assert vulkan_calls["vkAllocateMemory"] < 10
 
 
-def python_calls(function):
+def python_calls(function, kinds=("call", "c_call")):
     """How many functions, of Python and of C, a call runs."""
     events = []
     sys.setprofile(lambda frame, event, argument: events.append(event))
@@ -232,7 +232,7 @@ def python_calls(function):
         function()
     finally:
         sys.setprofile(None)
-    return sum(event.endswith("call") for event in events)
+    return sum(event in kinds for event in events)
 
 
 def test_a_steady_frame_runs_the_same_python_for_few_passes_and_for_many(device):
@@ -257,5 +257,4 @@ def test_a_draw_with_a_matrix_calls_no_other_python(matrix):
     scene, pipeline, mesh = rg.Graph().render_pass("scene", color="screen"), rg.Pipeline(MESH), quad()
     for _ in range(300):
         scene.draw(pipeline, mesh, bind={"model": matrix})
-    overhead = python_calls(lambda: None)
-    assert python_calls(lambda: scene.draw(pipeline, mesh, bind={"model": matrix})) - overhead <= 3
+    assert python_calls(lambda: scene.draw(pipeline, mesh, bind={"model": matrix}), ["call"]) == 2  # lambda and draw
