@@ -1,53 +1,73 @@
 """Finds what each `once` pass depends on, so that the renderer can tell when it is due."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from rendergraph.binding.access import Role
+from rendergraph.graph.resources import Previous
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources
 
 
 class Bake(NamedTuple):
-    passes: frozenset[str]  # itself, and those whose work reaches it
+    steps: tuple[Step, ...]  # its own, and those that it must run again after
     resources: frozenset[str]
-    volatile: bool  # an input changes in every frame
+    inputs: frozenset[str]  # those whose content from outside the frame matters
+    volatile: bool  # it cannot be skipped in any frame
+
+    @property
+    def passes(self) -> list[str]:
+        return list(dict.fromkeys(step.name for step in self.steps if step.declared))
 
 
-def find_bakes(steps: list[Step], resources: Resources) -> dict[str, Bake]:
-    writers: dict[str, list[tuple[int, Use]]] = defaultdict(list)
+def find_bakes(steps: list[Step], resources: Resources, written: Mapping[str, int]) -> dict[str, Bake]:
+    """`steps` are the enabled ones, before the planner adds its own. `written` counts disabled passes too."""
+    writers: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for index, step in enumerate(steps):
         for use in step.uses:
-            if use.writes and (step.kind != "resolve" or use.role is Role.RESOLVE):
-                writers[use.resource].append((index, use))
+            if use.writes:
+                writers[use.resource].append((index, use.mask))
 
     follows: dict[int, set[int]] = defaultdict(set)  # when one of these is due, so is the key
     volatile = {index for index, step in enumerate(steps) if step.kind == "custom" and not step.once}
     for index, step in enumerate(steps):
         for use in step.uses:
-            others = [at for at, other in writers[use.resource] if other.mask & use.mask and at != index]
+            if isinstance(use.view, Previous):
+                volatile.update([index] if use.mask & written.get(use.resource, 0) else [])
+                continue
+            persistent = resources[use.resource].persistent
+            others = [at for at, mask in writers[use.resource] if mask & use.mask and at != index]
             follows[index].update(at for at in others if at < index and (use.reads or steps[at].once))
-            ordinary = [at for at in others if not steps[at].once]
-            carried = resources[use.resource].persistent or len(ordinary) < len(others)
-            redrawn = step.once and use.writes and any(at < index for at in ordinary)
-            if redrawn or (step.kind == "history" and not use.writes and others):
+            if _sees_change(step, use, persistent, [(at > index, steps[at].once) for at in others]):
                 volatile.add(index)
-            elif carried and use.reads and (not step.once if use.writes and step.kind != "resolve" else ordinary):
-                volatile.add(index)  # passes of every frame build on what the last frame left
-            elif step.once and use.reads and (use.writes or any(at > index for at in others)):
-                for at in others:  # what it reads is gone once it has run, so that must be baked again with it
-                    if at < index and steps[at].once:
-                        follows[at].add(index)
+            for later in (at for at in others if at > index and steps[at].once):
+                if not step.once and (use.writes or not persistent):
+                    volatile.add(later)  # every frame starts it afresh for this step, which undoes the bake
+                elif not persistent:  # likewise when this step is due; and to be redone, the two start together
+                    follows[later].add(index)
+                    follows[index].update([later] if use.writes else [])
 
     bakes = {}
     for name in dict.fromkeys(step.name for step in steps if step.once):
         reached = _reach([index for index, step in enumerate(steps) if step.once and step.name == name], follows)
+        uses = [use for index in reached for use in steps[index].uses]
         bakes[name] = Bake(
-            frozenset(steps[index].name for index in reached if steps[index].declared),
-            frozenset(use.resource for index in reached for use in steps[index].uses),
+            tuple(steps[index] for index in sorted(reached)),
+            frozenset(use.resource for use in uses),
+            frozenset(u.resource for u in uses if not u.writes or (u.observes and resources[u.resource].persistent)),
             not volatile.isdisjoint(reached),
         )
     return bakes
+
+
+def _sees_change(step: Step, use: Use, persistent: bool, writers: list[tuple[bool, bool]]) -> bool:
+    """Whether a use finds other content in each frame. `writers` says of the others: is it later, is it a bake?"""
+    carried = persistent or any(once for _, once in writers)
+    if not (carried and use.reads):
+        return False
+    if use.writes:
+        return not step.once  # it builds on what it left in the frame before; a bake only seeds
+    return any(not once or (later and persistent) for later, once in writers)
 
 
 def _reach(start: list[int], edges: dict[int, set[int]]) -> set[int]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -55,7 +56,22 @@ def barriers_for(
                 twin = merged[index].setdefault(key := (barrier.resource, *barrier[2:8]), barrier)
                 if twin is not barrier:
                     merged[index][key] = twin._replace(mask=twin.mask | barrier.mask)
-    return [tuple(barriers.values()) for barriers in merged]
+    return [_with_one_on_all_memory(list(barriers.values())) for barriers in merged]
+
+
+def _with_one_on_all_memory(barriers: list[Barrier]) -> tuple[Barrier, ...]:
+    wide = [barrier for barrier in barriers if barrier.resource is None]
+    return (reduce(_union, wide), *(each for each in barriers if each.resource is not None)) if wide else (*barriers,)
+
+
+def _union(one: Barrier, other: Barrier) -> Barrier:
+    return one._replace(
+        source_stages=one.source_stages | other.source_stages,
+        source_access=one.source_access | other.source_access,
+        target_stages=one.target_stages | other.target_stages,
+        target_access=one.target_access | other.target_access,
+        reason=f"{one.reason}; {other.reason}",
+    )
 
 
 def _classes(events: list[_Event]) -> list[int]:

@@ -1,5 +1,8 @@
 """Drops disabled passes. Readers of a bypassed output get its input: by another name if they can, else by a copy."""
 
+from functools import reduce
+from operator import or_
+
 from rendergraph.binding.access import PassSpec, Role
 from rendergraph.errors import GraphError
 from rendergraph.graph.resources import Previous
@@ -23,10 +26,10 @@ def enabled_steps(
         for name, source in spec.bypass:
             if name == source:
                 continue
-            if name != output and _can_rename(resources[name], resources[source], later):
+            if name != output and _can_rename(resources[name], resources[source], _written(steps, name), later):
                 later = [_renamed(step, name, source) for step in later]
             else:
-                later += _copies(spec, resources[source], resources[name], steps)
+                later += _copies(spec, resources[source], resources[name], _written(steps, name))
     return later[::-1]
 
 
@@ -34,7 +37,11 @@ def _is_current(use: Use, name: str) -> bool:
     return use.resource == name and not isinstance(use.view, Previous)
 
 
-def _can_rename(output: Resource, source: Resource, later: list[Step]) -> bool:
+def _written(steps: list[Step], name: str) -> int:
+    return reduce(or_, (use.mask for step in steps for use in step.uses if use.writes and use.resource == name))
+
+
+def _can_rename(output: Resource, source: Resource, mask: int, later: list[Step]) -> bool:
     uses = [(step, use) for step in later for use in step.uses if use.resource in (output.name, source.name)]
     if not (output.format and source.format) or any(use.writes or use.role is Role.DEPTH for _, use in uses):
         return False
@@ -42,8 +49,9 @@ def _can_rename(output: Resource, source: Resource, later: list[Step]) -> bool:
              for r in (output, source)}  # fmt: skip
     identical = (output.format, output.size) == (source.format, source.size)
     only_sampled = all(use.role is Role.SAMPLED for _, use in uses if _is_current(use, output.name))
-    remembered = output.retained and not output.persistent  # next frame's previous() should see the input too
-    return len(kinds) == 1 and (identical or only_sampled) and not remembered
+    only_bypassed = not any(use.mask & ~mask for _, use in uses if _is_current(use, output.name))
+    # What is retained has readers after the frame too.
+    return len(kinds) == 1 and (identical or only_sampled) and only_bypassed and not output.retained
 
 
 def _renamed(step: Step, name: str, source: str) -> Step:
@@ -52,11 +60,8 @@ def _renamed(step: Step, name: str, source: str) -> Step:
     return step._replace(uses=tuple(u._replace(resource=source) if _is_current(u, name) else u for u in step.uses))
 
 
-def _copies(spec: PassSpec, source: Resource, output: Resource, steps: list[Step]) -> list[Step]:
+def _copies(spec: PassSpec, source: Resource, output: Resource, mask: int) -> list[Step]:
     """Copies into each part of the output that the pass would have written."""
-    mask = 0
-    for use in (use for step in steps for use in step.uses if use.writes and use.resource == output.name):
-        mask |= use.mask
     copies = []
     for part in output.parts(mask):
         for mip in range(part.mip, part.mip + part.mips):

@@ -45,6 +45,8 @@ def _ending_in_general(steps: list[Step], resources: Resources) -> list[Step]:
         mask = astray[use.resource]
         astray[use.resource] = mask & ~use.mask if use.layout is Layout.GENERAL else mask | use.mask
     returns = (
-        Use(name, mask, Role.COPY_FROM, reads=False, layout=Layout.GENERAL) for name, mask in astray.items() if mask
+        Use(name, mask, Role.COPY_FROM, reads=False, observes=False, layout=Layout.GENERAL)
+        for name, mask in astray.items()
+        if mask
     )
     return [*steps[:-1], steps[-1]._replace(uses=(*steps[-1].uses, *returns))]

@@ -1,6 +1,6 @@
 """The planner's vocabulary. The enums have Vulkan's values, so a plan can be recorded as it stands."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from typing import Literal, NamedTuple
@@ -141,6 +141,9 @@ class Step(NamedTuple):
     declared: bool = False  # `name` is a pass of the graph
     once: bool = False
     site: Site | None = None
+
+    def using(self, uses: Iterable[Use]) -> "Step":
+        return Step(self.name, self.kind, tuple(uses), self.declared, self.once, self.site)
 
 
 class Barrier(NamedTuple):

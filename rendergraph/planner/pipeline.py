@@ -24,10 +24,11 @@ Measure = Callable[[Resource, frozenset[Role]], Requirement]
 
 
 class Expansion(NamedTuple):
-    """Every step that the frame could need, before any is culled."""
+    """The steps of the enabled passes, before any is added or culled."""
 
     steps: list[Step]
     resources: dict[str, Resource]
+    written: dict[str, int]  # by any pass, enabled or not
     remembered: dict[str, int]  # what some pass writes and some pass reads through `previous`
     results: dict[str, int]  # what must outlast the frame
 
@@ -46,15 +47,16 @@ def expand(outline: Outline, request: Request) -> Expansion:
     for use in (use for step in steps if step.once for use in step.uses if use.writes):
         results[use.resource] |= use.mask
 
-    steps, resources = with_history(steps, resources)
-    steps, resources = with_resolves(steps, resources, outline.output)
-    return Expansion(steps, resources, {name: mask & written[name] for name, mask in remembered.items()}, results)
+    remembered = {name: mask & written[name] for name, mask in remembered.items()}
+    return Expansion(steps, resources, written, remembered, results)
 
 
 def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
-    steps, resources, remembered, results = expand(outline, request)
+    steps, resources, _, remembered, results = expand(outline, request)
+    steps, resources = with_history(steps, resources)
+    steps, resources = with_resolves(steps, resources, outline.output)
     steps = with_clears(steps, resources, request.baked, remembered)
-    steps = cull(steps, results)
+    steps = cull(steps, results, resources)
     steps = with_layouts(steps, resources)
     waves = in_waves(steps)
 

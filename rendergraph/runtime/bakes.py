@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
-from rendergraph.binding.binder import Binder
+from rendergraph.binding.binder import Binder, Outline
 from rendergraph.binding.bound import BoundPass, Builtin, Column, Values, scope_at
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.draws import WHICH
@@ -32,11 +32,10 @@ class Bakes:
         if key not in self._found:
             if len(self._found) > 64:
                 self._found.clear()
-            has_bakes = any(spec.once for spec in outline.passes)
-            self._found[key] = find_bakes(*expand(outline, request)[:2]) if has_bakes else {}
+            self._found[key] = _bakes_of(outline, request)
         passes = self._binder.passes
         keys = {
-            name: [key for each in sorted(bake.passes) for key in _keys_of(passes[each])]
+            name: [key for each in bake.passes for key in _keys_of(passes[each])]
             for name, bake in self._found[key].items()
             if not bake.volatile
         }
@@ -61,14 +60,23 @@ class Bakes:
 
     def _stamp(self, name: str) -> object:
         bake, storage = self._bakes[name], self._storage
-        passes = [self._binder.passes[each] for each in sorted(bake.passes)]
+        passes = [self._binder.passes[each] for each in bake.passes]
         return (
+            bake.steps,
             passes,
             [asset._version for bound in passes for asset, _ in bound.assets],
-            [(storage.specs.get(each), storage.versions[each]) for each in sorted(bake.resources)],
+            {each: (storage.specs.get(each), storage.resets[each]) for each in bake.resources},
+            {each: storage.versions[each] for each in bake.inputs},
             [storage.specs[bound.extent.name].size for bound in passes if hasattr(bound.extent, "name")],  # type: ignore[union-attr]
             [_snapshot(*key) for key in self._keys[name]],
         )
+
+
+def _bakes_of(outline: Outline, request: Request) -> dict[str, Bake]:
+    if not any(spec.once for spec in outline.passes):
+        return {}
+    frame = expand(outline, request)
+    return find_bakes(frame.steps[:-1], frame.resources, frame.written)
 
 
 def _keys_of(bound: BoundPass) -> Iterator[Key]:

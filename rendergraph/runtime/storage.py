@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from rendergraph.binding.access import Role
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.buffers import BufferLayout
-from rendergraph.graph.checks import Array
+from rendergraph.graph.checks import MAX_BYTES, Array
 from rendergraph.graph.resources import Buffer as Declaration
 from rendergraph.planner.model import Heap, Layout, Requirement, Resource, Schedule
 from rendergraph.planner.resolves import resolved_name
@@ -30,7 +30,8 @@ class Storage:
         self.layouts: Mapping[str, BufferLayout] = {}
         self.declarations: dict[str, object] = {}
         self.retained: dict[str, Physical] = {}
-        self.versions: Counter[str] = Counter()  # rises when a retained resource is reset or written from outside
+        self.versions: Counter[str] = Counter()  # rises when a retained resource is written from outside
+        self.resets: Counter[str] = Counter()
         self._contents: dict[str, Array] = {}  # what a buffer starts with in place of its declared data
         self._heaps: WeakValueDictionary[Hashable, Allocation] = WeakValueDictionary()
         self._placed: WeakValueDictionary[Hashable, Physical] = WeakValueDictionary()
@@ -62,7 +63,7 @@ class Storage:
         ]
         for name in gone:
             del self.retained[name]
-        self.versions.update(gone)
+        self.resets.update(gone)
         self._contents = {
             n: a for n, a in self._contents.items() if declarations.get(n) is self.declarations[n]
         } | contents
@@ -88,6 +89,10 @@ class Storage:
                 self._contents.pop(name, None)
             self.retained[name] = made
         return self.retained[name]
+
+    def release(self) -> None:
+        for made in (*self.retained.values(), *self._placed.values()):
+            made.release()
 
     def _every_role(self, spec: Resource) -> frozenset[Role]:
         """A retained image outlives changes to the graph, so it must be fit for whatever comes."""
@@ -128,10 +133,12 @@ class Storage:
 
     def _create(self, spec: Resource, roles: frozenset[Role]) -> Physical:
         gpu = self._context.gpu
+        site = getattr(self.declarations.get(spec.name), "site", None)
+        name = f'{"image" if spec.format else "buffer"} "{spec.name}"' + (f" ({site})" if site else "")
         if spec.format:
-            return Image(gpu, spec, usage_for(roles, spec))
-        gpu.within(spec.nbytes, 2**32 - 4, f'The size in bytes of buffer "{spec.name}"')
-        return Buffer(gpu, spec.nbytes, f'buffer "{spec.name}"')
+            return Image(gpu, spec, usage_for(roles, spec), name=name)
+        gpu.within(spec.nbytes, MAX_BYTES, f"The size in bytes of {name}")
+        return Buffer(gpu, spec.nbytes, name)
 
 
 def _start_image(image: Image, commands: Commands) -> None:
