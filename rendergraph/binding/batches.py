@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from rendergraph.binding.access import Access, Role
 from rendergraph.binding.bound import Batch, Binding, Values
 from rendergraph.binding.images import image_problem, texture_problem
@@ -79,7 +77,7 @@ class BatchBinder:
 
     def _refs(self, resource: Resource) -> Refs:
         found = [(key, level.values[key]) for level in self._levels for key in resource.keys if key in level.values]
-        if found and isinstance(found[0][1], np.ndarray):
+        if found and not isinstance(found[0][1], tuple):
             wanted = "a Sampler" if resource.kind == "sampler" else "the name of a graph image, or Texture(array)"
             raise BindingError(f'{self._where}: "{found[0][0]}" is bound to numbers. It needs {wanted}.')
         given: list[Refs] = [refs for _, refs in found if isinstance(refs, tuple)]

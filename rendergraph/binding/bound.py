@@ -36,6 +36,7 @@ class Source(NamedTuple):
     address: Hashable  # a Scope, (pass, number) for a draw_many, a Column or a Builtin
     key: str
     fields: tuple[str, ...] = ()
+    on_gpu: bool = False  # the value is a CudaArray
 
 
 def scope_at(address: Any) -> Scope:

@@ -12,6 +12,7 @@ from rendergraph.errors import BindingError, quoted
 from rendergraph.graph.checks import Array, convert, describe
 from rendergraph.graph.resources import Buffer
 from rendergraph.spirv import Leaf, Resource
+from rendergraph.tensors.arrays import CudaArray
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Packing:
     nbytes: int
 
     def pack(self, array: Array) -> Array:
+        if isinstance(array, CudaArray):
+            (only,) = self.leaves
+            return CudaArray.spread(fit(array, only), only.offset, only.strides, self.nbytes)
         memory = np.zeros(self.nbytes, np.uint8)
         for leaf in self.leaves:
             leaf_view(memory, leaf, 0)[0] = fit(select(array, leaf.path), leaf)

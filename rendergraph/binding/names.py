@@ -69,12 +69,12 @@ def find_source(options: Sequence[Spelling], levels: Sequence[Level], where: str
             value = level.values.get(key)
             if value is None:
                 continue
-            if not isinstance(value, np.ndarray):
+            if isinstance(value, tuple):
                 raise BindingError(f'{where}: "{key}" holds numbers, but an image, buffer or sampler is bound to it.')
             if _has_numbers_at(value.dtype, fields):
-                return Source(level.address, key, fields)
+                return Source(level.address, key, fields, not isinstance(value, np.ndarray))
             if not value.dtype.names and alone:
-                return Source(level.address, key)
+                return Source(level.address, key, (), not isinstance(value, np.ndarray))
             if not value.dtype.names or not fields:
                 wanted = f'a dict or structured array with the field "{fields[0]}"' if fields else "plain numbers"
                 raise BindingError(f'{where}: "{key}" needs {wanted}, not {value.dtype} of shape {value.shape}.')

@@ -6,6 +6,8 @@ import numpy as np
 
 from rendergraph.formats import Format
 from rendergraph.graph.checks import Array, Size, convert, with_alpha
+from rendergraph.tensors.arrays import CudaArray
+from rendergraph.tensors.copies import Scaling
 
 _SWAP_RED_AND_BLUE = [2, 1, 0, 3]
 _DEPTH_24 = 2**24 - 1
@@ -48,16 +50,23 @@ class Texels:
         normalised = self.format.scalar == "float" and self.format.dtype.startswith("uint")
         one = np.iinfo(self.format.dtype).max if normalised else 1
         if normalised and array.dtype != self.dtype and (array.dtype.kind in "fb" or array.dtype == np.uint8):
-            array = np.rint(_fractions(convert(array, np.float32)) * one)
+            array = _quantised(convert(array, np.float32), self.dtype, one)
         array = convert(array, self.dtype)
         if self.format.channels == 4 and array.shape == (*self.shape[:-1], 3):
             array = with_alpha(array, one)
         if array.shape not in (self.shape, (*self.shape, 1)):
             raise ValueError("the shapes differ")
         if self.format.depth and not self.stencil:
-            _fractions(array)
-            return np.rint(array.astype(float) * _DEPTH_24).astype(np.uint32) if self.packed_depth else array
-        return array[..., _SWAP_RED_AND_BLUE] if self.format.bgra else array
+            array = _fractions(array) if not isinstance(array, CudaArray) else _quantised(array, self.dtype, 1)
+            return np.rint(np.asarray(array, float) * _DEPTH_24).astype(np.uint32) if self.packed_depth else array
+        return array.take(_SWAP_RED_AND_BLUE, axis=-1) if self.format.bgra else array
+
+
+def _quantised(array: Array, dtype: np.dtype[np.generic], one: int) -> Array:
+    """Numbers on the GPU are clamped to [0, 1], since checking them would mean a wait."""
+    if isinstance(array, CudaArray):
+        return CudaArray.astype(array, dtype, Scaling(one, clamp=True))
+    return np.asarray(np.rint(_fractions(array) * one))
 
 
 def _fractions(array: Array) -> Array:

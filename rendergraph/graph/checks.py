@@ -1,16 +1,21 @@
 """Checks of arguments, made where they are given, and conversions of arrays that never wrap."""
 
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rendergraph.errors import GraphError, user_site
+from rendergraph.tensors.arrays import CudaArray
+from rendergraph.tensors.copies import AS_IT_IS, Scaling
+from rendergraph.tensors.dlpack import capture_cuda, is_on_cuda
 
 Array = NDArray[Any]
 Size = tuple[int, int]
 _T = TypeVar("_T")
+
+MAX_BYTES = 2**32 - 4  # of an array or a buffer: a descriptor's range has 32 bits
 
 
 def refuse(what: str, problem: str) -> GraphError:
@@ -28,9 +33,16 @@ def whole(value: Any, what: str, least: int = 0, most: int = 2**31 - 1) -> int:
 
 
 def finite(value: Any, what: str) -> float:
-    if not isinstance(value, Real) or not np.isfinite(float(value)):
+    if not isinstance(value, Real) or not abs(value) < 1e38:
         raise refuse(what, f"needs a finite number, not {value!r}.")
     return float(value)
+
+
+def flag(value: Any, what: str) -> bool:
+    try:
+        return bool(value)
+    except ValueError:  # an array
+        raise refuse(what, f"needs True or False, not {type(value).__name__}.") from None
 
 
 def instance(value: object, kind: type[_T], what: str) -> _T:
@@ -55,21 +67,28 @@ def describe(array: Array) -> str:
     return f"{array.dtype} of shape {array.shape}"
 
 
-def as_array(value: Any) -> Array:
-    """An array of numbers, sharing memory with `value` where it can. Raises ValueError for anything else."""
+def as_array(value: Any, *, keep_on_gpu: bool = False) -> Array:
+    """An array of numbers, sharing memory with `value` where it can. Raises ValueError for anything else.
+
+    A CUDA tensor comes to the host, unless the caller can work with a `CudaArray` in the array's place.
+    """
     is_tensor = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
     try:
+        if is_tensor and is_on_cuda(value):
+            return cast(Array, capture_cuda(value)) if keep_on_gpu else np.asarray(capture_cuda(value))
         array = np.from_dlpack(value) if is_tensor else np.asarray(value)
-    except (TypeError, BufferError, RuntimeError) as error:
+    except (TypeError, BufferError, RuntimeError, MemoryError, OverflowError) as error:
         raise ValueError(f"a {type(value).__name__} cannot be read as an array: {error}") from error
     if not _holds_numbers(array.dtype):
         raise ValueError(f"a {type(value).__name__} ({describe(array)}) does not hold real numbers")
+    if array.nbytes > MAX_BYTES:
+        raise ValueError(f"{describe(array)} takes {array.nbytes:,} bytes, and the limit is {MAX_BYTES:,}")
     return array
 
 
-def numbers(value: Any, what: str) -> Array:
+def numbers(value: Any, what: str, *, keep_on_gpu: bool = False) -> Array:
     try:
-        return as_array(value)
+        return as_array(value, keep_on_gpu=keep_on_gpu)
     except ValueError as error:
         raise refuse(what, f"{error}. Give a numpy array or nested lists of numbers.") from None
 
@@ -83,6 +102,12 @@ def convert(array: Array, dtype: DTypeLike) -> Array:
     target = np.dtype(dtype)
     if array.dtype == target:
         return array
+    if isinstance(array, CudaArray):  # to look at its numbers would be to wait for them
+        if array.dtype.kind == "f" and target.kind != "f":
+            raise ValueError(f"a CUDA tensor of floats may hold fractions, which {target} cannot. Convert it first")
+        return CudaArray.astype(
+            array, target, Scaling(1 / 255) if (array.dtype, target.kind) == (np.uint8, "f") else AS_IT_IS
+        )
     if target.kind == "f":
         if array.dtype == np.uint8:
             return np.asarray(array / 255, target)
@@ -101,4 +126,6 @@ def convert(array: Array, dtype: DTypeLike) -> Array:
 
 
 def with_alpha(rgb: Array, one: float) -> Array:
+    if isinstance(rgb, CudaArray):
+        return rgb.with_alpha(one)
     return np.concatenate([rgb, np.full((*rgb.shape[:-1], 1), one, rgb.dtype)], axis=-1)

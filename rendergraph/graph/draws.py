@@ -106,7 +106,7 @@ class DrawList:
         self.many: dict[int, DrawMany] = {}
         self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
         self.mixed: set[str] = set()  # the keys among those that hold anything but such bytes
-        self.records: dict[tuple[str, int], object] = {}  # the kind of each structured value among those
+        self.records: dict[tuple[str, int], object] = {}  # the kind of each structured or CUDA value among those
         self.refs: dict[str, dict[int, Refs]] = {}
         self.sites: dict[int, Site] = {}
 
@@ -126,7 +126,7 @@ class DrawList:
         else:
             self.numbers.setdefault(key, {})[number] = value
             self.mixed.add(key)
-            if value.dtype.names:
+            if value.dtype.names or type(value) is not np.ndarray:
                 self.records[key, number] = kind_of(value)
 
     def value(self, number: int, key: str) -> Array | Refs | None:

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from rendergraph.errors import one_of
 from rendergraph.graph.changes import Asset
-from rendergraph.graph.checks import Array, convert, describe, finite, numbers, refuse, with_alpha
+from rendergraph.graph.checks import Array, convert, describe, finite, flag, numbers, refuse, with_alpha
 from rendergraph.graph.pictures import load_picture
 from rendergraph.graph.pipeline import Compare
+from rendergraph.tensors.arrays import CudaArray
+from rendergraph.tensors.copies import Scaling
 
 Kind = Literal["2d", "cube", "array", "3d"]
 Filter = Literal["nearest", "linear"]
@@ -55,7 +57,7 @@ class Texture(Asset):
     ) -> None:
         super().__init__()
         self._kind: Kind = one_of(kind, get_args(Kind), "Texture: kind")
-        self._srgb, self._mips, self._upright = bool(srgb), bool(mips), bool(upright)
+        self._srgb, self._mips, self._upright = (flag(each, "Texture") for each in (srgb, mips, upright))
         self._set(array_or_path)
 
     def update(self, array_or_path: Pixels) -> None:
@@ -73,13 +75,13 @@ class Texture(Asset):
             raise refuse("Texture", f"its files differ in size or depth: {[describe(p) for p in pictures]}.")
         if files:
             source = pictures[0] if self._kind == "2d" and len(files) == 1 else np.stack(pictures)
-        self._pixels = self._texels(numbers(source, "Texture"))
+        self._pixels = self._texels(numbers(source, "Texture", keep_on_gpu=True))
         self._files, self._outline = files, (self._pixels.dtype, self._pixels.shape)
 
     def _texels(self, array: Array) -> Array:
         """A private copy of shape (layers or depth, height, width, 1, 2 or 4), in a type that a GPU holds."""
-        texels = array[None] if self._kind == "2d" else array
-        texels = texels[..., None] if texels.ndim == 3 else texels
+        texels = array.reshape(1, *array.shape) if self._kind == "2d" else array
+        texels = texels.reshape(*texels.shape, 1) if texels.ndim == 3 else texels
         if array.dtype.names or texels.ndim != 4 or not texels.size or texels.shape[3] > 4:
             front = {"2d": "", "cube": "6, ", "array": "layers, ", "3d": "depth, "}[self._kind]
             raise refuse("Texture", f"needs the shape ({front}height, width[, 1 to 4]), not {describe(array)}.")
@@ -93,11 +95,13 @@ class Texture(Asset):
             raise refuse("Texture", f"srgb=True needs RGB or RGBA of uint8, not {describe(array)}.")
         if texels.shape[3] == 3:
             return with_alpha(texels, np.iinfo(texels.dtype).max if texels.dtype in (np.uint8, np.uint16) else 1)
-        return np.array(texels, order="C")
+        return texels.copy()
 
 
 def _gpu_type(array: Array) -> Array:
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "b":
-        return array * np.uint8(255)
+        return (
+            CudaArray.astype(array, np.uint8, Scaling(255)) if isinstance(array, CudaArray) else array * np.uint8(255)
+        )
     return convert(array, f"{kind}{4 if kind == 'i' else min(size, 4)}")

@@ -11,6 +11,8 @@ from rendergraph.graph.changes import Watchers
 from rendergraph.graph.checks import Array, as_array
 from rendergraph.graph.resources import View
 from rendergraph.graph.texture import Sampler, Texture
+from rendergraph.tensors.arrays import CudaArray
+from rendergraph.tensors.dlpack import is_on_cuda
 
 Bindings = Mapping[str, Any]
 
@@ -31,8 +33,10 @@ def capture(value: Any, key: object, owner: object) -> Array | Refs:
     try:
         if not isinstance(key, str):
             raise ValueError("a key must be a string")
+        if is_on_cuda(value):
+            return as_array(value, keep_on_gpu=True)
         return _refs(value) or np.array(_numbers(value), order="C")
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise BindingError(
             f'{owner} ({user_site()}): cannot bind "{key}": {error}. Give a number, vector, matrix, array, dict, '
             "Texture, Sampler, (image, sampler) pair, or the name of a graph image or buffer."
@@ -47,10 +51,10 @@ def capture_all(bind: Bindings | None, owner: object) -> dict[str, Any]:
 
 def release(value: Array | Refs) -> Any:
     """What `capture` holds, as a user would write it."""
-    if isinstance(value, np.ndarray):
-        copy = value.copy()
+    if not isinstance(value, tuple):
+        copy = np.array(value)
         copy.flags.writeable = False  # editing it in place would change nothing
-        return value.item() if value.ndim == 0 and not value.dtype.names else copy
+        return copy.item() if value.ndim == 0 and not value.dtype.names else copy
     plain = [ref.target.name if isinstance(ref.target, View) and ref.target == View(ref.target.name) else ref.target
              for ref in value]  # fmt: skip
     parts = [(t, ref.sampler) if t and ref.sampler else t or ref.sampler for t, ref in zip(plain, value, strict=True)]
@@ -102,7 +106,7 @@ def kind_of(value: Array | Refs | bytes | None) -> object:
     """What name resolution depends on: assigning a value of the same kind changes no structure."""
     if isinstance(value, np.ndarray):
         return str(value.dtype) if value.dtype.names else "numbers"
-    return "numbers" if isinstance(value, bytes) else value
+    return "numbers" if isinstance(value, bytes) else "cuda" if isinstance(value, CudaArray) else value
 
 
 class Rooms(dict[str, Callable[[Array], Array | None]]):

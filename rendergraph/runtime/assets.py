@@ -12,13 +12,13 @@ from rendergraph.binding.access import Role
 from rendergraph.binding.bound import Geometry
 from rendergraph.binding.geometry import vertex_data
 from rendergraph.binding.images import texture_format
+from rendergraph.errors import DeviceError
 from rendergraph.graph.changes import Asset
 from rendergraph.graph.checks import Array
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.texture import Sampler, Texture
 from rendergraph.planner.model import Layout, Resource
 from rendergraph.spirv import Variable
-from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import EVERYTHING, Commands, Region
 from rendergraph.vk.gpu import Handle
@@ -67,7 +67,7 @@ class Assets:
         self._single = WeakKeyDictionary()
         self._merged: WeakValueDictionary[tuple[Geometry, tuple[int, ...], int | None], Resident[Buffer]]
         self._merged = WeakValueDictionary()
-        self._samplers: dict[tuple[Sampler, bool], Handle] = {}
+        self._samplers: WeakValueDictionary[tuple[Sampler, bool], Handle] = WeakValueDictionary()
 
     def refresh(self, asset: Asset) -> None:
         """Upload what `update` changed. A new shape gets new memory when it is next used."""
@@ -79,16 +79,16 @@ class Assets:
         for resident in (*self._residents(asset).values(), *merged):
             resident.refresh(self._uploads)
 
-    def sampler(self, sampler: Sampler, integer: bool) -> Raw:
-        if (sampler, integer) not in self._samplers:
-            self._samplers[sampler, integer] = make_sampler(self._allocator.gpu, sampler, integer)
-        return self._samplers[sampler, integer].raw
+    def sampler(self, sampler: Sampler, integer: bool) -> Handle:
+        if (made := self._samplers.get((sampler, integer))) is None:
+            made = self._samplers[sampler, integer] = make_sampler(self._allocator.gpu, sampler, integer)
+        return made
 
     def texture(self, texture: Texture, scalar: str, name: str) -> Resident[Image]:
         residents, weak = self._residents(texture), ref(texture)
         if scalar not in residents:
             image = self._texture_image(texture, scalar, name)
-            residents[scalar] = Resident(image, lambda: [weak()._pixels], np.asarray)  # type: ignore[union-attr]
+            residents[scalar] = Resident(image, lambda: [weak()._pixels], lambda pixels: pixels)  # type: ignore[union-attr]
         return self._fresh(residents[scalar])  # type: ignore[arg-type]
 
     def _texture_image(self, texture: Texture, scalar: str, name: str) -> Image:
@@ -102,7 +102,10 @@ class Assets:
             cube=texture._kind == "cube",
         )
         usage = usage_for(frozenset((Role.SAMPLED, Role.COPY_FROM, Role.COPY_TO)), spec)
-        return Image(self._allocator.gpu, spec, usage, depth=count if volume else None).allocate(self._allocator)
+        image = Image(self._allocator.gpu, spec, usage, depth=count if volume else None)
+        if spec.mips > 1 and not (image.stored.can("BLIT_SRC") and image.stored.can("BLIT_DST")):
+            raise DeviceError(f"The device cannot make mips for {image.name}. Give the Texture mips=False.")
+        return image.allocate(self._allocator)
 
     def mesh_part(self, geometry: Geometry, index: int | None, where: str) -> Resident[Buffer]:
         """The buffer of one vertex input, or of the indices for None."""

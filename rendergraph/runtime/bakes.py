@@ -10,6 +10,7 @@ from rendergraph.planner.bakes import Bake, find_bakes
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import expand
 from rendergraph.runtime.storage import Storage
+from rendergraph.tensors.arrays import CudaArray
 
 Key = tuple[Hashable, str]
 
@@ -95,4 +96,7 @@ def _snapshot(address: Hashable, key: str) -> object:
     else:
         scope = scope_at(address)
         values = [scope._which if key == WHICH else scope._values[key]]  # type: ignore[attr-defined]
-    return [value if isinstance(value, bytes) else (value.dtype, value.shape, value.tobytes()) for value in values]
+    return [
+        value if isinstance(value, bytes | CudaArray) else (value.dtype, value.shape, value.tobytes())
+        for value in values
+    ]

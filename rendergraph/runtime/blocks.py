@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundPass, Builtin, Column, Source, Values
 from rendergraph.errors import BindingError
+from rendergraph.runtime.cuda_feeds import CudaFeed
 from rendergraph.runtime.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, length_of
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.tables import Table, with_room
 from rendergraph.spirv import Block, Resource
 from rendergraph.vk.memory import Allocator, Purpose
+from rendergraph.vk.uploads import Uploads
 
 
 class Member(NamedTuple):
@@ -62,8 +64,15 @@ class Group:
     """
 
     def __init__(
-        self, members: list[Member], before: "Group | None", allocator: Allocator, slots: Slots, builtins: Builtins
+        self,
+        members: list[Member],
+        before: "Group | None",
+        allocator: Allocator,
+        slots: Slots,
+        builtins: Builtins,
+        uploads: Uploads,
     ) -> None:
+        self._uploads = uploads
         self.members, self._allocator, self._slots, self._builtins = members, allocator, slots, builtins
         first = members[0]
         assert first.resource.block
@@ -127,14 +136,12 @@ class Group:
             longest = max(self.lengths, default=1)
             gpu.within(longest, most, f'{first.where}: the length of "{first.resource.name}"')
             capacity = min(max(1, longest) if self._row_of_draw else with_room(longest), most)
-        elif first.resource.kind == "uniform":
-            gpu.within(
-                self._block.size,
-                gpu.limits.maxUniformBufferRange,
-                f'{first.where}: the size of "{first.resource.name}"',
-            )
+        else:
+            uniform = first.resource.kind == "uniform"
+            most = gpu.limits.maxUniformBufferRange if uniform else gpu.limits.maxStorageBufferRange
+            gpu.within(self._block.size, most, f'{first.where}: the size of "{first.resource.name}"')
         # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
-        streams = any(isinstance(source.address, tuple) for source, _ in self._arrays) and not self._row_of_draw
+        streams = any(isinstance(s.address, tuple) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
         rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
         purpose: Purpose = "staging" if streams else "values"
         table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)
@@ -150,7 +157,9 @@ class Group:
         wheres = {self._row_of_values[member.values]: member.where for member in reversed(self.members)}
         for (index, source), rows in takers.items():
             leaf, where = self._block.leaves[index], wheres[rows[0]]
-            if isinstance(source.address, Column):
+            if source.on_gpu:
+                yield CudaFeed(table, source, leaf, rows, self._row_of_draw, where, self._uploads)
+            elif isinstance(source.address, Column):
                 yield ColumnFeed(table, source, leaf, self._row_of_draw, where)
             elif isinstance(source.address, Builtin):
                 yield BuiltinFeed(table, source, leaf, rows, where, self._builtins)

@@ -14,8 +14,9 @@ from rendergraph.planner.sizes import sized_resources
 from rendergraph.planner.steps import locate
 from rendergraph.runtime.bakes import Bakes
 from rendergraph.runtime.device import Context
+from rendergraph.runtime.exports import Exports
 from rendergraph.runtime.frame import Frame
-from rendergraph.runtime.readback import Result, landings
+from rendergraph.runtime.readback import Landings, Result
 from rendergraph.runtime.replay import Replay, Replays, reading_of
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.storage import Storage
@@ -37,12 +38,13 @@ class Engine:
         self.binder = Binder(graph)
         self.slots = Slots(self.gpu, slots)
         self.storage = Storage(context)
-        self.transforms = Transforms(context.allocator, self.slots)
+        self.transforms = Transforms(context.allocator, self.slots, context.uploads)
         self.replays = Replays(context, self.binder, self.storage, self.transforms, slots)
         self.bakes = Bakes(self.binder, self.storage)
         self.writes = Writes(self.storage, context.uploads)
         self.timings = Timings(self.gpu.queue)
-        self.landings = landings(context.allocator)
+        self.landings = Landings(context.allocator)
+        self.exports = Exports(context.allocator)
         self.changes = graph._watchers.subscribe()
         self.request = Request(size, alias=alias)
         self.replay: Replay | None = None  # the next frame's, while nothing has changed
@@ -107,7 +109,13 @@ class Engine:
         swapchain: Swapchain | None,
         size: Size,
     ) -> int:
-        copies = {view: Result(self.landings, reading) for view, reading in replay.readings.items()}
+        exports, in_cuda = self.exports, self.exports.wanted
+        copies = {
+            view: exports.land(view, reading)
+            if in_cuda and view in in_cuda
+            else Result(self.landings, reading, exports)
+            for view, reading in replay.readings.items()
+        }
         buffers += [copy.commands for copy in copies.values()]
         jobs = self.writes.jobs()
         waits: Sequence[Signal] = ()
@@ -115,6 +123,8 @@ class Engine:
         if shown := swapchain and swapchain.acquire(_presentable(replay.output), size):
             buffers.append(shown.commands)
             waits, signals = [(shown.acquired, 0)], [(shown.rendered, 0)]
+        if in_cuda and not in_cuda.isdisjoint(copies):
+            signals = [*signals, exports.signal]
         serial = self.context.uploads.submit(buffers, jobs, waits, signals)
         self.writes.pending.clear()
         for copy in copies.values():
@@ -130,6 +140,9 @@ class Engine:
         if not changes.structural:
             return
         binder.refresh(changes)
+        for bound in binder.passes.values() if changes.passes or changes.everything else ():
+            for asset, _ in bound.assets:
+                asset._watchers.add(changes)
         if changes.everything or self._sized_for != (binder.outline, self.request.size):
             specs = sized_resources(binder.outline, self.request.size)
             contents = {name: self.read(View(name)) for name in self.storage.relaid(binder)}
@@ -143,12 +156,10 @@ class Engine:
         self.replay = None
         self.follow_graph()
         self.request = replace(self.request, disabled=binder.disabled())
-        for bound in binder.passes.values() if changes.passes or changes.everything else ():
-            for asset, _ in bound.assets:
-                asset._watchers.add(changes)
         self.transforms.lay_out(binder, changes)
-        for asset in changes.assets:
-            self.context.assets.refresh(asset)
+        if changes.assets:  # one that was taken out of the graph since is brought up to date when it comes back
+            for asset in changes.assets.intersection(a for bound in binder.passes.values() for a, _ in bound.assets):
+                self.context.assets.refresh(asset)
         self.bakes.follow(self.request)
         changes.passes.clear()
         changes.assets.clear()
@@ -172,9 +183,8 @@ class Engine:
         if not spec.retained or spec.samples > 1 or isinstance(view, Previous):
             raise GraphError(f"{where}: it is gone once its frame ends. Ask for it with render(read=[{view}]).")
         target = self.storage.own(spec.name)
-        copy = Result(
-            self.landings, reading_of(Region(target, part) if isinstance(target, Image) else target, view, self.storage)
-        )
+        reading = reading_of(Region(target, part) if isinstance(target, Image) else target, view, self.storage)
+        copy = Result(self.landings, reading, self.exports)
         barrier = self.context.full_barrier.raw
         serial = copy.lease.serial = self.context.uploads.submit([barrier, copy.commands, barrier])
         return Frame(self.gpu, serial, {view: copy})[view]
@@ -184,6 +194,18 @@ class Engine:
         self.changes.abandoned = True
         self.transforms.detach()
         self.landings.close()
+        self.exports.close()
+
+    def close(self) -> None:
+        """Free everything now, though the traceback of an error may go on holding the engine and its parts."""
+        context, storage = self.context, self.storage
+        self.binder.graph._watchers.prune()
+        vars(self).clear()
+        if not context.gpu.unusable:
+            context.finish()
+        storage.release()
+        del storage
+        context.tidy()
 
 
 def _presentable(output: Region) -> Region:

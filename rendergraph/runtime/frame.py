@@ -2,15 +2,37 @@
 
 from collections.abc import Iterator, Mapping
 
-from rendergraph.errors import GraphError, user_site
+import numpy as np
+
+from rendergraph.binding.packing import select
+from rendergraph.errors import GraphError, quoted, user_site
 from rendergraph.graph.checks import Array
-from rendergraph.graph.resources import View
+from rendergraph.graph.resources import View, as_view
+from rendergraph.runtime.exports import CudaResult
 from rendergraph.runtime.readback import Result
+from rendergraph.tensors.arrays import CudaArray
+from rendergraph.tensors.dlpack import Tensor
+from rendergraph.vk.external import cuda_of
 from rendergraph.vk.gpu import Gpu
 
 
 class NotReadError(GraphError, KeyError):
     __str__ = Exception.__str__
+
+
+def _not_read(view: View) -> NotReadError:
+    return NotReadError(f"({user_site()}): {view} was not read in this frame. Ask with render(read=[{view}]).")
+
+
+def _check_fields(view: View, fields: tuple[str, ...], array: Array | None) -> None:
+    """DLPack has no structured types, so `fields` must lead to plain numbers."""
+    path, dtype = view.name, np.dtype(np.uint8) if array is None else array.dtype
+    for name in (*fields, None):
+        if name not in (dtype.names or (None,)):
+            choices = quoted(f"{path}.{field}" for field in dtype.names or ()) or f'"{path}"'
+            raise GraphError(f"tensor ({user_site()}): a tensor holds plain numbers. Ask for {choices}.")
+        if name:
+            path, dtype = f"{path}.{name}", dtype[name].base
 
 
 class Frame(Mapping[str | View, Array]):
@@ -28,7 +50,7 @@ class Frame(Mapping[str | View, Array]):
     def __getitem__(self, name: str | View) -> Array:
         view = View(name) if isinstance(name, str) else name
         if view not in self._results:
-            raise NotReadError(f"({user_site()}): {view} was not read in this frame. Ask with render(read=[{view}]).")
+            raise _not_read(view)
         with self._gpu.lock:
             result = self._results[view]
             if isinstance(result, Result):
@@ -37,6 +59,30 @@ class Frame(Mapping[str | View, Array]):
                     self._gpu.queue.wait(self._serial)
                 result = self._results[view] = result.array()
             return result
+
+    def tensor(self, name: str | View) -> Tensor:
+        """The same numbers as `frame[name]`, for any library's `from_dlpack`. "buffer.field" picks a struct's field.
+
+        On an NVIDIA GPU with the extra [cuda], it is in CUDA memory, and the stream that takes it waits for the frame
+        while Python goes on. Elsewhere this waits, and gives a CPU tensor.
+        """
+        view = as_view(name, "tensor")
+        fields: tuple[str, ...] = ()
+        while view not in self._results:
+            if "." not in view.name:
+                raise _not_read(as_view(name, "tensor"))
+            rest, field = view.name.rsplit(".", 1)
+            view, fields = View(rest), (field, *fields)
+        with self._gpu.lock:
+            result = self._results[view]
+            _check_fields(view, fields, result.decoder.data if isinstance(result, Result) else result)
+            if type(result) is Result and result.exports and result.exports.can_land:
+                result = self._results[view] = result.exports.move(view, result)
+            if isinstance(result, CudaResult):
+                return Tensor(result.tensor(fields))
+            array, cuda = select(self[view], fields), cuda_of(self._gpu)
+            array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
+            return Tensor(CudaArray.of(cuda, array) if cuda else array)
 
     def __contains__(self, name: object) -> bool:
         return (View(name) if isinstance(name, str) else name) in self._results

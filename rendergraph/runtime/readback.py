@@ -1,10 +1,10 @@
 """Copies to the host. The arrays that users get are views of pooled, host-cached buffers, which they hold on lease."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakSet
 
-from rendergraph.binding.buffers import BufferLayout
+from rendergraph.binding.buffers import BufferLayout, Packing
 from rendergraph.binding.texels import Texels
 from rendergraph.graph.checks import Array
 from rendergraph.vk.api import Raw
@@ -13,17 +13,28 @@ from rendergraph.vk.commands import TO_HOST, Commands, Region
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.memory import Allocator
 
+if TYPE_CHECKING:
+    from rendergraph.runtime.exports import Exports
+
 _MOST_LEASES = 32  # beyond this, users are collecting frames, and get ordinary memory
 _COPIES_KEPT = 8
 
 
+class Decoder(NamedTuple):
+    """How bytes become an array. A buffer that was declared with data also has that, and its packing."""
+
+    decode: Callable[[Array], Array]
+    packing: Packing | None = None
+    data: Array | None = None
+
+
 class Reading(NamedTuple):
-    """Something to read back, and how its bytes become an array."""
+    """Something to read back."""
 
     source: Region | Buffer
     aspect: int
     nbytes: int
-    decode: Callable[[Array], Array]
+    decoder: Decoder
 
 
 def texels_of(region: Region, stencil: bool) -> Texels:
@@ -33,7 +44,7 @@ def texels_of(region: Region, stencil: bool) -> Texels:
 
 def image_reading(region: Region, stencil: bool) -> Reading:
     texels = texels_of(region, stencil)
-    return Reading(region, region.image.read_aspect(stencil), texels.nbytes, texels.decode)
+    return Reading(region, region.image.read_aspect(stencil), texels.nbytes, Decoder(texels.decode))
 
 
 def buffer_reading(buffer: Buffer, layout: BufferLayout, data: Array | None) -> Reading:
@@ -46,35 +57,40 @@ def buffer_reading(buffer: Buffer, layout: BufferLayout, data: Array | None) -> 
             return memory[: data.nbytes].view(data.dtype).reshape(data.shape)
         return packing.unpack(memory, data)
 
-    return Reading(buffer, 0, buffer.nbytes, decode)
+    return Reading(buffer, 0, buffer.nbytes, Decoder(decode, packing, data))
 
 
 class Landing:
-    """A host buffer, with the commands that copy into it from the sources that it has served."""
+    """A buffer, with the commands that copy into it from the sources that it has served."""
 
-    def __init__(self, allocator: Allocator, nbytes: int) -> None:
-        self.buffer = Buffer(allocator.gpu, nbytes, "a readback").allocate(allocator, "readback")
+    def __init__(self, buffer: Buffer) -> None:
+        self.buffer = buffer
         self.copies: dict[tuple[Region | Buffer, int], Handle] = {}
 
     def copy_from(self, reading: Reading) -> Raw:
+        self.buffer.flush()  # its last holder may have written to the array
         key = reading.source, reading.aspect
         if key not in self.copies:
             if len(self.copies) >= _COPIES_KEPT:
                 self.copies.clear()
             commands = Commands(self.buffer.gpu, "readback")
             commands.copy(reading.source, self.buffer, aspect=reading.aspect)
-            commands.barrier(TO_HOST)
+            self.finish(commands)
             self.copies[key] = commands.end()
         return self.copies[key].raw
+
+    def finish(self, commands: Commands) -> None:
+        commands.barrier(TO_HOST)
 
 
 class Result:
     """One reading of one frame, on its way to the host."""
 
-    __slots__ = ("_decode", "_pool", "commands", "lease")
+    __slots__ = ("_pool", "commands", "decoder", "exports", "lease", "nbytes")
 
-    def __init__(self, pool: Pool[Landing], reading: Reading) -> None:
-        self._pool, self._decode = pool, reading.decode
+    def __init__(self, pool: Pool[Landing], reading: Reading, exports: "Exports | None" = None) -> None:
+        self._pool, self.exports = pool, exports
+        self.decoder, self.nbytes = reading.decoder, reading.nbytes
         self.lease: Lease[Landing] = pool.take(reading.nbytes)
         self.commands = self.lease.item.copy_from(reading)
 
@@ -82,11 +98,27 @@ class Result:
         """Call this once the frame has finished."""
         landing = self.lease.item
         landing.buffer.invalidate()
-        if self._pool.closed:
-            landing.copies.clear()  # they hold the renderer's images
-        array = self._decode(landing.buffer.mapped(self.lease))
+        array = self.decoder.decode(landing.buffer.mapped(self.lease))
         return array.copy() if self._pool.lent > _MOST_LEASES and array.base is not None else array
 
 
-def landings(allocator: Allocator) -> Pool[Landing]:
-    return Pool(allocator.gpu, partial(Landing, allocator))
+def _on_the_host(allocator: Allocator, nbytes: int) -> Landing:
+    return Landing(Buffer(allocator.gpu, nbytes, "a readback").allocate(allocator, "readback"))
+
+
+class Landings(Pool[Landing]):
+    def __init__(self, allocator: Allocator, build: Callable[[Allocator, int], Landing] = _on_the_host) -> None:
+        made: WeakSet[Landing] = WeakSet()
+
+        def make(nbytes: int) -> Landing:
+            made.add(landing := build(allocator, nbytes))
+            return landing
+
+        super().__init__(allocator.gpu, make)
+        self._made = made
+
+    def close(self) -> None:
+        """An array that outlives its renderer must not hold on to the image that it came from."""
+        super().close()
+        for landing in list(self._made):
+            landing.copies.clear()

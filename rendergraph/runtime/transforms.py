@@ -17,6 +17,7 @@ from rendergraph.runtime.lengths import LengthCheck, length_checks
 from rendergraph.runtime.objects import Objects
 from rendergraph.runtime.slots import Slots
 from rendergraph.vk.memory import Allocator
+from rendergraph.vk.uploads import Uploads
 
 Key = tuple[Hashable, str]
 
@@ -40,7 +41,8 @@ class BuiltinValues:
 
 
 class Transforms:
-    def __init__(self, allocator: Allocator, slots: Slots) -> None:
+    def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads) -> None:
+        self._uploads = uploads
         self._allocator, self._slots, self._all_slots = allocator, slots, (1 << slots.count) - 1
         self.generation = 0  # rises whenever recorded commands go out of date
         self.builtins = BuiltinValues(slots)
@@ -138,7 +140,7 @@ class Transforms:
             self._unguarded.pop(guard, None)
 
     def _rebuild(self, binder: Binder) -> None:
-        passes, objects, services = {}, {}, (self._allocator, self._slots, self.builtins)
+        passes, objects, services = {}, {}, (self._allocator, self._slots, self.builtins, self._uploads)
         for name, bound in binder.passes.items():
             same = name in self._passes and self._passes[name][0] is bound
             passes[name] = self._passes[name] if same else (bound, list(members_of(bound)))

@@ -9,7 +9,8 @@ from rendergraph.binding.binder import Outline
 from rendergraph.binding.buffers import packing_for
 from rendergraph.errors import BindingError, GraphError, user_site
 from rendergraph.graph.checks import Array, convert, describe, numbers
-from rendergraph.graph.resources import Previous, View
+from rendergraph.graph.resources import View
+from rendergraph.planner.sizes import carried_over
 from rendergraph.planner.steps import locate
 from rendergraph.runtime.readback import texels_of
 from rendergraph.runtime.storage import Storage, fill_buffer
@@ -28,9 +29,9 @@ class Writes:
     def add(self, view: View, value: object, outline: Outline) -> None:
         where = f"write({view}) ({user_site()})"
         spec, part = locate(view, self._storage.specs, where)
-        if not (spec.persistent or _outlives_frames(spec.name, outline)) or spec.samples > 1:
+        if not (spec.persistent or spec.name in carried_over(outline)) or spec.samples > 1:
             raise GraphError(f"{where}: each frame starts it afresh. Declare it with persistent=True and one sample.")
-        array = numbers(value, where)
+        array = numbers(value, where, keep_on_gpu=True)
         key: Hashable
         entry: Job | tuple[str, object, Array]
         if spec.format:
@@ -61,9 +62,12 @@ class Writes:
             if not isinstance(entry, tuple):
                 jobs.append(entry)
             elif self._storage.declarations.get(entry[0]) is entry[1] and self._storage.specs[entry[0]].retained:
-                del self.pending[key]  # an array that no longer fits is reported once
-                buffer, packed = self._storage.own(entry[0]), self._packed(entry[0], entry[2], f'write("{entry[0]}")')
-                self.pending[key] = entry
+                try:
+                    packed = self._packed(entry[0], entry[2], f'write("{entry[0]}")')
+                except BindingError:
+                    del self.pending[key]  # an array that no longer fits is reported once
+                    raise
+                buffer = self._storage.own(entry[0])
                 assert isinstance(buffer, Buffer)
                 if packed.nbytes:
                     jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))
@@ -85,11 +89,6 @@ def _like(array: Array, data: Array, where: str) -> Array:
         return convert(array, data.dtype)
     except (ValueError, TypeError) as error:
         raise BindingError(f"{where}: it holds {data.dtype}, and got {describe(array)}: {error}.") from None
-
-
-def _outlives_frames(name: str, outline: Outline) -> bool:
-    accesses = ((spec, access) for spec in outline.passes for access in spec.accesses if access.view.name == name)
-    return any(isinstance(access.view, Previous) or (spec.once and access.writes) for spec, access in accesses)
 
 
 def _fill_image(region: Region, stencil: bool, staged: Staged, commands: Commands) -> None:

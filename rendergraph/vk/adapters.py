@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from rendergraph.errors import DeviceError
@@ -84,6 +85,13 @@ class Adapter:
                 else:
                     setattr(group, name, 0)
 
+    @cached_property
+    def uuid(self) -> bytes:
+        """What CUDA, and other processes, know the same GPU by."""
+        ids = struct("PhysicalDeviceIDProperties")
+        vk.vkGetPhysicalDeviceProperties2(self.raw, struct("PhysicalDeviceProperties2", pNext=ids))
+        return bytes(ids.deviceUUID)
+
     def extensions(self) -> set[str]:
         found = listed(vk.vkEnumerateDeviceExtensionProperties, "VkExtensionProperties", self.raw, vk.NULL)
         return {text(each.extensionName) for each in found}
@@ -91,8 +99,8 @@ class Adapter:
 
 def adapters(instance: Instance) -> list[Adapter]:
     count = vk.ffi.new("uint32_t*")
-    if vk.vkEnumeratePhysicalDevices(instance.raw, count, vk.NULL) < 0:  # the loader's way to say that there are none
-        return []
+    if vk.vkEnumeratePhysicalDevices(instance.raw, count, vk.NULL) == vk.ERROR_INITIALIZATION_FAILED:
+        return []  # the loader's way to say that there are none
     found = listed(vk.vkEnumeratePhysicalDevices, "VkPhysicalDevice", instance.raw)
     return [Adapter(index, raw) for index, raw in enumerate(found)]
 

@@ -19,11 +19,12 @@ _IDLE_SUBMISSIONS = 64  # after which a pooled buffer is let go
 class Buffer:
     """It has no memory until `allocate` or `bind`. A shared one may be used on the transfer queue too."""
 
-    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False) -> None:
+    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False, chain: Raw = None) -> None:
         self.gpu, self.nbytes, self.name = gpu, nbytes, name
         self._handle = gpu.create(
             "Buffer",
             name,
+            pNext=chain or vk.NULL,
             size=-(-max(nbytes, 1) // 4) * 4,
             usage=_EVERY_USAGE,
             sharingMode=shared,
@@ -55,9 +56,21 @@ class Buffer:
     def invalidate(self) -> None:
         """Make what the GPU wrote visible, where the memory is cached but not coherent."""
         if not self._memory.coherent:
-            at = self._memory
-            span = struct("MappedMemoryRange", memory=at.handle.raw, offset=at.offset, size=at.nbytes)
-            check(vk.vkInvalidateMappedMemoryRanges(self.gpu.raw, 1, span), f"read {self.name}")
+            check(vk.vkInvalidateMappedMemoryRanges(self.gpu.raw, 1, self._range()), f"read {self.name}")
+
+    def flush(self) -> None:
+        """Empty the host's cache of its own writes, which could otherwise land later, on top of the GPU's."""
+        if not self._memory.coherent:
+            check(vk.vkFlushMappedMemoryRanges(self.gpu.raw, 1, self._range()), f"reuse {self.name}")
+
+    def _range(self) -> Raw:
+        at = self._memory
+        return struct("MappedMemoryRange", memory=at.handle.raw, offset=at.offset, size=at.nbytes)
+
+    def release(self) -> None:
+        """Free it and its memory now, whoever still refers to it. Not for one that was mapped."""
+        self._handle.release()
+        self._memory.handle.release()
 
 
 class _Mapping:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from rendergraph.errors import DeviceError
+from rendergraph.graph.checks import Array
 from rendergraph.planner.model import Layout, Memory, Part, Stage
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.buffers import Buffer
@@ -121,6 +122,11 @@ class Commands:
             vk.vkCmdCopyBufferToImage(self.raw, source.raw, target.image.raw, target.layout, 1, [region])
         elif isinstance(source, Buffer) and isinstance(target, Buffer):
             vk.vkCmdCopyBuffer(self.raw, source.raw, target.raw, 1, [(0, 0, nbytes or source.nbytes)])
+
+    def copy_regions(self, source: Buffer, target: Buffer, regions: Array) -> None:
+        """`regions` has rows of (source offset, target offset, bytes)."""
+        rows = vk.ffi.from_buffer("VkBufferCopy[]", regions.astype("uint64", order="C"))
+        vk.vkCmdCopyBuffer(self.raw, source.raw, target.raw, len(regions), rows)
 
     def _copy_image(self, source: Region, target: Region) -> None:
         origin, one, other = (0, 0, 0), source.image, target.image

@@ -17,7 +17,8 @@ from rendergraph.vk.api import Raw, address, check, struct, vk
 from rendergraph.vk.instance import Instance
 from rendergraph.vk.queues import Queue
 
-_EXTENSIONS = ("VK_KHR_swapchain", "VK_KHR_portability_subset")
+EXPORT_EXTENSIONS = {"VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd"}
+_EXTENSIONS = ("VK_KHR_swapchain", "VK_KHR_portability_subset", *EXPORT_EXTENSIONS)
 _FORKED = (
     "This process was forked after a Vulkan device was made, and drivers do not survive that. "
     'Start workers with multiprocessing.get_context("spawn").'
@@ -29,7 +30,7 @@ _inherited: list["Gpu"] = []
 class Handle:
     """Owns one Vulkan object. `needs` are the objects that must outlive it."""
 
-    __slots__ = ("_destroy", "_gpu", "needs", "raw")
+    __slots__ = ("__weakref__", "_destroy", "_gpu", "needs", "raw")
 
     def __init__(self, gpu: "Gpu", raw: Raw, destroy: Callable[[], object], needs: object = None) -> None:
         self.raw, self.needs, self._gpu = raw, needs, gpu
@@ -46,8 +47,7 @@ class Handle:
 
 class Gpu:
     def __init__(self, select: int | str | None, validation: bool) -> None:
-        if _inherited:
-            raise DeviceError(_FORKED)
+        refuse_if_forked()
         self.lock = threading.RLock()
         self.unusable: str | None = None  # why, once it is closed, lost or inherited by a fork
         self.live = 0
@@ -132,7 +132,9 @@ class Gpu:
     def collect(self) -> None:
         """Destroy what was dropped and is no longer in flight."""
         with self.lock:
-            done = self.queue.submitted if self._closed else self.queue.poll()
+            if self._abandoned:
+                return
+            done = self.queue.submitted if self.unusable else self.queue.poll()
             while self.retired and self.retired[0][0] <= done:
                 self.retired.popleft()[1]()
                 self.live -= 1
@@ -143,9 +145,9 @@ class Gpu:
         """Arrays that were read back may still hold memory. The device goes when the last of them does."""
         with self.lock:
             if not (self._closed or self._abandoned):
-                vk.vkDeviceWaitIdle(self.raw)
-                self.queue.completed = self.queue.submitted
-                self._closed, self.unusable = True, "The device is closed. Make a new one."
+                if not vk.vkDeviceWaitIdle(self.raw) and not self.unusable:  # a lost frame must never count as done
+                    self.queue.completed = self.queue.submitted
+                self._closed, self.unusable = True, self.unusable or "The device is closed. Make a new one."
                 self.collect()
 
     def _tear_down(self) -> None:
@@ -154,6 +156,12 @@ class Gpu:
 
     def _lose(self, error: DeviceError) -> None:
         self.unusable = str(error)
+        vk.vkDeviceWaitIdle(self.raw)  # it returns even now, and after it everything may be destroyed
+
+
+def refuse_if_forked() -> None:
+    if _inherited:
+        raise DeviceError(_FORKED)
 
 
 def _abandon_after_fork() -> None:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rendergraph.graph.checks import Array
+from rendergraph.tensors.arrays import CudaArray
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer, Lease, Pool
 from rendergraph.vk.commands import EVERYTHING, Commands
+from rendergraph.vk.external import SharedBuffer, SharedTimeline, cuda_of
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.queues import Signal
@@ -48,10 +50,14 @@ class Uploads:
         self._gpu, self._allocator = allocator.gpu, allocator
         self._pool = Pool(self._gpu, partial(_staging, allocator))
         self._in_transit: list[Lease[_Staging] | _Staging] = []
+        self._from_cuda: tuple[Pool[SharedBuffer], SharedTimeline] | None = None
+        self._cuda_wait: Signal | None = None
         self.jobs: list[Job] = []
 
     def stage(self, array: Array, *, recurring: bool) -> Staged:
         """Capture `array`. What is uploaded again and again reuses its staging memory."""
+        if isinstance(array, CudaArray) and array.cuda is cuda_of(self._gpu):
+            return self._stage_in_cuda(array)
         lease = self._pool.take(array.nbytes) if recurring else None
         staging = lease.item if lease else _staging(self._allocator, array.nbytes)
         np.ndarray(array.shape, array.dtype, staging.memory)[...] = array
@@ -59,6 +65,18 @@ class Uploads:
             self._in_transit.append(lease or staging)
             self._gpu.transfer.submit([staging.transfer.raw])
         return Staged(staging.source, array.nbytes, lease or staging)
+
+    def _stage_in_cuda(self, array: CudaArray) -> Staged:
+        if self._from_cuda is None:
+            pool = Pool(self._gpu, partial(SharedBuffer, self._allocator, array.cuda))
+            self._from_cuda = pool, SharedTimeline(self._gpu, array.cuda)
+        pool, timeline = self._from_cuda
+        lease = pool.take(array.nbytes)
+        array.scatter(array.strided._replace(pointer=lease.item.pointer))
+        timeline.signal_from_cuda()
+        self._cuda_wait = timeline.raw, timeline.value
+        self.jobs.append(lease.item.take_from_cuda)
+        return Staged(lease.item, array.nbytes, lease)
 
     def submit(
         self, buffers: list[Raw], jobs: Sequence[Job] = (), waits: Sequence[Signal] = (), signals: Sequence[Signal] = ()
@@ -74,9 +92,12 @@ class Uploads:
             recorded = commands.end()
         if self._in_transit and gpu.transfer:
             waits = [*waits, (gpu.transfer.timeline, gpu.transfer.submitted)]
+        if self._cuda_wait:
+            waits = [*waits, self._cuda_wait]
         serial = gpu.queue.submit([recorded.raw, *buffers] if recorded else buffers, waits, signals)
         self.jobs.clear()
         self._in_transit.clear()
+        self._cuda_wait = None
         return serial
 
     @property
@@ -84,8 +105,16 @@ class Uploads:
         return bool(self.jobs or self._in_transit)
 
     def trim(self) -> None:
-        self._pool.close()
+        self._close_pools()
         self._pool = Pool(self._gpu, partial(_staging, self._allocator))
 
     def close(self) -> None:
+        self.jobs.clear()
+        self._in_transit.clear()
+        self._close_pools()
+
+    def _close_pools(self) -> None:
         self._pool.close()
+        if self._from_cuda:
+            self._from_cuda[0].close()
+        self._from_cuda = self._cuda_wait = None
