@@ -8,6 +8,9 @@ from rendergraph.effects.chain import Chain
 from rendergraph.graph.checks import refuse
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.resources import View
+from rendergraph.graph.texture import Sampler
+
+_UNFILTERED = Sampler("nearest")  # not every device can filter depth
 
 
 def ssao(
@@ -31,9 +34,9 @@ def ssao(
     format = chain.flat_image(depth, "depth").format
     if not format.depth and format.name != "r32f":
         raise refuse("ssao: depth", f'needs a depth image, or "r32f", but "{depth}" is "{format.name}".')
-    noisy = chain.image("noisy", "r8", like=depth)
-    chain.step("noisy", "ssao_gather", noisy, "projection", "radius", depth=depth)
-    return chain.finish("ssao", "projection", "radius", "strength", source=source, depth=depth, noisy=noisy)
+    noisy, texels = chain.image("noisy", "r8", like=depth), (depth, _UNFILTERED)
+    chain.step("noisy", "ssao_gather", noisy, "projection", "radius", depth=texels)
+    return chain.finish("ssao", "projection", "radius", "strength", source=source, depth=texels, noisy=noisy)
 
 
 def outline(
@@ -56,5 +59,5 @@ def outline(
         raise refuse("outline: mask", f'needs a stencil, colours or unsigned integers, not "{format.name}".')
     shader = "outline_uint" if format.stencil or format.scalar == "uint" else "outline_float"
     across = chain.image("across", "r8ui")
-    chain.step("across", shader, across, "width", mask=View(mask, stencil=format.stencil))
+    chain.step("across", shader, across, "width", mask=(View(mask, stencil=format.stencil), _UNFILTERED))
     return chain.finish("outline", "width", "color", source=source, across=across)
