@@ -25,8 +25,12 @@ class Watchers(list[Changes]):
         return Watchers, ()
 
     def subscribe(self) -> Changes:
-        self[:] = [*(changes for changes in self if not changes.abandoned), Changes()]
-        return self[-1]
+        self.prune()
+        self.append(changes := Changes())
+        return changes
+
+    def prune(self) -> None:
+        self[:] = [changes for changes in self if not changes.abandoned]
 
     def restructure(self, *passes: object, everything: bool = False) -> None:
         for changes in self:
@@ -50,6 +54,11 @@ class Asset:
         for changes in self._watchers:
             changes.assets.add(self)
             changes.structural = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_") and not hasattr(type(self), name) and Asset in type(self).__bases__:
+            raise AttributeError(f'A {type(self).__name__} has no setting "{name}". Change its data with update().')
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_watchers": None}

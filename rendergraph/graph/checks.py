@@ -33,7 +33,7 @@ def whole(value: Any, what: str, least: int = 0, most: int = 2**31 - 1) -> int:
 
 
 def finite(value: Any, what: str) -> float:
-    if not isinstance(value, Real) or not abs(value) < 1e38:
+    if not isinstance(value, Real) or not abs(int(value) if isinstance(value, Integral) else float(value)) < 1e38:
         raise refuse(what, f"needs a finite number, not {value!r}.")
     return float(value)
 

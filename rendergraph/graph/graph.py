@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rendergraph.errors import one_of, suggestion, user_site
 from rendergraph.formats import FORMATS, FormatName
 from rendergraph.graph.changes import Watchers
-from rendergraph.graph.checks import Size, finite, instance, numbers, pixel_size, refuse, whole
+from rendergraph.graph.checks import MAX_BYTES, Size, finite, flag, instance, numbers, pixel_size, refuse, whole
 from rendergraph.graph.draws import Rectangle
 from rendergraph.graph.passes import (
     Colors,
@@ -92,6 +92,7 @@ class Graph(Scope):
             colour = clear_value(None if clear is None else clear_numbers(clear, what), kind)
         except (ValueError, TypeError) as error:
             raise refuse(what, f"{error}.") from None
+        cube, layers = flag(cube, f"{what}: cube"), whole(layers, f"{what}: layers", 1, 2048)
         image = Image(
             name,
             kind,
@@ -101,9 +102,9 @@ class Graph(Scope):
             None if like is None else instance(like, str, f"{what}: like"),
             whole(samples, f"{what}: samples", 1, 64),
             None if mips is True else whole(1 if mips is False else mips, f"{what}: mips", 1, 16),
-            6 if cube and layers == 1 else whole(layers, f"{what}: layers", 1, 2048),
-            bool(cube),
-            bool(persistent),
+            6 if cube and layers == 1 else layers,
+            cube,
+            flag(persistent, f"{what}: persistent"),
             user_site(),
         )
         if problem := _contradiction(image):
@@ -127,14 +128,15 @@ class Graph(Scope):
         array = None if data is None else np.array(numbers(data, f"{what}: data"), order="C")
         if nbytes is None and (array is None or not array.size):
             raise refuse(what, "needs data that is not empty, or nbytes=.")
-        size = 0 if nbytes is None else whole(nbytes, f"{what}: nbytes", 1, 2**40)
-        self._buffers[name] = Buffer(name, array, size, bool(persistent) or array is not None, user_site())
+        size = 0 if nbytes is None else whole(nbytes, f"{what}: nbytes", 1, MAX_BYTES)
+        kept = flag(persistent, f"{what}: persistent") or array is not None
+        self._buffers[name] = Buffer(name, array, size, kept, user_site())
         self._restructure()
         return name
 
     def remove(self, name: str) -> None:
         """Forget an image or buffer. The output goes back to its default declaration."""
-        if self._images.pop(name, None) is None and self._buffers.pop(name, None) is None:
+        if self._images.pop(instance(name, str, "Graph.remove"), None) is None and self._buffers.pop(name, None) is None:
             known = [*self._images, *self._buffers]
             raise refuse("Graph.remove", f'there is no image or buffer "{name}". {suggestion(name, known)}')
         self._images.setdefault(self._output, Graph(self._output)._images[self._output])
@@ -239,7 +241,7 @@ class Graph(Scope):
         if len(self._passes) >= MAX_PASSES:
             raise refuse(str(added), f"a graph holds at most {MAX_PASSES:,} passes. Add passes once, not each frame.")
         added._values = capture_all(bind, added)
-        added.enabled, added.bypass, added.once = enabled, bypass or {}, once
+        added.enabled, added.bypass, added.once = enabled, {} if bypass is None else bypass, once
         self._passes[added.name] = added
         added._restructure()
         return added
@@ -252,6 +254,11 @@ class Graph(Scope):
     def _restructure(self) -> None:
         self._watchers.restructure(everything=True)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if type(self) is Graph and not name.startswith("_") and not hasattr(Graph, name):
+            raise AttributeError(f'A graph has no setting "{name}". To bind a value, write graph["{name}"] = ...')
+        super().__setattr__(name, value)
+
     def __str__(self) -> str:
         return "the graph"
 
@@ -259,8 +266,8 @@ class Graph(Scope):
 def _contradiction(image: Image) -> str | None:
     if image.size and image.like:
         return "give size= or like=, not both."
-    if image.scale <= 0:
-        return f"scale must be above 0, not {image.scale}."
+    if not 0 < image.scale <= 2**16:
+        return f"scale must be above 0 and at most {2**16}, not {image.scale}."
     if image.samples & (image.samples - 1):
         return f"samples must be a power of two, not {image.samples}."
     if image.samples > 1 and (image.mips != 1 or image.cube):

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
 from rendergraph.errors import one_of
-from rendergraph.graph.checks import finite, instance, items, refuse, whole
+from rendergraph.graph.checks import finite, flag, instance, items, refuse, whole
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.spirv.interface import Recipe
 
@@ -145,7 +145,7 @@ class Pipeline:
             raise refuse("Pipeline: depth_test", f'needs a comparison such as "less", or None, not {depth_test}.')
         state = State(
             None if depth_test is None else one_of(depth_test, get_args(Compare), "Pipeline: depth_test"),
-            bool(depth_write) and depth_test is not None,
+            flag(depth_write, "Pipeline: depth_write") and depth_test is not None,
             None if depth_bias is None else _bias(depth_bias),
             None if stencil is None else instance(stencil, Stencil, "Pipeline: stencil"),
             one_of(cull, get_args(Cull), "Pipeline: cull"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from rendergraph.errors import Site
 from rendergraph.formats import Format
-from rendergraph.graph.checks import Array, Size, instance, items, numbers, refuse, whole
+from rendergraph.graph.checks import Array, Size, flag, instance, items, numbers, refuse, whole
 
 Clear = float | Sequence[float]
 
@@ -35,6 +35,7 @@ class View:
         for part in ("mip", "layer"):
             if getattr(self, part) is not None:
                 object.__setattr__(self, part, whole(getattr(self, part), f"{what}: {part}"))
+        object.__setattr__(self, "stencil", flag(self.stencil, f"{what}: stencil"))
         if self.clear is not None:
             object.__setattr__(self, "clear", clear_numbers(self.clear, what))
         if self.resolve is not None:

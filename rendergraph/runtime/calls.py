@@ -51,6 +51,7 @@ class CallBuilder:
         self._world, self._bound, self._slot, self._gpu = world, world.passes[step.name], slot, world.context.gpu
         self._uses = {(use.view, use.role, use.resolved): use for use in step.uses}
         self._formats = targets.formats if targets else None
+        self._colors = {at: each.region.image for at, each in enumerate(targets.colors) if each} if targets else {}
         self._size: Size | None = targets.first.extent[:2] if targets else None
         self._sets = DescriptorSets(self._gpu, f'pass "{step.name}"')
         self._fixed: dict[int, list[Elements]] = {}
@@ -82,6 +83,10 @@ class CallBuilder:
             streams = streams_of(
                 self._bound.geometries[draw.geometry], graph, context.assets, self._buffer, batch.where
             )
+        for location, image in self._colors.items():
+            blends = batch.state and batch.state.blend_at(location) and image.format.scalar == "float"
+            if blends and not image.stored.can("COLOR_ATTACHMENT_BLEND"):
+                raise DeviceError(f'{batch.where}: the device cannot blend into {image.name}. Declare it as "rgba16f".')
         formats = []
         for resource, refs in batch.pairs():
             if resource.kind == "image" and isinstance(refs, tuple):
@@ -127,7 +132,8 @@ class CallBuilder:
         assets, sampler = self._world.context.assets, vk.NULL
         if ref.sampler and resource.kind in ("sampler", "combined"):
             textures = [each for each in batch.program.resources if resource.binding in each.samplers]
-            sampler = assets.sampler(ref.sampler, any(each.scalar != "float" for each in textures))
+            self.needs.append(made := assets.sampler(ref.sampler, any(each.scalar != "float" for each in textures)))
+            sampler = made.raw
         if ref.target is None:
             return sampler, vk.NULL, 0
         if isinstance(ref.target, Texture):

@@ -8,7 +8,7 @@ from rendergraph.errors import DeviceError, user_site
 from rendergraph.runtime.assets import Assets
 from rendergraph.vk.adapters import DeviceInfo, adapters
 from rendergraph.vk.commands import EVERYTHING, Commands
-from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.gpu import Gpu, refuse_if_forked
 from rendergraph.vk.instance import Instance
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import Pipelines
@@ -28,14 +28,18 @@ class Context:
         commands.barrier(EVERYTHING)
         self.full_barrier = commands.end()
 
-    def settle(self) -> None:
-        """After a renderer has closed: finish its work, free what it dropped, and store new pipelines."""
+    def finish(self) -> None:
+        """Submit what is pending, and wait for everything."""
         if self.uploads.pending:
             self.uploads.submit([])
         self.gpu.queue.wait(self.gpu.queue.submitted)
+
+    def tidy(self) -> None:
+        """After a renderer has closed: free what it dropped, and store new pipelines."""
         self.uploads.trim()
         self.gpu.collect()
-        self.pipelines.save()
+        if not self.gpu.unusable:
+            self.pipelines.save()
 
 
 class Device:
@@ -94,6 +98,7 @@ class Device:
 
 def devices() -> list[DeviceInfo]:
     """Every Vulkan device of this machine."""
+    refuse_if_forked()
     instance = Instance(validation=False)
     try:
         return [adapter.info for adapter in adapters(instance)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rendergraph.binding.binder import Binder
-from rendergraph.errors import GraphError, user_site
+from rendergraph.errors import BindingError, GraphError, user_site
 from rendergraph.graph.checks import Array, Size
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.resources import Previous, View
@@ -16,7 +16,7 @@ from rendergraph.runtime.bakes import Bakes
 from rendergraph.runtime.device import Context
 from rendergraph.runtime.exports import Exports
 from rendergraph.runtime.frame import Frame
-from rendergraph.runtime.readback import Landings, Result
+from rendergraph.runtime.readback import Result, landings
 from rendergraph.runtime.replay import Replay, Replays, reading_of
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.storage import Storage
@@ -43,7 +43,7 @@ class Engine:
         self.bakes = Bakes(self.binder, self.storage)
         self.writes = Writes(self.storage, context.uploads)
         self.timings = Timings(self.gpu.queue)
-        self.landings = Landings(context.allocator)
+        self.landings = landings(context.allocator)
         self.exports = Exports(context.allocator)
         self.changes = graph._watchers.subscribe()
         self.request = Request(size, alias=alias)
@@ -157,9 +157,12 @@ class Engine:
         self.follow_graph()
         self.request = replace(self.request, disabled=binder.disabled())
         self.transforms.lay_out(binder, changes)
-        if changes.assets:  # one that was taken out of the graph since is brought up to date when it comes back
-            for asset in changes.assets.intersection(a for bound in binder.passes.values() for a, _ in bound.assets):
+        for asset in changes.assets:
+            try:
                 self.context.assets.refresh(asset)
+            except BindingError:  # taking a mesh that no longer fits out of the graph is one way to mend it
+                if any(asset in dict(bound.assets) for bound in binder.passes.values()):
+                    raise
         self.bakes.follow(self.request)
         changes.passes.clear()
         changes.assets.clear()

@@ -122,3 +122,7 @@ class Landings(Pool[Landing]):
         super().close()
         for landing in list(self._made):
             landing.copies.clear()
+
+
+def landings(allocator: Allocator) -> Pool[Landing]:
+    return Landings(allocator)

@@ -89,7 +89,7 @@ class Renderer:
             engine = self._engine
             if type(read) is not type(self._read) or read != self._read:
                 engine.ask(read=frozenset(as_view(name, "render: read") for name in items(read)))
-                self._read = copy(read) if isinstance(read, str | View | list | tuple) else None
+                self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
             if self._window and self._swapchain and 0 not in (size := self._window.size):
                 engine.ask(size=size)
                 frame = engine.render(self._swapchain, size)
@@ -107,7 +107,8 @@ class Renderer:
         with self._gpu.lock:
             engine = self._engine
             view = as_view(engine.binder.graph.output if name is None else name, "read")
-            if (view.name not in engine.storage.retained and view.name != engine.binder.graph.output) or not engine.last:
+            left_by_a_frame = view.name in engine.storage.retained or view.name == engine.binder.graph.output
+            if not (left_by_a_frame and engine.last):
                 engine.follow_graph()
             array = engine.read(view)
             self._gpu.instance.raise_reports()
@@ -163,16 +164,14 @@ class Renderer:
                 return
             self._device._renderers.discard(self)
             self._abandon()
-            context, self._open = self._open.context, None
+            engine, self._open = self._open, None
             if self._window and self.close in self._window._on_close:
                 self._window._on_close.remove(self.close)
             try:
                 if self._swapchain:
                     self._swapchain.close()
-                if not self._gpu.unusable:
-                    context.settle()
+                engine.close()
             finally:
-                del context
                 if self._owns_device:
                     self._device.close()
             self._gpu.instance.raise_reports()

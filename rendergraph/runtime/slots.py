@@ -11,6 +11,11 @@ class Slots:
         self.frames = 0
         self.serials = [0] * count  # of the submission that last used each slot
 
+    @property
+    def usable(self) -> bool:
+        """False once the device is lost, or this is a fork, whose mapped memory is its parent's."""
+        return not self._gpu.unusable
+
     def next_free(self) -> int:
         """The next frame's slot, once the GPU is done with it."""
         slot = self.frames % self.count

@@ -58,9 +58,10 @@ def device_format(gpu: Gpu, format: Format) -> DeviceFormat:
 class Image:
     """It has no memory until `allocate` or `bind`. A volume has `depth` slices instead of layers."""
 
-    def __init__(self, gpu: Gpu, spec: Resource, usage: int, *, depth: int | None = None) -> None:
+    def __init__(self, gpu: Gpu, spec: Resource, usage: int, *, depth: int | None = None, name: str = "") -> None:
         assert spec.format
-        self.gpu, self.spec, self.usage, self.depth, self.name = gpu, spec, usage, depth or 1, f'image "{spec.name}"'
+        self.gpu, self.spec, self.usage, self.depth = gpu, spec, usage, depth or 1
+        self.name = name or f'image "{spec.name}"'
         self.format, self.stored = spec.format, device_format(gpu, spec.format)
         self.aspects = DEPTH | STENCIL * spec.format.stencil if spec.format.depth else COLOR
         kind, flags = 2 if depth else 1, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT * spec.cube
@@ -111,6 +112,11 @@ class Image:
         self._memory = memory
         result = vk.vkBindImageMemory(self.gpu.raw, self.raw, memory.handle.raw, memory.offset + offset)
         check(result, f"give memory to {self.name}")
+
+    def release(self) -> None:
+        """Free it and its memory now, whoever still refers to it."""
+        for handle in (*self._views.values(), self._handle, self._memory.handle):
+            handle.release()
 
     @property
     def whole(self) -> Part:

@@ -64,8 +64,12 @@ class Instance:
         check(result, "create an instance")
         self.raw = out[0]
         self.can_name = _DEBUG in offered
-        if validation:
-            self._listen()
+        try:
+            if validation:
+                self._listen()
+        except BaseException:
+            self.destroy()
+            raise
 
     def function(self, name: str) -> Any:
         """A function of an extension, which the loader does not export."""

@@ -1,5 +1,6 @@
 """A window's surface and swapchain. Frames are rendered offscreen and copied here without a change of encoding."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -87,9 +88,9 @@ class Swapchain:
         self._note(vk.vkQueuePresentKHR(self._gpu.queue.raw, info), "show a frame")
 
     def _note(self, result: int, doing: str) -> None:
-        if result in (vk.SUBOPTIMAL_KHR, vk.ERROR_OUT_OF_DATE_KHR):
+        if result < 0 or result == vk.SUBOPTIMAL_KHR:  # after a failure, only a new swapchain gets its image back
             self._built_for = None
-        else:
+        if result != vk.ERROR_OUT_OF_DATE_KHR:
             self._gpu.queue.check(result, doing)
 
     def _build(self, size: Size, srgb: bool) -> bool:
@@ -141,8 +142,10 @@ class Swapchain:
 
     def _release_chain(self) -> None:
         """Presentation is not on the timeline, so this is the one place that waits for the queue itself."""
-        vk.vkQueueWaitIdle(self._gpu.queue.raw)
-        self._gpu.queue.completed = self._gpu.queue.submitted
+        if not self._gpu.unusable:
+            vk.vkQueueWaitIdle(self._gpu.queue.raw)
+            with suppress(DeviceError):  # the next submission reports a loss; the swapchain must go regardless
+                self._gpu.queue.wait(self._gpu.queue.submitted)
         self._built_for, self._rendered, self._acquires = None, [], []
         self._copies.clear()
         if self._chain:

@@ -4,7 +4,7 @@ import numpy as np
 
 from rendergraph.graph.checks import Array
 from rendergraph.planner.model import Stage
-from rendergraph.vk.api import check, vk
+from rendergraph.vk.api import vk
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Gpu
 
@@ -27,7 +27,8 @@ class Timestamps:
     def fetch(self) -> None:
         """Call this once the commands have finished."""
         span = 0, len(self._ticks), self._ticks.nbytes, vk.ffi.from_buffer(self._ticks), 8
-        check(vk.vkGetQueryPoolResults(self._gpu.raw, self._pool.raw, *span, vk.QUERY_RESULT_64_BIT), "read timings")
+        result = vk.vkGetQueryPoolResults(self._gpu.raw, self._pool.raw, *span, vk.QUERY_RESULT_64_BIT)
+        self._gpu.queue.check(result, "read timings")
 
     def seconds(self) -> Array:
         ticks = np.diff(self._ticks) & np.uint64((1 << self.valid_bits(self._gpu)) - 1)
