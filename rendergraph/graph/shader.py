@@ -42,7 +42,7 @@ class Shader:
             text = instance(source, str, "Shader: source")
             guess: Literal["glsl", "hlsl"] = "glsl" if "#version" in text else "hlsl"
             self._source = Source(None, text, language or guess, entry, macros, Path.cwd())
-        elif not isinstance(path, str | os.PathLike) or "\n" in str(path):
+        elif not isinstance(path, str | os.PathLike) or "\n" in str(path) or str(path).rstrip().endswith(("}", ";")):
             raise ShaderError(f"{where}: a shader is a path; for text, use Shader(source=..., language=...).")
         else:
             file = Path(path).absolute()

@@ -1,11 +1,11 @@
 """Shaders: from source to patched SPIR-V and its interface. Nothing here needs a GPU."""
 
-from . import cache
-from .cache import cache_folder
-from .interface import Block, Code, Language, Leaf, Program, Recipe, Resource, Source, Stage, Variable
-from .link import specialise
-from .programs import build, preload
-from .sources import language_of
+from rendergraph.spirv import cache
+from rendergraph.spirv.cache import cache_folder
+from rendergraph.spirv.interface import Block, Code, Language, Leaf, Program, Recipe, Resource, Source, Stage, Variable
+from rendergraph.spirv.link import specialise
+from rendergraph.spirv.programs import build, preload
+from rendergraph.spirv.sources import language_of
 
 __all__ = [
     "Block",

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import cache
-from .compilers import compile_cached
-from .interface import Source
-from .sources import folder_of, gather
-from .units import Entry, Job, Unit, seal, unseal
+from rendergraph.spirv import cache
+from rendergraph.spirv.compilers import compile_cached
+from rendergraph.spirv.interface import Source
+from rendergraph.spirv.sources import folder_of, gather
+from rendergraph.spirv.units import Entry, Job, Unit, seal, unseal
 
 FOLDER = "baked_spirv"
 SUFFIX = ".bin"

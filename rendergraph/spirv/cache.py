@@ -9,9 +9,11 @@ from pathlib import Path
 
 def cache_folder() -> Path:
     """RENDERGRAPH_CACHE, or the user's cache folder."""
+    if chosen := os.environ.get("RENDERGRAPH_CACHE"):
+        return Path(chosen)
     import platformdirs
 
-    return Path(os.environ.get("RENDERGRAPH_CACHE") or platformdirs.user_cache_dir("rendergraph", appauthor=False))
+    return Path(platformdirs.user_cache_dir("rendergraph", appauthor=False))
 
 
 def load(name: str) -> bytes | None:

@@ -3,13 +3,11 @@
 import hashlib
 import os
 import shutil
-import tempfile
-from pathlib import Path
 
-from ..errors import ShaderError
-from . import cache, process
-from .module import Module
-from .spec import Op
+from rendergraph.errors import ShaderError
+from rendergraph.spirv import cache, process
+from rendergraph.spirv.module import Module
+from rendergraph.spirv.spec import Op
 
 # Which operands of a declaration refer to earlier ones.
 _REFERENCES = {
@@ -49,10 +47,10 @@ def validate(spirv: bytes, label: str) -> None:
     passed = f"valid-{hashlib.sha256(spirv).hexdigest()[:32]}"
     if program is None or cache.load(passed) is not None:
         return
-    with tempfile.TemporaryDirectory(prefix="rendergraph-") as folder:
-        Path(folder, "module.spv").write_bytes(spirv)
+    with process.scratch_folder() as folder:
+        (folder / "module.spv").write_bytes(spirv)
         flags = ["--target-env", "vulkan1.3", "--scalar-block-layout", "module.spv"]
-        done = process.run([os.path.abspath(program), *flags], Path(folder), label)
+        done = process.run([os.path.abspath(program), *flags], folder, label)
     if done.returncode:
         raise ShaderError(f"{label} is not valid SPIR-V for Vulkan 1.3: {done.stderr.strip()[:2000]}")
     cache.store(passed, b"")

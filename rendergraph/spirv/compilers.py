@@ -3,18 +3,17 @@
 import hashlib
 import os
 import shutil
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
-from ..errors import ShaderError, missing_extra
-from . import cache, slang
-from .declarations import scan
-from .glslc import Glslc, NoHlslError
-from .interface import Code, Stage
-from .units import Job, Unit
+from rendergraph.errors import ShaderError, missing_extra
+from rendergraph.spirv import cache, dialect, process, slang
+from rendergraph.spirv.declarations import scan
+from rendergraph.spirv.glslc import Glslc, NoHlslError
+from rendergraph.spirv.interface import Code, Stage
+from rendergraph.spirv.units import Job, Unit
 
+_REVISION = 2  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 
@@ -38,9 +37,13 @@ def demanded(job: Job) -> str:
     return name if job.source.language == "hlsl" else ""
 
 
+def cached(job: Job) -> Unit | None:
+    return Unit.from_bytes(cache.load(_cache_name(job, _choose(job))))
+
+
 def compile_cached(job: Job) -> Unit:
     compiler = _choose(job)
-    name = "shader-" + hashlib.sha256(ascii((job.key, job.entries, compiler.identity)).encode()).hexdigest()[:32]
+    name = _cache_name(job, compiler)
     unit = Unit.from_bytes(cache.load(name))
     if unit is None:
         try:
@@ -53,17 +56,24 @@ def compile_cached(job: Job) -> Unit:
     return unit
 
 
+def _cache_name(job: Job, compiler: Compiler) -> str:
+    facts = job.key, job.entries, compiler.identity, _REVISION
+    return "shader-" + hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
 def _compile(compiler: Compiler, job: Job) -> Unit:
-    with tempfile.TemporaryDirectory(prefix="rendergraph-") as name, ThreadPoolExecutor() as pool:
-        folder = Path(name)
-        job.bundle.write(folder)
-        declarations = scan(compiler.preprocess(job, folder))
+    language = job.source.language
+    with process.scratch_folder() as folder:
+        for name, text in job.bundle.files.items():
+            (folder / name).write_bytes(
+                (text if language == "glsl" else dialect.respell(text)).encode(errors="replace")
+            )
+        preprocessed = compiler.preprocess(job, folder)
+        dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)
+        declarations = scan(preprocessed, language)
         entries = job.present(declarations.functions)
-
-        def one(stage: Stage, entry: str) -> Code:
-            return Code(stage, entry, compiler.compile(job, folder, stage, entry))
-
-        return Unit(tuple(pool.map(one, *zip(*entries, strict=True))), declarations)
+        codes = process.in_parallel(lambda entry: Code(*entry, compiler.compile(job, folder, *entry)), entries)
+        return Unit(tuple(codes), declarations)
 
 
 def _choose(job: Job) -> Compiler:

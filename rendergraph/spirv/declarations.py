@@ -1,17 +1,25 @@
 """What a preprocessed source says that its SPIR-V does not: unused names, registers, and which numbers were written."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from rendergraph.spirv.interface import Language
 
 _NOISE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"|^[ \t]*#[^\n]*', re.DOTALL | re.MULTILINE)
 _REGISTER = re.compile(
     r"\b(\w+)\s*(?:\[[^\]]*\]\s*)*:\s*register\s*\(\s*([btsu])(\d+)\s*(?:,\s*space(\d+)\s*)?\)", re.IGNORECASE
 )
+_DECLARATOR = re.compile(r"\s*(?:\w+\s*[;,:=\[]|[;,])")  # what may follow a closing brace within one declaration
+# Words that make a global of HLSL or Slang something other than a uniform.
+_NOT_UNIFORM = re.compile(
+    r"\b(?:static|groupshared|typedef|typealias|import|module|using|enum|interface|extension)\b|\bconst\b.*=", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
 class Declarations:
-    names: frozenset[str] = frozenset()  # of everything declared outside functions, and binding points
+    names: frozenset[str] = frozenset()  # of uniforms, resources and their members, and binding points
     registers: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # by resource name
     located: frozenset[str] = frozenset()  # GLSL's variables and blocks with an explicit location
     functions: frozenset[str] = frozenset()
@@ -28,13 +36,13 @@ def functions_in(source: str) -> frozenset[str]:
     return frozenset(name for before, name in found if before not in ("return", "else"))
 
 
-def scan(source: str) -> Declarations:
+def scan(source: str, language: Language) -> Declarations:
     outline = _outside_functions(source)
     registers = {}
     for name, letter, number, space in _REGISTER.findall(outline):
         register, space = f"{letter.lower()}{int(number)}", int(space or 0)
         registers[name] = (f"{register}, space{space}", *([register] if space == 0 else []))
-    names = _names(outline).union(*registers.values())
+    names = _bindable(outline, language).union(*registers.values())
     for qualifiers in re.findall(r"\blayout\s*\(([^()]*)\)", outline):
         numbers = dict(re.findall(r"(\w+)\s*=\s*(\d+)", qualifiers))
         if "binding" in numbers:
@@ -45,12 +53,57 @@ def scan(source: str) -> Declarations:
     return Declarations(frozenset(names), registers, frozenset(_names("\n".join(placed))), functions_in(source))
 
 
-def _names(outline: str) -> set[str]:
+def _bindable(outline: str, language: Language) -> set[str]:
+    """The names of uniforms and resources, and of the members of the structs that they are made of."""
+    types: dict[str, str] = {}
+    pending = []
+    for statement in _statements(outline):
+        plain = _without_brackets(statement)
+        head = plain.partition("{")[0]
+        struct = re.search(r"\bstruct\s+(\w+)", head)
+        if struct:
+            types[struct[1]] = statement
+        if "typedef" in head.split():
+            types.update(dict.fromkeys(_names(plain.rpartition("}")[2]), statement))
+        if language == "glsl":
+            is_uniform = bool(re.search(r"\b(?:uniform|buffer)\b", head))
+        else:
+            is_prototype = "{" not in plain and "=" not in plain and _names(plain) <= functions_in(statement)
+            is_type = struct and not _names(plain.rpartition("}")[2])
+            is_uniform = not (is_prototype or is_type or _NOT_UNIFORM.search(head))
+        if is_uniform:
+            pending.append(statement)
+    names: set[str] = set()
+    while pending:
+        statement = pending.pop()
+        pending += [types.pop(word) for word in re.findall(r"\w+", statement) if word in types]
+        names |= _names(re.sub(r"\bstatic\b[^;@]*[;@]|\bstruct\s+\w+|\btypedef\b[^{]*", " ", statement))
+    return names
+
+
+def _statements(outline: str) -> Iterator[str]:
+    """Each global declaration, with its braces. Functions are left out, and namespaces are opened."""
+    outline = re.sub(r"\bnamespace\s+[\w.:]+\s*\{", ";", outline)
+    start = depth = 0
+    for mark in re.finditer(r"[{};@]", outline):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        goes_on = mark[0] == "}" and depth == 0 and _DECLARATOR.match(outline, mark.end())
+        if depth <= 0 and not goes_on:
+            if depth == 0 and mark[0] != "@":
+                yield outline[start : mark.end()]
+            start, depth = mark.end(), 0
+
+
+def _without_brackets(code: str) -> str:
     count = 1
     while count:  # parameters, qualifiers, array lengths and template arguments
-        outline, count = re.subn(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>;]*>", " ", outline)
-    outline = re.sub(r"=[^;,]*|:\s*\w+", " ", outline)
-    return set(re.findall(r"\b([A-Za-z_]\w*)\s*[;,{]", outline)) - {"in", "out", "uniform", "buffer"}
+        code, count = re.subn(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>;]*>", " ", code)
+    return code
+
+
+def _names(code: str) -> set[str]:
+    code = re.sub(r"=\s*\{[^;]*|=[^;,]*|:\s*\w+", " ", _without_brackets(code))
+    return set(re.findall(r"\b([A-Za-z_]\w*)\s*[;,{]", code)) - {"in", "out", "uniform", "buffer"}
 
 
 def _outside_functions(source: str) -> str:

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import ShaderError
-from . import process
-from .interface import Stage
-from .module import Module
-from .resources import COUNTERS, UNBOUNDED
-from .units import Job
+from rendergraph.errors import ShaderError
+from rendergraph.spirv import process
+from rendergraph.spirv.interface import Stage
+from rendergraph.spirv.module import Module
+from rendergraph.spirv.resources import COUNTERS, UNBOUNDED
+from rendergraph.spirv.units import Job
 
 _FLAGS = {
     # With a later target, shaderc 2023 fails on structured buffers.

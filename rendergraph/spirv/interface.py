@@ -117,7 +117,7 @@ class Program:
     resources: tuple[Resource, ...] = field(compare=False)  # in the order of their bindings, 0 to n - 1
     inputs: tuple[Variable, ...] = field(compare=False)
     outputs: tuple[Variable, ...] = field(compare=False)
-    declared: frozenset[str] = field(compare=False)  # names and binding points in the source, used or not
+    declared: frozenset[str] = field(compare=False)  # names and binding points that can be bound, used or not
     files: frozenset[Path] = field(compare=False)  # sources and their includes
     capabilities: frozenset[int] = field(compare=False)  # SPIR-V's
     group_size: tuple[int, int, int] = field(compare=False, default=(1, 1, 1))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from .interface import Block, Leaf, Scalar
-from .module import Instruction, Module, UnsupportedError
-from .spec import Decoration, Op
+from rendergraph.spirv.interface import Block, Leaf, Scalar
+from rendergraph.spirv.module import Instruction, Module, UnsupportedError
+from rendergraph.spirv.spec import Decoration, Op
 
 MAX_LEAVES = 16_384
 

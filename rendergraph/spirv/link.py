@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from . import patches, varyings
-from .checks import check_structure, validate
-from .declarations import Declarations
-from .interface import Code, Program, Variable
-from .layout import packed_size
-from .module import Module, UnsupportedError, reading
-from .packing import order_matrices, pack_structured_buffers, separate_members
-from .resources import assign_bindings, find_resources
-from .spec import BuiltIn, Decoration, Mode, Op, Storage
-from .storage_formats import pass_formats_to_functions, set_formats
+from rendergraph.spirv import patches, varyings
+from rendergraph.spirv.checks import check_structure, validate
+from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.interface import Code, Program, Variable
+from rendergraph.spirv.layout import packed_size
+from rendergraph.spirv.module import Module, UnsupportedError, reading
+from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
+from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
+from rendergraph.spirv.resources import assign_bindings, find_resources
+from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, Storage
+from rendergraph.spirv.storage_formats import pass_formats_to_functions, set_formats
 
 _GEOMETRY_INPUTS = {19: "points", 20: "lines", 21: "lines_adjacency", 22: "triangles", 23: "triangles_adjacency"}
 
@@ -77,7 +78,7 @@ def specialise(program: Program, image_formats: Mapping[int, int], points: bool)
             set_formats(module, image_formats)
         before_raster = [module for module in modules if module.stage in ("vertex", "geometry")]
         if points and before_raster:
-            patches.default_point_size(before_raster[-1])
+            default_size(before_raster[-1])
         return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
 
 
@@ -103,19 +104,23 @@ def _connect(
     def ports(stage: tuple[Module, Declarations], storage: int) -> list[varyings.Port]:
         return varyings.ports(stage[0], storage, stage[1])
 
+    fragment = stages[-1] if stages[-1][0].stage == "fragment" else None
+    rasterised = stages[-2 if fragment else -1]
+    size_from_semantic(ports(rasterised, Storage.OUTPUT))
+    if fragment:
+        coordinate_from_semantic(ports(fragment, Storage.INPUT))
     for before, after in pairwise(stages):
         if builtin_triangle and before is stages[0]:
             varyings.connect_triangle(ports(before, Storage.OUTPUT), ports(after, Storage.INPUT))
         else:
             varyings.connect(ports(before, Storage.OUTPUT), ports(after, Storage.INPUT), before[0].stage)
     inputs = varyings.vertex_inputs(ports(stages[0], Storage.INPUT))
-    if stages[-1][0].stage != "fragment":
-        varyings.connect(ports(stages[-1], Storage.OUTPUT), [], stages[-1][0].stage)
+    if not fragment:
+        varyings.connect(ports(rasterised, Storage.OUTPUT), [], rasterised[0].stage)
         return inputs, ()
-    rasterised = stages[-2][0]
-    if not patches.writes_output(rasterised, BuiltIn.POSITION):
-        raise UnsupportedError(f"the {rasterised.stage} stage never writes SV_Position or gl_Position.")
-    return inputs, varyings.colour_outputs(ports(stages[-1], Storage.OUTPUT))
+    if not patches.writes_output(rasterised[0], BuiltIn.POSITION):
+        raise UnsupportedError(f"the {rasterised[0].stage} stage never writes SV_Position or gl_Position.")
+    return inputs, varyings.colour_outputs(ports(fragment, Storage.OUTPUT))
 
 
 def _group_size(module: Module) -> tuple[int, int, int]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..errors import ShaderError, quoted
-from .interface import Stage
-from .spec import MAGIC, STAGES, Op, SourceLanguage, Storage
+from rendergraph.errors import ShaderError, quoted
+from rendergraph.spirv.interface import Stage
+from rendergraph.spirv.spec import MAGIC, STAGES, Op, SourceLanguage, Storage
 
 MAX_ID = 4_194_303  # the specification's own limit
 
@@ -65,7 +65,7 @@ _LITERAL_AT = {
     **dict.fromkeys((342, *range(349, 365)), 3),
 }
 _PREAMBLE = {Op.CAPABILITY, Op.EXTENSION, Op.EXT_INST_IMPORT, Op.MEMORY_MODEL}
-_SOURCES = {2, Op.SOURCE, 4, Op.STRING}
+_SOURCES = {2, Op.SOURCE, Op.SOURCE_EXTENSION, Op.STRING}
 _DECORATIONS = {Op.DECORATE, Op.DECORATE_ID, Op.DECORATE_STRING, Op.MEMBER_DECORATE, Op.MEMBER_DECORATE_STRING}
 _DROPPED = {0, Op.LINE, Op.NO_LINE, 330}
 WHOLE = -1  # in place of a member's index
@@ -176,6 +176,11 @@ class Module:
     def capabilities(self) -> set[int]:
         return {i.args[0] for i in self.preamble if i.op == Op.CAPABILITY}
 
+    @property
+    def notes(self) -> set[str]:
+        """Text that means nothing to a driver."""
+        return {text(i.args) for i in self.sources if i.op == Op.SOURCE_EXTENSION}
+
     def code(self) -> Iterator[Instruction]:
         return (i for body in self.functions.values() for i in body)
 
@@ -231,6 +236,9 @@ class Module:
         id_ = self.new_id()
         self.globals[id_] = Instruction(op, [type_, id_, *operands])
         return id_
+
+    def note(self, string: str) -> None:
+        self.sources.append(Instruction(Op.SOURCE_EXTENSION, words(string)))
 
     def require(self, capability: int) -> None:
         if capability not in self.capabilities:

@@ -1,8 +1,8 @@
 """Edits to where the members of blocks lie in memory."""
 
-from .layout import member_name, packed_size, required, round_up
-from .module import Instruction, Module, split_decoration
-from .spec import Decoration, Op
+from rendergraph.spirv.layout import member_name, packed_size, required, round_up
+from rendergraph.spirv.module import Instruction, Module, split_decoration
+from rendergraph.spirv.spec import Decoration, Op
 
 
 def order_matrices(module: Module) -> None:

@@ -1,10 +1,10 @@
 """Edits that make one stage of a compiler's output behave as its author meant."""
 
-from .module import Instruction, Module, text
-from .spec import BuiltIn, Capability, Decoration, Op, Storage
-from .usage import find_uses
+from rendergraph.spirv.module import Instruction, Module, text
+from rendergraph.spirv.spec import BuiltIn, Decoration, Op, Storage
+from rendergraph.spirv.usage import find_uses
 
-_ONE = 0x3F800000  # the bits of 1.0
+ONE = 0x3F800000  # the bits of 1.0
 _REFLECTION_EXTENSIONS = {"SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type", "SPV_GOOGLE_decorate_string"}
 
 
@@ -77,7 +77,7 @@ def direct3d_position(module: Module) -> None:
         raw = module.declare(Op.VARIABLE, module.globals[position].args[0], Storage.INPUT)
         module.decorate(raw, Decoration.BUILT_IN, BuiltIn.FRAG_COORD)
         make_private(module, position)
-        one = module.declare(Op.CONSTANT, float1, _ONE)
+        one = module.declare(Op.CONSTANT, float1, ONE)
         value, reciprocal, w, result = (module.new_id() for _ in range(4))
         module.prepend(
             [
@@ -108,29 +108,3 @@ def writes_output(module: Module, builtin: int) -> bool:
         return False
     use = find_uses(module)[found[0]]
     return use.writes and (found[1] is None or use.touches(found[1]))
-
-
-def default_point_size(module: Module) -> None:
-    """Points have an undefined size in Vulkan unless the shader sets one. Direct3D's are one pixel."""
-    if writes_output(module, BuiltIn.POINT_SIZE):
-        return
-    float1 = module.declare_type(Op.TYPE_FLOAT, 32)
-    pointer = module.declare_type(Op.TYPE_POINTER, Storage.OUTPUT, float1)
-    one = module.declare(Op.CONSTANT, float1, _ONE)
-    found = find_output(module, BuiltIn.POINT_SIZE)
-    variable, member = found or (module.declare(Op.VARIABLE, pointer, Storage.OUTPUT), None)
-    if not found:
-        module.decorate(variable, Decoration.BUILT_IN, BuiltIn.POINT_SIZE)
-
-    def store() -> list[Instruction]:
-        if member is None:
-            return [Instruction(Op.STORE, [variable, one])]
-        index, size = module.declare(Op.CONSTANT, module.declare_type(Op.TYPE_INT, 32, 1), member), module.new_id()
-        return [Instruction(Op.ACCESS_CHAIN, [pointer, size, variable, index]), Instruction(Op.STORE, [size, one])]
-
-    if module.stage == "vertex":
-        module.prepend(store())
-        return
-    module.require(Capability.GEOMETRY_POINT_SIZE)
-    for body in module.functions.values():  # outputs are undefined again after each vertex
-        body[:] = [new for i in body for new in ([*store(), i] if i.op == Op.EMIT_VERTEX else [i])]

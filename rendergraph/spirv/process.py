@@ -1,19 +1,50 @@
-"""Running a compiler as a program, so that one that hangs or crashes takes nothing with it."""
+"""Running a compiler as a program, so that one that hangs or crashes takes nothing with it.
+
+The modules for that are slow to import, so they are imported late: most runs compile nothing.
+"""
 
 import contextlib
 import os
-import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from ..errors import ShaderError
+from rendergraph.errors import ShaderError
 
 TIME_LIMIT = 60.0  # seconds
 MEMORY_LIMIT = 4 << 30  # bytes, on Linux
 
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 
-def run(command: Sequence[str], folder: Path, label: str) -> subprocess.CompletedProcess[str]:
+
+class Finished(NamedTuple):
+    returncode: int
+    stdout: str
+    stderr: str
+
+
+def in_parallel(work: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
+    if len(items) < 2:
+        return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="rendergraph-") as name:
+        yield Path(name)
+
+
+def run(command: Sequence[str], folder: Path, label: str) -> Finished:
+    import subprocess
+
     pipe, null = subprocess.PIPE, subprocess.DEVNULL
     try:
         child = subprocess.Popen(
@@ -36,7 +67,7 @@ def run(command: Sequence[str], folder: Path, label: str) -> subprocess.Complete
         raise ShaderError(
             f"The compiler crashed or ran out of memory on {label} (status {child.returncode}). {log.strip()[-500:]}"
         )
-    return subprocess.CompletedProcess(command, child.returncode, output, log)
+    return Finished(child.returncode, output, log)
 
 
 def _limit_memory(pid: int) -> None:

@@ -1,23 +1,21 @@
 """From recipes to programs: which entries to take from which sources, and where their SPIR-V comes from."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
 from typing import get_args
 
-from ..bundled import ROOT
-from ..errors import ShaderError, quoted
-from . import baked
-from .compilers import compile_cached, demanded
-from .declarations import Declarations
-from .interface import Code, Program, Recipe, Source, Stage
-from .link import Part, link
-from .module import entry_points, reading
-from .sources import Bundle, gather, glsl_stage, label_of, read_bytes
-from .units import DEFAULT_ENTRIES, Entry, Job, Unit
+from rendergraph.bundled import ROOT
+from rendergraph.errors import ShaderError, quoted
+from rendergraph.spirv import baked, process
+from rendergraph.spirv.compilers import cached, compile_cached, demanded
+from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.interface import Code, Program, Recipe, Source, Stage
+from rendergraph.spirv.link import Part, link
+from rendergraph.spirv.module import entry_points, reading
+from rendergraph.spirv.sources import Bundle, gather, glsl_stage, label_of, read_bytes
+from rendergraph.spirv.units import DEFAULT_ENTRIES, Entry, Job, Unit
 
 TRIANGLE = Source(ROOT / "shaders" / "builtin" / "triangle.vert", None, "glsl")
 _GRAPHICS: tuple[Stage, ...] = ("vertex", "geometry", "fragment")
@@ -41,8 +39,7 @@ def build(recipes: Sequence[Recipe]) -> list[Program]:
     programs = {recipe: given[recipe] for given in list(_preloaded.values()) for recipe in recipes if recipe in given}
     jobs = {recipe: jobs_of(recipe) for recipe in dict.fromkeys(recipes) if recipe not in programs}
     distinct = {(job.source, job.entries): job for each in jobs.values() for job in each}
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        units = dict(zip(distinct, pool.map(_unit, distinct.values()), strict=True))
+    units = dict(zip(distinct, _units(list(distinct.values())), strict=True))
     for recipe, each in jobs.items():
         programs[recipe] = _assemble(recipe, [(job, units[job.source, job.entries]) for job in each])
     return [programs[recipe] for recipe in recipes]
@@ -86,12 +83,22 @@ def _job(source: Source, entries: tuple[Entry, ...]) -> Job:
     return Job(source, entries, gather(source))
 
 
-def _unit(job: Job) -> Unit:
+def _units(jobs: list[Job]) -> list[Unit]:
+    stored = [_stored(job) for job in jobs]
+    missing = [job for job, unit in zip(jobs, stored, strict=True) if unit is None]
+    compiled = iter(process.in_parallel(compile_cached, missing))
+    units = [unit or next(compiled) for unit in stored]
+    for job, unit in zip(jobs, units, strict=True):
+        if not unit.declarations.precompiled:
+            baked.note(job.source, unit)
+    return units
+
+
+def _stored(job: Job) -> Unit | None:
+    """The job's result, if it takes no compiling."""
     if job.source.path and job.source.language == "spirv":
         return _precompiled(job, read_bytes(job.source.path))
-    unit = (None if demanded(job) else baked.find(job)) or compile_cached(job)
-    baked.note(job.source, unit)
-    return unit
+    return (None if demanded(job) else baked.find(job)) or cached(job)
 
 
 def _precompiled(job: Job, spirv: bytes) -> Unit:
@@ -125,7 +132,7 @@ def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
                 f"{label or 'The pipeline'} has no vertex stage. Add a vs_main, pass Pipeline(vertex=...), "
                 "or use it in graph.fullscreen_pass()."
             )
-        unit = _unit(_job(TRIANGLE, (_entry(TRIANGLE, "vertex"),)))
+        (unit,) = _units([_job(TRIANGLE, (_entry(TRIANGLE, "vertex"),))])
         parts["vertex"] = Part(unit.codes[0], unit.declarations)
     return _link(
         tuple(parts[stage] for stage in DEFAULT_ENTRIES if stage in parts), label, files, builtin_triangle=triangle

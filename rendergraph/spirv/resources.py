@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .declarations import Declarations, binding_point
-from .interface import Dimension, Resource
-from .layout import block_of, is_wrapper, member_name, scalar_kind
-from .module import Instruction, Module, UnsupportedError
-from .spec import Decoration, Op, Storage
-from .usage import Use, find_uses
+from rendergraph.spirv.declarations import Declarations, binding_point
+from rendergraph.spirv.interface import Dimension, Resource
+from rendergraph.spirv.layout import block_of, is_wrapper, member_name, scalar_kind
+from rendergraph.spirv.module import Instruction, Module, UnsupportedError
+from rendergraph.spirv.spec import Decoration, Op, Storage
+from rendergraph.spirv.usage import Use, find_uses
 
 UNBOUNDED = "is an unbounded array. Give it a length, or use one array texture."
 COUNTERS = (
@@ -136,17 +136,27 @@ def _block(module: Module, variable: int, struct: Instruction, use: Use, resourc
     storage |= module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
     struct, inside = _unwrap(module, struct)
     block = block_of(module, struct, uniform=not storage)
+    notes = module.notes
+    leaves = (
+        replace(leaf, dtype="uint32") if bool_note((resource.name, *leaf.path)) in notes else leaf
+        for leaf in block.leaves
+    )
     members = range(len(struct.args) - 1)
     tail, inside_tail = _unwrap(module, module.globals[struct.args[-1]])
     has_one_array = tail.op in Op.ARRAYS and (block.stride > 0 or len(members) == 1)
     return replace(
         resource,
         kind="storage" if storage else "uniform",
-        block=block,
+        block=replace(block, leaves=tuple(leaves)),
         used=frozenset(member_name(module, struct.result, m) for m in members if use.touches(*inside, m)),
         measured=use.measured,
         by_instance=has_one_array and use.by_instance(*inside, members[-1], *inside_tail),
     )
+
+
+def bool_note(path: Sequence[str]) -> str:
+    """The note in a module which says that a block's member is a bool."""
+    return "bool " + ".".join(name for name in path if name not in ("", "$Global"))
 
 
 def _unwrap(module: Module, type_: Instruction) -> tuple[Instruction, tuple[int, ...]]:

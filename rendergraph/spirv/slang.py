@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import ShaderError
-from . import process
-from .interface import Stage
-from .module import WHOLE, Instruction, Module, reading, words
-from .spec import BuiltIn, Capability, Decoration, Op, Storage
-from .units import Job
+from rendergraph.errors import ShaderError
+from rendergraph.spirv import process
+from rendergraph.spirv.interface import Stage
+from rendergraph.spirv.module import WHOLE, Instruction, Module, reading, words
+from rendergraph.spirv.resources import bool_note
+from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, Storage
+from rendergraph.spirv.units import Job
 
 _FLAGS = (
     *("-target", "spirv", "-profile", "spirv_1_3", "-whole-program", "-fvk-use-entrypoint-name"),
@@ -55,6 +56,7 @@ class Slang:
             module = Module((folder / f"{output}.spv").read_bytes(), stage, entry)
             _add_semantics(module, reflection["entryPoints"][0])
             _count_from_first(module)
+            _note_bools(module, reflection)
             for variable in module.variables(Storage.UNIFORM):
                 if module.name(variable) == "globalParams":
                     module.names[variable, WHOLE] = "$Global"
@@ -105,6 +107,21 @@ def _semantics(variable: dict[str, Any], outer: dict[int, int]) -> Iterator[tupl
     if "fields" not in type_ and "semanticName" in variable:
         for place in locations.items():
             yield place, f"{variable['semanticName']}{variable.get('semanticIndex', '')}"
+
+
+def _note_bools(module: Module, reflection: dict[str, Any]) -> None:
+    """Slang stores a bool as a signed integer, so the SPIR-V alone cannot tell the two apart."""
+
+    def visit(described: dict[str, Any], path: tuple[str, ...]) -> None:
+        while inner := described.get("elementType") or described.get("resultType"):
+            described = inner
+        for field in described.get("fields", ()):
+            visit(field.get("type", {}), (*path, field.get("name", "")))
+        if described.get("scalarType") == "bool":
+            module.note(bool_note(path))
+
+    visit({"fields": reflection.get("parameters", ())}, ())
+    visit({"fields": reflection["entryPoints"][0].get("parameters", ())}, ("entryPointParams",))
 
 
 def _count_from_first(module: Module) -> None:

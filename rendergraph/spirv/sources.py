@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import ShaderError
-from .interface import Language, Source, Stage
+from rendergraph.errors import ShaderError
+from rendergraph.spirv.interface import Language, Source, Stage
 
 MAX_BYTES = 8 << 20
 MAX_INCLUDE_DEPTH = 64
@@ -51,7 +51,7 @@ def language_of(path: Path) -> Language:
     if path.suffix.lower() not in LANGUAGES:
         raise ShaderError(
             f"The suffix of {path} names no shader language. Use one of {', '.join(LANGUAGES)}, "
-            'or say which it is: Shader(path, language="glsl").'
+            'or say which it is: Shader(path, language="glsl"). For text, use Shader(source=...).'
         )
     return LANGUAGES[path.suffix.lower()]
 
@@ -107,10 +107,6 @@ class Bundle:
 
     def _name(self, number: int) -> str:
         return str(self.paths[number] or self.label)
-
-    def write(self, folder: Path) -> None:
-        for name, content in self.files.items():
-            (folder / name).write_bytes(content.encode(errors="replace"))
 
 
 def gather(source: Source) -> Bundle:

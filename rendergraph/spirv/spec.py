@@ -1,6 +1,6 @@
 """The numbers from the SPIR-V specification that this package needs."""
 
-from .interface import Stage
+from rendergraph.spirv.interface import Stage
 
 MAGIC = 0x07230203
 STAGES: dict[int, Stage] = {0: "vertex", 3: "geometry", 4: "fragment", 5: "compute"}
@@ -8,6 +8,7 @@ STAGES: dict[int, Stage] = {0: "vertex", 3: "geometry", 4: "fragment", 5: "compu
 
 class Op:
     SOURCE = 3
+    SOURCE_EXTENSION = 4
     NAME = 5
     MEMBER_NAME = 6
     STRING = 7
@@ -70,6 +71,7 @@ class Op:
     PHI = 245
     LABEL = 248
     SWITCH = 251
+    RETURN = 253
     NO_LINE = 317
     EXECUTION_MODE_ID = 331
     DECORATE_ID = 332
@@ -120,6 +122,7 @@ class BuiltIn:
     POSITION = 0
     POINT_SIZE = 1
     FRAG_COORD = 15
+    POINT_COORD = 16
     SAMPLE_MASK = 20
     WORKGROUP_SIZE = 25
     VERTEX_INDEX = 42

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from .module import Instruction, Module
-from .patches import prune
-from .spec import Capability, Decoration, Op, Storage
+from rendergraph.spirv.module import Instruction, Module
+from rendergraph.spirv.patches import prune
+from rendergraph.spirv.spec import Capability, Decoration, Op, Storage
 
 _BASIC_FORMATS = {0, 1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}
 

@@ -1,15 +1,16 @@
 """One source's trip through a compiler: the job, the result, and the result as a file."""
 
+import difflib
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..errors import ShaderError, quoted, suggestion
-from .declarations import Declarations
-from .interface import Code, Source, Stage
-from .sources import Bundle
+from rendergraph.errors import ShaderError, quoted
+from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.interface import Code, Source, Stage
+from rendergraph.spirv.sources import Bundle
 
 # Users keep baked files, so the number changes with the layout, the key or a compiler's flags.
 # The zero byte makes git leave their line ends alone.
@@ -43,13 +44,23 @@ class Job:
     def present(self, functions: frozenset[str]) -> list[tuple[Stage, str]]:
         """The entries to compile, given the functions that the source defines."""
         found = [(stage, name) for stage, name, _ in self.entries if name is not None and name in functions]
-        missing = [name for _, name, required in self.entries if name not in functions and (required or not found)]
+        missing = [entry for entry in self.entries if entry.name not in functions and (entry.required or not found)]
         if missing:
+            meant = dict.fromkeys(name for entry in missing for name in _lookalikes(entry, functions))
             raise ShaderError(
-                f"{self.bundle.label} has no entry point {quoted(missing)}. Name one with Shader(..., entry=). "
-                + suggestion(missing[-1], functions)
+                f"{self.bundle.label} has no entry point {quoted(entry.name for entry in missing)}. "
+                "Add one, or name yours with Shader(..., entry=)."
+                + (f" Did you mean {quoted(meant)}?" if meant else "")
             )
         return found
+
+
+def _lookalikes(entry: Entry, functions: frozenset[str]) -> list[str]:
+    """Names such as PSMain or ps_mian for ps_main. Most functions are helpers, so a loose likeness would mislead."""
+    wanted = (entry.name or "").lower()
+    candidates = {name.lower(): name for name in sorted(functions) if name[0].lower() == wanted[:1]}
+    close = [candidates[name] for name in difflib.get_close_matches(wanted, candidates, 1, cutoff=0.8)]
+    return close or sorted(functions & {"main", wanted.removesuffix("_main").upper()})
 
 
 @dataclass(frozen=True)

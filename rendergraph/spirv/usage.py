@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .module import Instruction, Module, UnsupportedError
-from .spec import BuiltIn, Decoration, Op
+from rendergraph.spirv.module import Instruction, Module, UnsupportedError
+from rendergraph.spirv.spec import BuiltIn, Decoration, Op
 
 _INSTANCE = -1  # as a step of a path: the instance index
 _UNKNOWN = -2

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-from ..errors import quoted
-from .declarations import Declarations
-from .interface import Scalar, Variable
-from .layout import scalar_kind
-from .module import Instruction, Module, UnsupportedError, split_decoration, text
-from .patches import make_private
-from .spec import Decoration, Op, Storage
+from rendergraph.errors import quoted
+from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.interface import Scalar, Variable
+from rendergraph.spirv.layout import scalar_kind
+from rendergraph.spirv.module import Instruction, Module, UnsupportedError, split_decoration, text
+from rendergraph.spirv.patches import make_private
+from rendergraph.spirv.spec import Decoration, Op, Storage
 
 _MAX_LOCATIONS = 128
 
@@ -72,14 +72,14 @@ def colour_outputs(outputs: list[Port]) -> tuple[Variable, ...]:
             raise UnsupportedError(f'"{port}" is a second source for blending, which is not supported. Use two passes.')
         is_array = port.type.op == Op.TYPE_ARRAY
         type_ = module.element(port.type) if is_array else port.type
-        found += [_variable(port, type_, port.location + i) for i in range(len(_slots(module, port.type)))]
+        found += [_variable(port, type_, port.location + i) for i in range(len(slots_of(module, port.type)))]
     if len({variable.location for variable in found}) < len(found):
         raise UnsupportedError(f"two of the outputs {quoted(outputs)} share a location. Give each its own.")
     return tuple(found)
 
 
 def _variable(port: Port, type_: Instruction, location: int) -> Variable:
-    (scalar, width, components), *_ = _slots(port.module, type_)
+    (scalar, width, components), *_ = slots_of(port.module, type_)
     if width != 32:
         raise UnsupportedError(f'"{port}" has {width}-bit components. Use 32-bit ones.')
     return Variable(port.name, port.semantic, location, scalar, components)
@@ -141,10 +141,10 @@ def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
         if not readers and output.type.op != Op.TYPE_STRUCT:
             make_private(output.module, output.variable)
             continue
-        written = _slots(output.module, output.type)
+        written = slots_of(output.module, output.type)
         _place(output, location)
         for port in readers:
-            read = _slots(port.module, port.type)
+            read = slots_of(port.module, port.type)
             narrower = len(read) == len(written) == 1 and read[0][:2] == written[0][:2] and read[0] < written[0]
             if read != written and not narrower:
                 raise UnsupportedError(
@@ -163,17 +163,17 @@ def _place(port: Port, location: int) -> None:
     port.module.decorate(port.variable, Decoration.LOCATION, location)
 
 
-def _slots(module: Module, type_: Instruction) -> list[tuple[Scalar, int, int]]:
+def slots_of(module: Module, type_: Instruction) -> list[tuple[Scalar, int, int]]:
     """The scalar, width and component count of each vector that a type is made of."""
     if type_.op in (Op.TYPE_FLOAT, Op.TYPE_INT):
         return [(scalar_kind(type_), type_.args[1], 1)]
     if type_.op == Op.TYPE_VECTOR:
-        return [(*_slots(module, module.element(type_))[0][:2], type_.args[2])]
+        return [(*slots_of(module, module.element(type_))[0][:2], type_.args[2])]
     if type_.op == Op.TYPE_STRUCT:
-        slots = [slot for member in type_.args[1:] for slot in _slots(module, module.globals[member])]
+        slots = [slot for member in type_.args[1:] for slot in slots_of(module, module.globals[member])]
     elif type_.op in (Op.TYPE_ARRAY, Op.TYPE_MATRIX):
         count = module.constant(type_.args[2]) if type_.op == Op.TYPE_ARRAY else type_.args[2]
-        slots = _slots(module, module.element(type_)) * min(count, _MAX_LOCATIONS + 1)
+        slots = slots_of(module, module.element(type_)) * min(count, _MAX_LOCATIONS + 1)
     else:
         raise UnsupportedError("an input or output is not made of numbers. Pass a bool as a uint.")
     if not 0 < len(slots) <= _MAX_LOCATIONS:

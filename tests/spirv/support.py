@@ -10,6 +10,7 @@ from rendergraph.spirv import Recipe, Source, build, language_of, slang
 
 needs_slang = pytest.mark.skipif(slang.find_library() is None, reason="needs the extra [slang]")
 
+BAKED_V1 = Path(__file__).parent / "baked_v1" / "tint.hlsl"
 RED = "float4 ps_main() : SV_Target { return float4(1, 0, 0, 1); }"
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from spirv.support import needs_slang
+from spirv.support import BAKED_V1, needs_slang
 
 import rendergraph as rg
 from rendergraph.spirv import compilers
@@ -108,3 +108,77 @@ def test_samples_look_the_same_through_both_compilers(device, name, monkeypatch)
         assert {type(each).__name__.lower() for each in chosen} == {compiler}
     assert len(np.unique(pictures[0])) > 3
     assert np.abs(pictures[0] - pictures[1]).max() <= 1
+
+
+STATE_BLOCK = """
+Texture2D ramp;
+SamplerState s : register(s0)
+{
+    Filter = MIN_MAG_MIP_POINT;
+    BorderColor = float4(0, 0, 0, 1);
+};
+float4 ps_main(float2 uv : UV) : SV_Target { return ramp.Sample(s, uv); }
+"""
+
+
+def test_a_samplers_state_block_is_skipped_as_in_direct3d_11(device, hlsl_compiler):
+    ramp = rg.Texture(np.array([[0, 255]], np.uint8), mips=False)
+    for bound, expected in [({}, [0, 0.25, 0.75, 1]), ({"s": rg.Sampler("nearest")}, [0, 0, 1, 1])]:
+        graph = float_graph()
+        graph.fullscreen_pass("ramp", rg.Shader(source=STATE_BLOCK), color="screen", bind={"ramp": ramp, **bound})
+        np.testing.assert_allclose(draw(graph, device, (4, 1))[0, :, 0], expected, atol=1 / 255)
+
+
+def test_a_const_global_without_a_value_is_a_uniform(device, hlsl_compiler):
+    text = "const float a, b; float twice(const float x); float4 ps_main() : SV_Target { return twice(a) + b; }"
+    shader = rg.Shader(source=text + "float twice(const float x) { return 2 * x; }")
+    graph = float_graph()
+    graph.fullscreen_pass("sum", shader, color="screen", bind={"a": 3, "b": 1})
+    assert draw(graph, device, (1, 1))[0, 0, 0] == 7
+
+
+def test_a_bool_can_be_bound(device, hlsl_compiler):
+    shader = rg.Shader(source="bool on; bool3 each; float4 ps_main() : SV_Target { return float4(each, on); }")
+    graph = float_graph()
+    graph.fullscreen_pass("flags", shader, color="screen", bind={"on": True, "each": [False, True, False]})
+    assert draw(graph, device, (1, 1))[0, 0].tolist() == [0, 1, 0, 1]
+
+
+def test_glsl_outputs_without_a_location_go_by_declaration_order(device):
+    text = "#version 450\nout vec4 z; out vec4 a; out vec4 m;\nvoid main() { m = vec4(3); z = vec4(1); a = vec4(2); }"
+    graph, names = float_graph(), ["screen", "second", "third"]
+    for name in names[1:]:
+        graph.image(name, "rgba32f")
+    graph.fullscreen_pass("targets", rg.Shader(source=text), color=names)
+    assert [draw(graph, device, (1, 1), name)[0, 0, 0] for name in names] == [1, 2, 3]
+
+
+CLIPPED_HLSL = """
+struct Out { float4 p : SV_Position; float side : SV_ClipDistance0; };
+Out vs_main(uint i : SV_VertexID) {
+    Out o; o.p = float4(i == 1 ? 3 : -1, i == 2 ? 3 : -1, 0, 1); o.side = o.p.x; return o;
+}
+float4 ps_main(Out i) : SV_Target { return 1; }
+"""
+CLIPPED_GLSL = """#version 450
+void main() {
+    gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+    gl_ClipDistance[0] = gl_Position.x;
+}
+"""
+
+
+@pytest.mark.parametrize("vertex", [CLIPPED_HLSL, CLIPPED_GLSL], ids=["hlsl", "glsl"])
+def test_a_clip_distance_cuts_away_its_negative_side(device, hlsl_compiler, vertex):
+    pipeline = rg.Pipeline(vertex=rg.Shader(source=vertex), fragment=rg.Shader(source=CLIPPED_HLSL))
+    graph = float_graph()
+    graph.fullscreen_pass("half", pipeline, color="screen")
+    assert draw(graph, device, (4, 2))[..., 0].tolist() == [[0, 0, 1, 1]] * 2
+
+
+def test_a_baked_file_of_version_1_still_draws(device, no_compiler):
+    no_compiler()
+    graph = float_graph()
+    shader = rg.Shader(BAKED_V1, defines={"GAIN": 2})
+    graph.fullscreen_pass("tint", shader, color="screen", bind={"tint": (1, 2, 3, 4)})
+    assert draw(graph, device, (1, 1))[0, 0].tolist() == [2.5, 4.5, 6, 8]

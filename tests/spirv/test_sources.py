@@ -4,6 +4,7 @@ import sys
 import pytest
 from spirv.support import RED, by_name, file, fullscreen, glsl, hlsl, needs_slang
 
+import rendergraph as rg
 from rendergraph.errors import ShaderError
 from rendergraph.spirv import language_of, process, sources
 
@@ -134,3 +135,24 @@ def test_slang_imports_modules(tmp_path):
     (tmp_path / "lib/tone-map.slang").write_text("\nfloat f() { return nowhere; }")
     with pytest.raises(ShaderError, match=r"tone-map\.slang:2: .*nowhere"):
         fullscreen(file(tmp_path / "main.slang"))
+
+
+@pytest.mark.parametrize(("text", "language"), [(RED, None), (RED, "hlsl"), (RED + " // red", None)])
+def test_text_in_place_of_a_path_is_pointed_to_source(text, language):
+    with pytest.raises(ShaderError, match=r"Shader\(source=\.\.\."):
+        rg.Shader(text, language=language)
+
+
+@pytest.mark.parametrize(
+    ("names", "ending"),
+    [
+        (["domain", "plasma", "remap_sin"], "entry=)."),
+        (["domain", "VSMain", "PSMain"], 'Did you mean "VSMain", "PSMain"?'),
+        (["domain", "PS"], 'Did you mean "PS"?'),
+        (["domain", "main"], 'Did you mean "main"?'),
+    ],
+)
+def test_a_helper_is_not_offered_as_an_entry_point(names, ending):
+    with pytest.raises(ShaderError, match="has no entry point") as error:
+        fullscreen(hlsl("".join(f"float {name}() {{ return 0; }}\n" for name in names)))
+    assert str(error.value).endswith(ending)

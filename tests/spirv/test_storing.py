@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from spirv.support import RED, file, fullscreen, glsl, hlsl, needs_slang
+from spirv.support import BAKED_V1, RED, file, fullscreen, glsl, hlsl, needs_slang
 
 from rendergraph.bundled import ROOT
 from rendergraph.errors import ShaderError
@@ -181,3 +181,34 @@ def test_baking_removes_only_its_own_leftovers(shaders):
     assert command("--check", shaders) == 1
     assert command(shaders) == 0
     assert [path.name for path in (shaders / baked.FOLDER).iterdir()] == ["notes.bin"]
+
+
+def test_a_baked_file_of_version_1_still_opens(no_compiler):
+    """Users keep such files. If this fails, teach the reader version 1 again rather than baking the file anew."""
+    no_compiler()
+    (path,) = (BAKED_V1.parent / baked.FOLDER).iterdir()
+    assert path.read_bytes().startswith(b"rendergraph spirv\0v1\n")
+    built = quick(file(BAKED_V1, GAIN="2"))
+    assert [resource.keys for resource in built.resources] == [("Look", "b2, space0", "b2")]
+    assert {"tint", "spare", "t1"} <= built.declared
+    assert command("--check", BAKED_V1.parent) == 0
+
+
+HEAVY_IMPORTS = """
+import sys
+from rendergraph.spirv import Recipe, Source, build
+build([Recipe(compute=Source(None, "#version 450\\nvoid main() {}" + tail, "glsl")) for tail in sys.argv[1:]])
+print(*sorted({"subprocess", "tempfile", "concurrent.futures"} & sys.modules.keys()))
+"""
+
+
+def test_only_compiling_imports_processes_and_only_two_jobs_start_threads(tmp_path, monkeypatch):
+    monkeypatch.setenv("RENDERGRAPH_CACHE", str(tmp_path))
+
+    def imported(*tails):
+        done = subprocess.run([sys.executable, "-c", HEAVY_IMPORTS, *tails], cwd=ROOT, capture_output=True, check=True)
+        return done.stdout.decode().split()
+
+    assert imported("int a;", "int b;") == ["concurrent.futures", "subprocess", "tempfile"]
+    assert imported("int a;", "int b;") == []
+    assert imported("int a;", "int c;") == ["subprocess", "tempfile"]

@@ -1,0 +1,4 @@
+#pragma once
+
+cbuffer Look : register(b2) { float4 tint; };
+Texture2D spare : register(t1);
