@@ -18,7 +18,9 @@ from rendergraph.runtime.device import Device, devices
 from rendergraph.runtime.frame import Frame
 from rendergraph.runtime.renderer import Renderer, Stats, render
 from rendergraph.runtime.window import Tick, Window
+from rendergraph.tensors.dlpack import Tensor
 from rendergraph.tools.lesson import Moment, Sample
+from rendergraph.tools.overlay import Overlay
 from rendergraph.vk.adapters import DeviceInfo
 
 __all__ = [
@@ -40,6 +42,7 @@ __all__ = [
     "Mesh",
     "ModelPart",
     "Moment",
+    "Overlay",
     "Pass",
     "Pipeline",
     "Plan",
@@ -51,6 +54,7 @@ __all__ = [
     "ShaderError",
     "Stats",
     "Stencil",
+    "Tensor",
     "Texture",
     "Tick",
     "View",

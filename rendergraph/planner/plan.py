@@ -4,13 +4,15 @@ from rendergraph.binding.binder import Binder
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.checks import Size, pixel_size
 from rendergraph.graph.graph import Graph
+from rendergraph.planner.drawing import as_svg
+from rendergraph.planner.flow import as_graphviz, as_mermaid
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import estimate, schedule
 from rendergraph.planner.text import as_text
 
 
 class Plan:
-    """What a frame does: its passes, barriers and memory. `str(plan)` lists all of it."""
+    """What a frame does: its passes, barriers and memory. `str(plan)` lists all of it; a notebook draws it."""
 
     def __init__(self, schedule: Schedule) -> None:
         self._schedule = schedule
@@ -34,6 +36,17 @@ class Plan:
     def unaliased_bytes(self) -> int:
         """What they would need if none shared memory."""
         return sum(placement.nbytes for placement in self._schedule.placements.values())
+
+    def graphviz(self) -> str:
+        """The passes and what flows between them, in Graphviz's DOT language."""
+        return as_graphviz(self._schedule)
+
+    def mermaid(self) -> str:
+        """The passes and what flows between them, as a Mermaid flowchart."""
+        return as_mermaid(self._schedule)
+
+    def _repr_svg_(self) -> str:
+        return as_svg(self._schedule)
 
     def __str__(self) -> str:
         return as_text(self._schedule)

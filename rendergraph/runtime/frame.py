@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from rendergraph.binding.packing import select
+from rendergraph.binding.texels import Texels
 from rendergraph.errors import GraphError, quoted, user_site
 from rendergraph.graph.checks import Array
 from rendergraph.graph.resources import View, as_view
 from rendergraph.runtime.exports import CudaResult
+from rendergraph.runtime.previews import figure
 from rendergraph.runtime.readback import Result
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import Tensor
@@ -40,12 +42,14 @@ class Frame(Mapping[str | View, Array]):
 
     An array is writable and contiguous, and stays valid for as long as it or a slice of it is held. Colour is
     (height, width, channels) in RGBA order, one channel is (height, width), and several layers add an axis in front.
+    In a notebook, a frame shows as the images that it read.
     """
 
-    __slots__ = ("_gpu", "_results", "_serial")
+    __slots__ = ("_gpu", "_results", "_serial", "_texels")
 
     def __init__(self, gpu: Gpu, serial: int, results: dict[View, Result | Array]) -> None:
         self._gpu, self._serial, self._results = gpu, serial, results
+        self._texels: tuple[tuple[View, Texels | None], ...] = ()
 
     def __getitem__(self, name: str | View) -> Array:
         view = View(name) if isinstance(name, str) else name
@@ -57,6 +61,7 @@ class Frame(Mapping[str | View, Array]):
                 if self._serial > self._gpu.queue.completed:
                     self._gpu.ensure_usable()
                     self._gpu.queue.wait(self._serial)
+                self._texels += ((view, result.decoder.texels),)
                 result = self._results[view] = result.array()
             return result
 
@@ -97,3 +102,9 @@ class Frame(Mapping[str | View, Array]):
 
     def __repr__(self) -> str:
         return f"<Frame of {list(self)}>"
+
+    def _repr_html_(self) -> str | None:
+        # A notebook keeps what it has shown. With copies it keeps no GPU memory, and so no device.
+        arrays = {view: self[view].copy() for view in self._results}
+        self._results.update(arrays)
+        return "".join(figure(view, array, dict(self._texels)[view]) for view, array in arrays.items()) or None

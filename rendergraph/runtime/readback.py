@@ -26,6 +26,7 @@ class Decoder(NamedTuple):
     decode: Callable[[Array], Array]
     packing: Packing | None = None
     data: Array | None = None
+    texels: Texels | None = None  # of an image
 
 
 class Reading(NamedTuple):
@@ -44,7 +45,7 @@ def texels_of(region: Region, stencil: bool) -> Texels:
 
 def image_reading(region: Region, stencil: bool) -> Reading:
     texels = texels_of(region, stencil)
-    return Reading(region, region.image.read_aspect(stencil), texels.nbytes, Decoder(texels.decode))
+    return Reading(region, region.image.read_aspect(stencil), texels.nbytes, Decoder(texels.decode, texels=texels))
 
 
 def buffer_reading(buffer: Buffer, layout: BufferLayout, data: Array | None) -> Reading:

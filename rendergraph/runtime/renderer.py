@@ -1,9 +1,11 @@
 """The renderer, as users see it."""
 
+import os
 import weakref
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from numpy.typing import ArrayLike
@@ -16,6 +18,7 @@ from rendergraph.planner.plan import Plan
 from rendergraph.runtime.device import Device
 from rendergraph.runtime.engine import Engine
 from rendergraph.runtime.frame import Frame
+from rendergraph.runtime.reload import ReloadingEngine
 from rendergraph.runtime.window import Window
 from rendergraph.vk.api import address
 from rendergraph.vk.swapchain import Swapchain
@@ -35,7 +38,8 @@ class Renderer:
     """Renders a graph, to a window or at a size. It follows every later change to the graph.
 
     Up to `frames_in_flight` frames, by default 3, are queued on the GPU at once. `alias=False` gives each transient
-    resource memory of its own. `reload=True` watches shader and texture files.
+    resource memory of its own. `reload=True` watches shader and texture files; a broken edit is logged, and the last
+    good version stays in use.
     """
 
     def __init__(
@@ -60,7 +64,8 @@ class Renderer:
         self._swapchain: Swapchain | None = None
         self._read: object = ()
         with self._gpu.lock:
-            self._open: Engine | None = Engine(graph, self._device._context, size, slots, bool(alias))
+            kind = ReloadingEngine if reload else Engine
+            self._open: Engine | None = kind(graph, self._device._context, size, slots, bool(alias))
             self._abandon = weakref.finalize(self, self._open.abandon)
             self._device._renderers.add(self)
             try:
@@ -132,6 +137,19 @@ class Renderer:
             self._engine.gpu.queue.wait(self._gpu.queue.submitted)
             self._gpu.collect()
             self._gpu.instance.raise_reports()
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write an HTML page on the frame that would come next: each pass's outputs, time and barriers, and memory.
+
+        That frame is run and then undone, so later frames are as they would have been without the report.
+        """
+        from rendergraph.tools.inspector import write_report
+
+        if not isinstance(path, str | os.PathLike):
+            raise GraphError(f"report ({user_site()}): needs the path of an HTML file, not {type(path).__name__}.")
+        with self._gpu.lock:
+            write_report(self._engine, Path(path))
+            self.wait()
 
     @property
     def size(self) -> Size:

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from rendergraph.errors import GraphError, one_of, user_site
 from rendergraph.graph.camera import Camera
+from rendergraph.graph.checks import finite, items, refuse
 from rendergraph.graph.graph import Graph
 
 _STEP = 1 / 60
@@ -32,6 +33,8 @@ class Moment:
     """The names of the switches that are on."""
     camera: Camera
     """The fly camera, where the user has taken it."""
+    sliders: Mapping[str, float] = field(default_factory=dict)
+    """The value of each slider."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Sample:
     """Names with a line of help each. They become `--NAME` and `--no-NAME`, and the keys F1, F2, ... in order."""
     on: Collection[str] = ()
     """The switches that start on."""
+    sliders: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
+    """Names with (lowest, start, highest) each. They become `--NAME X`, and sliders of the panel in a window."""
     options: Mapping[str, str] = field(default_factory=dict)
     """Names with a line of help each. `--NAME TEXT` reaches `build` as a keyword argument."""
     warm_up: int = 0
@@ -65,6 +70,10 @@ class Sample:
 
     def __post_init__(self) -> None:
         self._check(self.mode, self.on)
+        for name, span in self.sliders.items():
+            numbers = [finite(number, f'slider "{name}"') for number in items(span)]
+            if len(numbers) != 3 or numbers != sorted(numbers):
+                raise refuse(f'slider "{name}"', f"needs (lowest, start, highest), not {span!r}.")
 
     def start(self, **options: str) -> tuple[Graph, Callable[[Moment], object]]:
         """Build a fresh graph, and return it with its `update`."""
@@ -84,9 +93,10 @@ class Sample:
         mode = self.mode if mode is None else mode
         on = frozenset(self.on if switches is None else switches)
         self._check(mode, on)
-        camera = copy.deepcopy(self.camera)
+        camera, sliders = copy.deepcopy(self.camera), {name: start for name, (_, start, _) in self.sliders.items()}
         for frame in range(self.warm_up + 1):
-            yield Moment(time - (self.warm_up - frame) * _STEP, _STEP, frame, size or self.size, mode, on, camera)
+            when = time - (self.warm_up - frame) * _STEP
+            yield Moment(when, _STEP, frame, size or self.size, mode, on, camera, sliders)
 
     def main(self) -> NoReturn:
         """Run as the command line asks, in a window or into a file, and exit."""

@@ -2,15 +2,25 @@
 
 import argparse
 import math
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
+from rendergraph.errors import Error
+from rendergraph.runtime.frame import Frame
 from rendergraph.runtime.renderer import Renderer
 from rendergraph.runtime.window import NoDisplayError, Tick, Window
+from rendergraph.tools import video
 from rendergraph.tools.cli import size_argument
+from rendergraph.tools.files import whole_file
 from rendergraph.tools.lesson import Moment, Sample
+from rendergraph.tools.panel import Panel
 
 _CAMERA_KEYS = "WASD, Space and Shift fly, a right drag looks round, the wheel zooms, Esc quits"
+_RATE, _SECONDS = 60, 5  # of a recording
 
 
 def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
@@ -23,21 +33,29 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     modes = range(1, max(len(sample.modes), 1) + 1)
-    add("--out", type=_out_argument, metavar="FILE.png", help="render to this file, with no window")
+    add("--out", type=_out_argument, metavar="FILE", help=f"render to .png or {' '.join(video.CODECS)}, with no window")
+    seconds = partial(_number_argument, 1 / _RATE, 86400)
+    add("--seconds", type=seconds, metavar="S", help=f"the length of a video (default: {_SECONDS})")
+    add("--report", type=Path, metavar="FILE.html", help="write a page that shows each pass, with no window")
     add("--size", type=size_argument, metavar="WxH", help="in pixels (default: {}x{})".format(*sample.size))
     add("--mode", type=int, choices=modes, default=sample.mode, metavar="N", help="see below (default: %(default)s)")
     add("--time", type=_time_argument, default=0.0, metavar="T", help="the time in seconds to start at (default: 0)")
     for name, text in sample.switches.items():
         add(_flag(name), dest=name, action=argparse.BooleanOptionalAction, default=name in sample.on, help=_plain(text))
+    for name, (low, start, high) in sample.sliders.items():
+        number, text = partial(_number_argument, low, high), f"from {low:g} to {high:g} (default: {start:g})"
+        add(_flag(name), dest=name, type=number, default=start, metavar="X", help=text)
     for name, text in sample.options.items():
         add(_flag(name), dest=name, help=_plain(text))
     return parser
 
 
 def play(sample: Sample, args: argparse.Namespace) -> int:
-    if args.out:
+    if args.seconds and not _is_video(args.out):
+        raise Error("--seconds is the length of a video. Add --out FILE.mp4.")
+    if args.out or args.report:
         _save(sample, args, args.out)
-        print(f"Wrote {args.out}")
+        print("Wrote", " and ".join(str(path) for path in (args.out, args.report) if path))
         return 0
     try:
         window = Window(args.size or sample.size, sample._file.stem)
@@ -51,25 +69,48 @@ def play(sample: Sample, args: argparse.Namespace) -> int:
     return 0
 
 
-def _save(sample: Sample, args: argparse.Namespace, path: Path) -> None:
-    from PIL import Image
-
+def _save(sample: Sample, args: argparse.Namespace, path: Path | None) -> None:
     graph, update = sample.start(**_options(sample, args))
     with Renderer(graph, args.size or sample.size) as renderer:
-        for now in _moments(sample, args):
-            update(now)
+        *warm_up, now = _moments(sample, args)
+        for earlier in warm_up:
+            update(earlier)
             renderer.render()
-        pixels = renderer.read()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).convert("RGB").save(path)  # a window ignores alpha too
+        update(now)
+        if args.report:
+            renderer.report(args.report)
+        if path and _is_video(path):
+            count = round((args.seconds or _SECONDS) * _RATE)
+            with video.writing(path, Fraction(_RATE)) as writer:
+                video.encode(_recording(renderer, graph.output, update, now, count), writer, count)
+        elif path:
+            from PIL import Image
+
+            renderer.render()
+            with whole_file(path) as draft:
+                Image.fromarray(renderer.read()).convert("RGB").save(draft)  # a window ignores alpha too
+
+
+def _recording(
+    renderer: Renderer, output: str, update: Callable[[Moment], object], first: Moment, count: int
+) -> Iterator[tuple[Frame, int, int]]:
+    for number in range(count):
+        if number:
+            update(replace(first, time=first.time + number / _RATE, frame=first.frame + number))
+        yield renderer.render(read=output), number, 1
+
+
+def _is_video(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() in video.CODECS
 
 
 def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
     graph, update = sample.start(**_options(sample, args))
     now = _moments(sample, args)[0]
     print(_controls(sample), flush=True)
-    with Renderer(graph, window, reload=True) as renderer:
+    with Renderer(graph, window, reload=True) as renderer, closing(Panel(sample, graph, window, renderer)) as panel:
         for frame, tick in enumerate(window.ticks()):
+            tick, now = panel.update(tick, now)
             if "escape" in tick.pressed:
                 break
             now.camera.update(tick)
@@ -89,7 +130,8 @@ def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
 
 def _moments(sample: Sample, args: argparse.Namespace) -> list[Moment]:
     switches = [name for name in sample.switches if getattr(args, name)]
-    return list(sample.moments(args.size, mode=args.mode, time=args.time, switches=switches))
+    moments = sample.moments(args.size, mode=args.mode, time=args.time, switches=switches)
+    return [replace(now, sliders={name: getattr(args, name) for name in sample.sliders}) for now in moments]
 
 
 def _options(sample: Sample, args: argparse.Namespace) -> dict[str, str]:
@@ -115,7 +157,7 @@ def _controls(sample: Sample) -> str:
     lines = [f"  {number:<4}{name}" for number, name in enumerate(sample.modes, 1)]
     lines += ["  Tab the next mode"] if sample.modes else []
     lines += [f"  {key.upper():<4}{name}: {sample.switches[name]}" for key, name in _switch_keys(sample).items()]
-    return "\n".join(["keys:", *lines, f"  {_CAMERA_KEYS}"])
+    return "\n".join(["keys:", *lines, "  H   the panel, with the extra [imgui]", f"  {_CAMERA_KEYS}"])
 
 
 def _flag(name: str) -> str:
@@ -127,9 +169,18 @@ def _plain(text: str) -> str:
 
 
 def _out_argument(text: str) -> Path:
-    if Path(text).suffix.lower() != ".png":
-        raise argparse.ArgumentTypeError(f"{text!r} must end in .png")
+    if Path(text).suffix.lower() not in (".png", *video.CODECS):
+        raise argparse.ArgumentTypeError(f"{text!r} must end in .png or, for a video, {' '.join(video.CODECS)}")
     return Path(text)
+
+
+def _number_argument(low: float, high: float, text: str) -> float:
+    try:
+        if low <= (number := float(text)) <= high:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:g}")
 
 
 def _time_argument(text: str) -> float:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "arguments",
         nargs=argparse.REMAINDER,
         metavar="...",
-        help="--out FILE.png, --size WxH, --mode N, --time T, --copy DIR, and the sample's own: see NAME --help",
+        help="--out FILE, --report FILE, --size WxH, --mode N, --copy DIR, and more: see NAME --help",
     )
 
 

@@ -1,0 +1,110 @@
+"""`rendergraph apply IN OUT STEP...`."""
+
+import argparse
+import inspect
+import itertools
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rendergraph.errors import Error
+from rendergraph.formats import FormatName
+from rendergraph.graph.checks import Array
+from rendergraph.graph.graph import Graph
+from rendergraph.graph.pictures import load_picture
+from rendergraph.runtime.frame import Frame
+from rendergraph.runtime.renderer import Renderer
+from rendergraph.tools import video
+from rendergraph.tools.files import whole_file
+from rendergraph.tools.steps import EFFECTS, ORIGINAL, Step, add_steps, options_of, parse
+
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
+_FORMATS: dict[str, FormatName] = {"uint8": "rgba8", "uint16": "rgba16", "float32": "rgba32f"}
+_HELP = """example:
+  rendergraph apply in.mp4 out.mp4 gaussian_blur sigma=3 tint.frag color=1,0.8,0.6 paper=paper.png
+
+A fragment shader's texture gets the result of the step before, and one called `original` gets IN. A float called
+`time` gets the seconds into a video.
+
+effects, with their defaults:
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="IN", help="a picture or a video")
+    parser.add_argument("output", type=Path, metavar="OUT", help=f"ends in {' '.join([*_PICTURES, *video.CODECS])}")
+    parser.add_argument("steps", nargs="+", metavar="STEP", help="an effect or a shader file, then any NAME=VALUE")
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = _HELP + "\n".join(f"  {name} {' '.join(_defaults(name))}" for name in EFFECTS)
+
+
+def run(args: argparse.Namespace) -> int:
+    source, target, steps = args.input, args.output, parse(args.steps)
+    if target.suffix.lower() not in (*_PICTURES, *video.CODECS):
+        raise Error(f'OUT cannot be "{target}". It must end in one of {", ".join([*_PICTURES, *video.CODECS])}.')
+    if not source.is_file():
+        raise Error(f'There is no file "{source}".')
+    for used in (source, *(value for step in steps for value in step.values.values() if isinstance(value, str))):
+        if os.path.exists(used) and target.exists() and target.samefile(used):
+            raise Error(f'OUT is the same file as the input "{used}", which would be lost. Choose another name.')
+    (_apply_to_video if target.suffix.lower() in video.CODECS else _apply_to_picture)(source, target, steps)
+    print(f"Wrote {target}")
+    return 0
+
+
+class _Chain:
+    """The steps, ready for pictures like `first`."""
+
+    def __init__(self, steps: Sequence[Step], first: Array) -> None:
+        self._graph = Graph()
+        self._graph.image(ORIGINAL, _FORMATS[first.dtype.name], persistent=True)
+        self._timed = add_steps(self._graph, steps)
+        self.renderer = Renderer(self._graph, (first.shape[1], first.shape[0]))
+
+    def submit(self, pixels: Array, seconds: float) -> Frame:
+        if self._timed:
+            self._graph["time"] = seconds
+        self.renderer.write(ORIGINAL, pixels)
+        return self.renderer.render(read=self._graph.output)
+
+
+def _apply_to_picture(source: Path, target: Path, steps: Sequence[Step]) -> None:
+    from PIL import Image
+
+    if source.suffix.lower() in video.CODECS:
+        raise Error(f'"{source}" is a video, so OUT must end in one of {", ".join(video.CODECS)}.')
+    pixels = load_picture(source)
+    with warnings.catch_warnings(action="ignore"), Image.open(source) as image:
+        if getattr(image, "is_animated", False) and image.format != "MPO":  # a phone's photo may hold a second one
+            raise Error(f'"{source}" has several frames. Make OUT a video, or save one frame by itself.')
+        profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
+    chain = _Chain(steps, pixels)
+    with chain.renderer:
+        (result,) = chain.submit(pixels, 0.0).values()
+    opaque = target.suffix.lower() in (".jpg", ".jpeg", ".bmp") or result[..., 3].min() == 255
+    options: dict[str, Any] = {"quality": 95} if target.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
+    with whole_file(target) as draft:
+        try:
+            Image.fromarray(result).convert("RGB" if opaque else "RGBA").save(draft, icc_profile=profile, **options)
+        except ValueError as error:
+            raise Error(f'The picture "{target}" cannot be written: {error}.') from None
+
+
+def _apply_to_video(source: Path, target: Path, steps: Sequence[Step]) -> None:
+    with video.reading(source) as reader, video.writing(target, reader.rate, reader) as writer:
+        pictures = reader.pictures(writer.add_sound)
+        first = next(pictures)
+        chain = _Chain(steps, first.pixels)
+        frames = (
+            (chain.submit(pixels, float((pts - first.pts) * reader.stream.time_base)), pts, duration)
+            for pixels, pts, duration in itertools.chain([first], pictures)
+        )
+        with chain.renderer:
+            video.encode(frames, writer, reader.count)
+
+
+def _defaults(effect: str) -> Iterator[str]:
+    for name, default in options_of(effect).items():
+        yield f"{name}={'...' if default is inspect.Parameter.empty else default}"

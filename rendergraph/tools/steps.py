@@ -1,0 +1,99 @@
+"""The steps of `rendergraph apply`: from words on a command line to passes of a graph."""
+
+import ast
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rendergraph import effects
+from rendergraph.binding.names import is_declared, used_names
+from rendergraph.binding.passes import recipes_of
+from rendergraph.errors import Error, suggestion
+from rendergraph.graph.graph import Graph
+from rendergraph.graph.texture import Texture
+from rendergraph.spirv import build
+from rendergraph.spirv.sources import LANGUAGES
+
+ORIGINAL = "original"
+EFFECTS: dict[str, Callable[..., str]] = {
+    name: getattr(effects, name)
+    for name in ("bloom", "color_grade", "fxaa", "gaussian_blur", "greyscale", "invert", "kernel", "tonemap")
+}  # those that need nothing but a picture
+
+
+class Step(NamedTuple):
+    name: str  # of an effect, or the path of a shader
+    values: dict[str, Any]
+
+
+def parse(words: Sequence[str]) -> list[Step]:
+    """A word NAME=VALUE belongs to the step before it."""
+    steps: list[Step] = []
+    for word in words:
+        key, equals, text = word.partition("=")
+        if word in EFFECTS or (Path(word).suffix.lower() in LANGUAGES and (not equals or Path(word).is_file())):
+            steps.append(Step(word, {}))
+        elif not equals:
+            raise Error(f'"{word}" is not a shader file, NAME=VALUE or an effect. {suggestion(word, EFFECTS)}')
+        elif not steps:
+            raise Error(f'"{word}" must come after the effect or shader that it is for.')
+        else:
+            steps[-1].values[key] = _value(text)
+    return steps
+
+
+def options_of(effect: str) -> dict[str, Any]:
+    """Each with its default, or `inspect.Parameter.empty`."""
+    parameters = list(inspect.signature(EFFECTS[effect]).parameters.values())[2:]
+    return {each.name: each.default for each in parameters if each.name not in ("target", "name")}
+
+
+def add_steps(graph: Graph, steps: Sequence[Step]) -> bool:
+    """Chain the steps from the image ORIGINAL to the output. Returns whether a shader wants `time`."""
+    source, timed = ORIGINAL, False
+    for number, step in enumerate(steps, 1):
+        target = graph.image(f"step {number}", "rgba16f")
+        if step.name in EFFECTS:
+            _add_effect(graph, step, source, target)
+        else:
+            timed |= _add_shader(graph, step, source, target)
+        source = target
+    graph.copy_pass("to 8 bits", source, graph.output)
+    return timed
+
+
+def _add_effect(graph: Graph, step: Step, source: str, target: str) -> None:
+    options = options_of(step.name)
+    for key in step.values.keys() - options.keys():
+        raise Error(f'{step.name} has no option "{key}". {suggestion(key, options)}')
+    for key in options.keys() - step.values.keys():
+        if options[key] is inspect.Parameter.empty:
+            raise Error(f"{step.name} needs {key}=VALUE after it.")
+    EFFECTS[step.name](graph, source, **step.values, target=target)
+
+
+def _add_shader(graph: Graph, step: Step, source: str, target: str) -> bool:
+    added = graph.fullscreen_pass(target, step.name, color=target)
+    (program,) = build(list(recipes_of(added)))
+    textures = [each for each in program.resources if each.kind in ("texture", "combined")]
+    for key, value in step.values.items():
+        if not is_declared(key, program.declared):
+            raise Error(f'{program.label} declares no "{key}". {suggestion(key, used_names(program))}')
+        if isinstance(value, str) and not (Path(value).is_file() or any(key in each.keys for each in textures)):
+            raise Error(f'{key}={value}: "{value}" is not a number, or numbers such as 1,0.5,0.')
+        added[key] = Texture(value) if isinstance(value, str) else value
+    inputs = [each.name for each in textures if not {ORIGINAL, *step.values}.intersection(each.keys)]
+    if len(inputs) > 1:
+        raise Error(f"{program.label} reads {' and '.join(inputs)}. One gets the picture; give the others NAME=FILE.")
+    for name in inputs:
+        added[name] = source
+    members = {name for each in program.resources for name in each.used}
+    return "time" in members and "time" not in step.values
+
+
+def _value(text: str) -> Any:
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    return text

@@ -1,0 +1,199 @@
+"""Video files as streams of upright RGBA arrays, through PyAV."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rendergraph.errors import Error, missing_extra
+from rendergraph.graph.checks import Array, Size
+from rendergraph.runtime.frame import Frame
+from rendergraph.tools.files import whole_file
+
+_H264 = "libx264", {"crf": "18", "preset": "fast"}, "aac"
+_VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "cpu-used": "4", "row-mt": "1"}, "libopus"
+CODECS = {".mp4": _H264, ".mov": _H264, ".mkv": _H264, ".webm": _VP9}
+
+_BT709, _LIMITED_RANGE = 1, 1  # FFmpeg's numbers
+_AHEAD = 2  # frames that the GPU works on while an earlier one is encoded
+_COPIED_SOUND = {".mp4": {"aac", "mp3", "ac3", "eac3", "alac", "opus", "flac"}, ".webm": {"opus", "vorbis"}}
+_COPIED_SOUND[".mov"] = {"aac", "mp3", "ac3", "eac3", "alac", "pcm_s16le", "pcm_s24le"}
+
+
+class Picture(NamedTuple):
+    pixels: Array
+    pts: int  # in ticks of the stream's time base
+    duration: int
+
+
+def _av() -> Any:
+    try:
+        import av
+    except ImportError as error:
+        raise missing_extra("Video", "video") from error
+    return av
+
+
+@contextmanager
+def _blaming(path: Path, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except _av().FFmpegError as error:
+        raise Error(f'The video "{path}" cannot be {verb}: {error.strerror}.') from None
+
+
+class Reader:
+    """The first video stream of a file, turned as a player would show it."""
+
+    def __init__(self, path: Path, container: Any) -> None:
+        self._path, self._container = path, container
+        self.stream = container.streams.best("video")
+        if self.stream is None:
+            raise Error(f'"{path}" holds no video.')
+        self.stream.thread_type = "AUTO"
+        self.sounds = [stream for stream in container.streams.audio if stream.codec_context]
+        self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or 25)
+        self.count = self.stream.frames or round((container.duration or 0) / 1e6 * self.rate) or None
+        self.aspect = Fraction(self.stream.sample_aspect_ratio or 1)  # of a pixel
+        self._turned = False
+
+    def pictures(self, on_sound: Callable[[Any], None]) -> Iterator[Picture]:
+        """Audio packets go to `on_sound` as they come."""
+        step = max(1, round(1 / (self.rate * self.stream.time_base)))
+        size, last, reached = None, None, 0.0
+        with _blaming(self._path, "read"):
+            for packet in self._container.demux():
+                if packet.pts is not None:
+                    reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream in self.sounds:
+                    on_sound(packet)
+                for frame in packet.decode() if packet.stream is self.stream else ():
+                    size = size or (frame.width, frame.height)  # a recorded call may change size midway
+                    in_order = frame.pts is not None and (last is None or frame.pts > last)
+                    last = frame.pts if in_order else 0 if last is None else last + step
+                    yield Picture(self._upright(frame, size), last, frame.duration or step)
+        declared = (self._container.duration or 0) / 1e6
+        if size is None or 0 < reached < declared - max(0.5, 0.05 * declared):
+            raise Error(f'The video "{self._path}" is cut short: it has {reached:.1f} of its {declared:.1f} seconds.')
+
+    def _upright(self, frame: Any, size: Size) -> Array:
+        # Players take untagged video of HD size for Rec. 709.
+        matrix = "itu709" if frame.colorspace == 2 and frame.height >= 720 else None
+        pixels: Array = frame.to_ndarray(width=size[0], height=size[1], format="rgba", src_colorspace=matrix)
+        if (display := frame.side_data.get("DISPLAYMATRIX")) is None:
+            return pixels
+        a, b, _, c, d, *_ = np.frombuffer(bytes(display), np.int32).tolist()  # shown at (ax + cy, bx + dy)
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+            self.aspect, self._turned = self.aspect if self._turned else 1 / self.aspect, True
+        return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+
+
+class Writer:
+    """Encodes pictures, and carries the sound of a `source` over."""
+
+    def __init__(self, path: Path, container: Any, rate: Fraction, source: Reader | None) -> None:
+        self._path, self._container, self._source = path, container, source
+        codec, options, self._sound_codec = CODECS[path.suffix.lower()]
+        self._stream = container.add_stream(codec, rate, options)
+        self._time_base = source.stream.time_base if source else 1 / rate
+        self._stream.time_base = self._stream.codec_context.time_base = self._time_base
+        self._sounds = {sound.index: self._add_sound(sound) for sound in (source.sounds if source else ())}
+        self._early: list[Any] | None = []  # sound that came before the first picture, which settles the size
+        self._durations: dict[int, int] = {}
+
+    def _add_sound(self, sound: Any) -> tuple[Any, bool]:
+        name = sound.codec_context.codec.canonical_name
+        if copied := name in _COPIED_SOUND.get(self._path.suffix.lower(), self._container.supported_codecs):
+            stream = self._container.add_stream_from_template(sound)
+        else:
+            layout = {1: "mono", 2: "stereo", 6: "5.1"}.get(sound.layout.nb_channels, "stereo")
+            stream = self._container.add_stream(self._sound_codec, 48000, layout=layout)
+        stream.metadata.update({key: text for key, text in sound.metadata.items() if key in ("language", "title")})
+        return stream, copied
+
+    def add_sound(self, packet: Any) -> None:
+        if self._early is not None:
+            self._early.append(packet)
+            return
+        stream, copied = self._sounds[packet.stream.index]
+        frames = () if copied else packet.decode()
+        with _blaming(self._path, "written"):
+            for frame in frames:
+                self._container.mux(stream.encode(frame))
+            if copied and packet.size:
+                packet.stream = stream
+                self._container.mux(packet)
+
+    def add(self, picture: Picture) -> None:
+        if self._early is not None:
+            self._start(picture.pixels.shape[1], picture.pixels.shape[0])
+        frame = _av().VideoFrame.from_ndarray(picture.pixels, "rgba")
+        frame = frame.reformat(format=self._stream.pix_fmt, dst_colorspace="itu709", dst_color_range=_LIMITED_RANGE)
+        frame.pts, frame.time_base, self._durations[picture.pts] = picture.pts, self._time_base, picture.duration
+        self._encode(frame)
+
+    def _start(self, width: int, height: int) -> None:
+        codec = self._stream.codec_context
+        halvable = self._stream.name != "libx264" or not (width % 2 or height % 2)  # H.264 needs even sides for 4:2:0
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p" if halvable else "yuv444p"
+        codec.colorspace, codec.color_range, codec.thread_type = _BT709, _LIMITED_RANGE, "AUTO"
+        codec.color_primaries = codec.color_trc = _BT709
+        if source := self._source:
+            given = source.stream.codec_context
+            codec.color_primaries, codec.color_trc = given.color_primaries, given.color_trc
+            codec.sample_aspect_ratio = source.aspect
+        early, self._early = self._early, None
+        for packet in early or ():
+            self.add_sound(packet)
+
+    def _encode(self, frame: Any) -> None:
+        with _blaming(self._path, "written"):
+            for packet in self._stream.encode(frame):
+                packet.duration = self._durations.pop(packet.pts, 0)  # or the last picture would have none
+                self._container.mux(packet)
+
+    def finish(self) -> None:
+        self._encode(None)
+        for stream, copied in self._sounds.values():
+            self._container.mux([] if copied else stream.encode(None))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Reader]:
+    av = _av()
+    with _blaming(path, "read"):
+        container = av.open(str(path.absolute()), metadata_errors="replace")  # a relative name could pass for a URL
+    with container:
+        yield Reader(path, container)
+
+
+@contextmanager
+def writing(path: Path, rate: Fraction, source: Reader | None = None) -> Iterator[Writer]:
+    av = _av()
+    with whole_file(path) as draft, _blaming(path, "written"), av.open(str(draft), "w") as container:
+        yield (writer := Writer(path, container, rate, source))
+        writer.finish()
+
+
+def encode(frames: Iterable[tuple[Frame, int, int]], writer: Writer, count: int | None) -> None:
+    """Write frames that each read one image, with their pts and duration. Later ones are submitted meanwhile."""
+    from tqdm import tqdm
+
+    def write_oldest() -> None:
+        frame, pts, duration = waiting.popleft()
+        writer.add(Picture(*frame.values(), pts, duration))  # type: ignore[call-arg, arg-type]
+        progress.update()
+
+    waiting: deque[tuple[Frame, int, int]] = deque()
+    with tqdm(total=count, unit=" frames", disable=None) as progress:
+        for each in frames:
+            waiting.append(each)
+            if len(waiting) > _AHEAD:
+                write_oldest()
+        while waiting:
+            write_oldest()
