@@ -1,7 +1,7 @@
 """Turns a bound pass into the draws or the dispatch of one slot, with real pipelines, descriptors and buffers."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rendergraph.binding.access import Role
@@ -11,7 +11,7 @@ from rendergraph.binding.geometry import checked_range
 from rendergraph.errors import DeviceError, GraphError
 from rendergraph.graph.checks import Size
 from rendergraph.graph.resources import View
-from rendergraph.graph.texture import Texture
+from rendergraph.graph.texture import Sampler, Texture
 from rendergraph.graph.values import Ref
 from rendergraph.planner.model import Layout, Step, Use
 from rendergraph.runtime.device import Context
@@ -129,29 +129,41 @@ class CallBuilder:
         return ((buffer.raw, 0, nbytes),)
 
     def _picture(self, batch: Batch, resource: Resource, ref: Ref) -> tuple[Any, ...]:
-        assets, sampler = self._world.context.assets, vk.NULL
-        if ref.sampler and resource.kind in ("sampler", "combined"):
-            textures = [each for each in batch.program.resources if resource.binding in each.samplers]
-            self.needs.append(made := assets.sampler(ref.sampler, any(each.scalar != "float" for each in textures)))
-            sampler = made.raw
+        samples = resource.kind in ("sampler", "combined")
+        sampler = self._sampler(batch, resource, ref.sampler) if ref.sampler and samples else vk.NULL
         if ref.target is None:
             return sampler, vk.NULL, 0
+        image, part, layout = self._region(resource, ref)
+        aspect = image.read_aspect(isinstance(ref.target, View) and ref.target.stencil)
+        return sampler, image.view(part, resource.dimension, aspect), layout
+
+    def _region(self, resource: Resource, ref: Ref) -> Region:
         if isinstance(ref.target, Texture):
-            self.needs.append(resident := assets.texture(ref.target, resource.scalar, resource.name))
-            region, stencil = Region(resident.target, resident.target.whole, Layout.READ_ONLY), False
-        else:
-            role = Role.STORAGE if resource.kind == "image" else Role.SAMPLED
-            use = self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
-            found, stencil = region_of(use, self._world.physical), ref.target.stencil
-            assert isinstance(found, Region)
-            region = found
-        image = region.image
-        samplers = [r.sampler for at in resource.samplers for r in batch.bindings[at] if r.sampler]  # type: ignore[union-attr]
-        if any(s.filter == "linear" and not s.compare for s in samplers) and not image.stored.can(
-            "SAMPLED_IMAGE_FILTER_LINEAR"
-        ):
-            raise DeviceError(f'{batch.where}: the device cannot filter {image.name}. Pair it with Sampler("nearest").')
-        return sampler, image.view(region.part, resource.dimension, image.read_aspect(stencil)), region.layout
+            resident = self._world.context.assets.texture(ref.target, resource.scalar, resource.name)
+            self.needs.append(resident)
+            return Region(resident.target, resident.target.whole, Layout.READ_ONLY)
+        role = Role.STORAGE if resource.kind == "image" else Role.SAMPLED
+        use = self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
+        region = region_of(use, self._world.physical)
+        assert isinstance(region, Region)
+        return region
+
+    def _sampler(self, batch: Batch, resource: Resource, sampler: Sampler) -> Any:
+        textures = [
+            (r, refs) for r, refs in batch.pairs() if resource.binding in r.samplers and isinstance(refs, tuple)
+        ]
+        images = [self._region(texture, ref).image for texture, refs in textures for ref in refs]
+        rough = [image for image in images if not image.stored.can("SAMPLED_IMAGE_FILTER_LINEAR")]
+        if rough and sampler.filter == "linear" and not sampler.compare:
+            only_depth = all(image.format.depth for image in rough)  # Vulkan leaves the filtering of depth optional
+            if only_depth and rough == images:
+                sampler = replace(sampler, filter="nearest", anisotropy=1)
+            elif not (only_depth and "llvmpipe" in self._gpu.adapter.info.name):  # Mesa 22 does it without saying so
+                fix = 'Sample it with a Sampler("nearest") of its own.'
+                raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")
+        made = self._world.context.assets.sampler(sampler, any(texture.scalar != "float" for texture, _ in textures))
+        self.needs.append(made)
+        return made.raw
 
     def _area(self, draw: BoundDraw, where: str) -> Any:
         """None where nothing can be drawn."""
@@ -200,6 +212,8 @@ class CallBuilder:
         if count > 1:
             self._gpu.require("multiDrawIndirect", where)
         if not isinstance(draw.count, View):
+            if limit := self._world.context.no_limit:
+                return function + "Count", (buffer.raw, draw.first * stride, limit.raw, 0, count, stride)
             return function, (buffer.raw, draw.first * stride, count, stride)
         self._gpu.require("drawIndirectCount", where)
         counter, layout = self._buffer(draw.count, Role.INDIRECT)

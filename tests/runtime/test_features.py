@@ -212,3 +212,12 @@ def test_passes_and_images_come_and_go_between_frames(device):
             for each in added:
                 each.remove()
             graph.remove("small")
+
+
+def test_depth_can_be_sampled_with_the_default_sampler(device):
+    graph = rg.Graph()
+    graph.image("depth", "depth")
+    caster = graph.render_pass("cast", depth="depth", bind={**IDENTITY, "color": (1, 1, 1)})
+    caster.draw(rg.Pipeline(MESH), quad(0.2), scissor=(0, 0, 1, 1))
+    graph.fullscreen_pass("show", COPY, color="screen", bind={"src": "depth"})
+    assert rg.render(graph, (2, 1), device=device)[0, :, 0].tolist() == [51, 255]
