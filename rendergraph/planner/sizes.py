@@ -11,11 +11,9 @@ from rendergraph.planner.model import Resource
 
 def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
     images = {image.name: image for image in outline.images}
-    retained = {outline.output} if images[outline.output].samples == 1 else set()
+    retained = carried_over(outline) | ({outline.output} if images[outline.output].samples == 1 else set())
     named_mips: dict[str, int] = {}
-    for view, baked in _views(outline):
-        if baked or isinstance(view, Previous):
-            retained.add(view.name)
+    for view, _ in _views(outline):
         if view.mip:
             named_mips[view.name] = max(view.mip, named_mips.get(view.name, 0))
 
@@ -36,6 +34,11 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
         kept = buffer.persistent or buffer.name in retained
         resources[buffer.name] = Resource(buffer.name, None, layout.nbytes, persistent=buffer.persistent, retained=kept)
     return resources
+
+
+def carried_over(outline: Outline) -> set[str]:
+    """What one frame leaves for the next without being persistent: history, and the outputs of bakes."""
+    return {view.name for view, baked in _views(outline) if baked or isinstance(view, Previous)}
 
 
 def _views(outline: Outline) -> Iterator[tuple[View, bool]]:

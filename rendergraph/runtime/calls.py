@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from rendergraph.binding.access import Role
@@ -212,13 +213,24 @@ class CallBuilder:
         if count > 1:
             self._gpu.require("multiDrawIndirect", where)
         if not isinstance(draw.count, View):
-            if limit := self._world.context.no_limit:
+            if limit := self._no_limit:
                 return function + "Count", (buffer.raw, draw.first * stride, limit.raw, 0, count, stride)
             return function, (buffer.raw, draw.first * stride, count, stride)
         self._gpu.require("drawIndirectCount", where)
         counter, layout = self._buffer(draw.count, Role.INDIRECT)
         _check_arguments(draw.count, layout, where)
         return function + "Count", (buffer.raw, draw.first * stride, counter.raw, 0, count, stride)
+
+    @cached_property
+    def _no_limit(self) -> Buffer | None:
+        """A count for indirect draws that have none. Lavapipe would apply that of the last draw that had one."""
+        gpu = self._gpu
+        if gpu.adapter.info.kind != "cpu" or "drawIndirectCount" not in gpu.adapter.features:
+            return None
+        buffer = Buffer(gpu, 4, "no limit on indirect draws").allocate(self._world.context.allocator, "values")
+        buffer.mapped().view("u4")[0] = gpu.limits.maxDrawIndirectCount
+        self.needs.append(buffer)
+        return buffer
 
     def _dispatch(self, draw: BoundDraw, batch: Batch) -> tuple[str, tuple[Any, ...]]:
         if draw.indirect:
