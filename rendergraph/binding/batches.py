@@ -16,6 +16,9 @@ from rendergraph.graph.texture import Sampler, Texture
 from rendergraph.graph.values import Ref, Refs
 from rendergraph.spirv import Program, Resource
 
+_PLAIN, _COMPARING = Sampler(), Sampler(compare="less_equal")
+_ROLES = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}
+
 
 class BatchBinder:
     """Resolves one program's resources against the scopes of one draw. What nobody bound is left in `missing`."""
@@ -126,15 +129,14 @@ class BatchBinder:
                     f'{self._where}: the textures that share the sampler "{resource.name}" are paired with different '
                     "Samplers. Give them the same one, or declare a second sampler in the shader."
                 )
-            default = Sampler(compare="less_equal" if resource.compares else None)
-            sampler = next(iter(inherited), None) or ref.sampler or default
+            sampler = next(iter(inherited), None) or ref.sampler or (_COMPARING if resource.compares else _PLAIN)
             if (sampler.compare is not None) != resource.compares:
                 fix = 'Give it Sampler(compare="less_equal").' if resource.compares else "Leave out compare=."
                 kind = "a comparison" if resource.compares else "an ordinary"
                 raise BindingError(f'{self._where}: "{resource.name}" is {kind} sampler. {fix}')
             if any(each.scalar != "float" for each in textures):  # integers cannot be filtered
                 sampler = replace(sampler, filter="nearest", anisotropy=1)
-            refs.append(replace(ref, sampler=sampler))
+            refs.append(Ref(ref.target, sampler))
         return tuple(refs)
 
     def _lack(self, name: str, kind: str, known: Iterable[str]) -> None:
@@ -162,9 +164,7 @@ def _as_refs(binding: Binding) -> Refs:
 def shader_accesses(batch: Batch) -> Iterator[Access]:
     for resource, binding in batch.pairs():
         views = [binding] if isinstance(binding, View) else [ref.target for ref in _as_refs(binding)]
-        role = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}.get(
-            resource.kind, Role.SAMPLED
-        )
+        role = _ROLES.get(resource.kind, Role.SAMPLED)
         resolved = role is Role.SAMPLED and not resource.multisampled
         for view in views:
             if isinstance(view, View):

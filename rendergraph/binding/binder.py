@@ -89,8 +89,8 @@ class Binder:
             old = self.passes.get(owner.name)
             new = bind_pass(owner, self.programs) if owner in stale or not old else old
             passes[owner.name] = old if old and new == old else new  # the old one keeps its recorded commands
-        users = _buffer_users(passes.values())
-        buffers = tuple((buffer, self._layout(buffer, users[name])) for name, buffer in self.graph._buffers.items())
+        users, known = _buffer_users(passes.values()), dict(self.outline.buffers)
+        buffers = tuple((b, self._layout(b, users[name], known.get(b))) for name, b in self.graph._buffers.items())
         specs = tuple(bound.spec for bound in passes.values())
         outline = Outline(self.graph.output, tuple(self.graph._images.values()), buffers, specs)
         self.passes, self.outline = passes, self.outline if outline == self.outline else outline
@@ -99,8 +99,8 @@ class Binder:
             self._warn_of_unknown_keys(owner, [passes[owner.name]])
         self._warn_of_unknown_keys(self.graph, passes.values())
 
-    def _layout(self, buffer: Buffer, users: dict[Resource, None]) -> BufferLayout:
-        known = dict(self.outline.buffers).get(buffer)
+    @staticmethod
+    def _layout(buffer: Buffer, users: dict[Resource, None], known: BufferLayout | None) -> BufferLayout:
         return known if known and known.users == tuple(users) else buffer_layout(buffer, tuple(users))
 
     def _compile(self, owners: Iterable[Pass]) -> None:

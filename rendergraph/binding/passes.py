@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -34,8 +35,13 @@ def recipes_of(owner: Pass) -> set[Recipe]:
         pipelines = {id(call[0]): call[0] for call in owner._draws.calls.values()}
         return {each._recipe for each in pipelines.values() if isinstance(each, Pipeline)}
     if isinstance(owner, FullscreenPass):
-        return {replace(owner._pipeline._recipe, fullscreen=True)}
+        return {_fullscreen(owner._pipeline._recipe)}
     return {owner._recipe} if isinstance(owner, ComputePass) else set()
+
+
+@lru_cache(256)
+def _fullscreen(recipe: Recipe) -> Recipe:
+    return replace(recipe, fullscreen=True)
 
 
 def bind_pass(owner: Pass, programs: Programs) -> BoundPass:

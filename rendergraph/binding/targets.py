@@ -1,6 +1,7 @@
 """A pass's targets: how its draws access them, and whether its shaders fit them."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from rendergraph.binding.access import Access, Role
 from rendergraph.binding.bound import Batch
@@ -12,6 +13,7 @@ from rendergraph.graph.resources import Image, View
 from rendergraph.spirv import Program
 
 _PRIMITIVES = {"line_strip": "lines", "triangle_strip": "triangles"}
+_without_depth = lru_cache(256)(State.without_depth)
 
 
 def image_named(view: View, graph: Graph, where: str) -> Image:
@@ -68,7 +70,7 @@ def state_for(owner: TargetPass, program: Program, state: State, where: str) -> 
                 f"{where}: {program.label} writes nothing to {target} at location {location}. "
                 "Add that output, or leave the target out."
             )
-    return state if owner._depth else state.without_depth()
+    return state if owner._depth else _without_depth(state)
 
 
 def target_accesses(owner: TargetPass, batches: Sequence[Batch]) -> Iterator[Access]:

@@ -18,6 +18,8 @@ def remembered_masks(steps: Iterable[Step]) -> dict[str, int]:
 
 def with_history(steps: list[Step], resources: dict[str, Resource]) -> tuple[list[Step], dict[str, Resource]]:
     due = remembered_masks(steps)
+    if not due:
+        return steps, resources
     twins = {name: replace(resources[name], name=f"previous({name})", persistent=False, retained=False) for name in due}
     result = []
     for step in steps:
@@ -25,7 +27,7 @@ def with_history(steps: list[Step], resources: dict[str, Resource]) -> tuple[lis
             if use.resource in due:  # as late as possible: any use may write it, if only by clearing it
                 result += _copies(resources[use.resource], twins[use.resource], due.pop(use.resource))
         uses = (u._replace(resource=twins[u.resource].name) if isinstance(u.view, Previous) else u for u in step.uses)
-        result.append(step._replace(uses=tuple(uses)) if twins else step)
+        result.append(step.using(uses))
     return result, resources | {twin.name: twin for twin in twins.values()}
 
 

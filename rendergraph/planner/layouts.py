@@ -29,7 +29,7 @@ def with_layouts(steps: list[Step], resources: Resources) -> list[Step]:
             return Layout.TRANSFER_TARGET if use.role in (Role.COPY_TO, Role.CLEAR) else Layout.GENERAL
         return next(iter(wishes[use.resource])) if len(wishes[use.resource]) == 1 else Layout.GENERAL
 
-    placed = [step._replace(uses=tuple(u._replace(layout=layout_of(u, step)) for u in step.uses)) for step in steps]
+    placed = [step.using([use.in_layout(layout_of(use, step)) for use in step.uses]) for step in steps]
     return _ending_in_general(placed, resources)
 
 

@@ -38,7 +38,7 @@ def with_clears(
                     else:
                         clear(resource, blank, resource.clear)
                 uses.append(use)
-            result.append(step._replace(uses=tuple(uses)))
+            result.append(step.using(uses))
         for use in step.uses:
             defined[use.resource] |= use.mask if use.writes else 0
     return result

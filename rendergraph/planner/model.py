@@ -92,6 +92,8 @@ class Resource:
 
     def mask(self, part: Part) -> int:
         row = ((1 << part.layers) - 1) << part.layer
+        if part.mips == 1:
+            return row << part.mip * self.layers
         return sum(row << mip * self.layers for mip in range(part.mip, part.mip + part.mips))
 
     def parts(self, mask: int) -> list[Part]:
@@ -130,6 +132,9 @@ class Use(NamedTuple):
     clear: tuple[float, ...] | None = None
     store: bool = True
     layout: Layout = Layout.UNDEFINED
+
+    def in_layout(self, layout: Layout) -> "Use":
+        return self._make((*self[:-1], layout))
 
 
 class Step(NamedTuple):

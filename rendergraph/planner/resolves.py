@@ -37,7 +37,7 @@ def with_resolves(
             if use.writes and use.resource in twins:
                 fresh[use.resource] &= ~use.mask
                 last_writer[use.resource] = len(result)
-        result.append(step._replace(uses=tuple(uses)))
+        result.append(step.using(uses))
     return result, resources | {twin.name: twin for twin in twins.values()}
 
 

@@ -91,6 +91,10 @@ class Gpu:
         self.queue, *others = [Queue(self.raw, each, self._teardown.append, self._lose) for each in self.families]
         self.transfer = others[0] if others else None
         self._set_name = self.instance.can_name and self.instance.function("vkSetDebugUtilsObjectNameEXT")
+        self.name("Device", self.raw, adapter.info.name)
+        for queue, purpose in zip((self.queue, *others), ("graphics", "transfer"), strict=False):
+            for kind, raw in {"Queue": queue.raw, "CommandPool": queue.pool, "Semaphore": queue.timeline}.items():
+                self.name(kind, raw, f"{purpose} queue")
 
     def create(self, kind: str, name: str, /, *, needs: object = None, **fields: object) -> Handle:
         """vkCreate<kind> from the fields of its create info."""

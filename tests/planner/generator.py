@@ -1,0 +1,324 @@
+"""Makes valid scenarios from all of the graph's features."""
+
+from dataclasses import replace
+from random import Random
+
+from planner.scenario import OUTPUT, Buffer, Declared, Image, Pass, Ref, Remove, Render, Resize, Salt, Toggle, Write
+
+SIZES = [(8, 8), (16, 8), (8, 4), (7, 5), (4, 12)]
+_FIXED_SIZES = [(4, 4), (8, 2), (3, 5)]  # each fits a buffer of 16 words
+_KINDS = ["fullscreen"] * 5 + ["points"] * 3 + ["compute"] * 4 + ["copy"] * 2 + ["many", "empty", "mips", "custom"]
+
+
+def scenario(seed, passes, frames):
+    return _Generator(seed).events(passes, frames)
+
+
+class _Generator(Declared):
+    def __init__(self, seed):
+        super().__init__()
+        self._random, self._events, self._written, self._busy = Random(seed), [], set(), set()
+        self._pick = self._random.choice
+        # Each scenario leans its own way, so that rare features also meet each other.
+        self._odds = {feature: self._pick([0, 0.1, 0.4]) for feature in ("once", "previous", "persistent", "msaa")}
+        self._reuse = self._pick([0.15, 0.4, 0.8])
+
+    def events(self, passes, frames):
+        self._emit(self._image(OUTPUT, samples=4 if self._chance(0.05) else 1))
+        for _ in range(passes - 1):
+            self._add_pass(self._pick(_KINDS))
+        self._add_pass("last")
+        read = self._read()
+        for frame in range(frames):
+            for _ in range(self._pick([0, 0, 1, 1, 2, 3]) if frame or self._chance(0.3) else 0):
+                self._change()
+            if self._chance(0.25) or not all(self._is_readable(ref) for ref in read):
+                read = self._read()
+            self._emit(Render(read))
+        return self._events
+
+    def _chance(self, odds):
+        return self._random.random() < self._odds.get(odds, odds)
+
+    def _number(self):
+        return self._random.randrange(1, 1000)
+
+    def _emit(self, event):
+        self._events.append(event)
+        self.note(event)
+        if isinstance(event, Pass | Remove):
+            self._written = self.written()
+        return event
+
+    def _is_readable(self, ref, all_mips=False):
+        return self.can_read(self.cells(ref, all_mips), self._written)
+
+    # Resources
+
+    def _image(self, name=None, **given):
+        chosen = {"format": self._pick(["r32ui", "r32ui", "r16ui"]), "clear": self._number()}
+        chosen["persistent"] = self._chance("persistent")
+        return Image(name or f"i{len(self.resources)}", **chosen | given)
+
+    def _any_image(self):
+        shape = self._pick([{}, {}, {}, {"scale": 0.5}, {"size": self._pick(_FIXED_SIZES)}])
+        if self._chance("msaa"):
+            return self._image(**shape, samples=4, layers=self._pick([1, 1, 1, 2]))
+        mips = self._pick([1, 1, 1, 2, 2 if "scale" in shape else 3])
+        if self._chance(0.08):
+            return self._image(size=(4, 4), layers=6, mips=min(mips, 2))
+        return self._image(**shape, mips=mips, layers=self._pick([1, 1, 1, 1, 2, 3]))
+
+    def _any_buffer(self, kind=None):
+        kind, persistent = kind or self._pick(["words", "words", "small", "small", "table"]), self._chance("persistent")
+        data = persistent and kind != "table" and self._chance(0.5)
+        return Buffer(f"b{len(self.resources)}", kind, self._pick([16, 16, 80]), persistent, data)
+
+    def _shape(self, image):
+        return self._shape(self.resources[image.like]) if image.like else (image.size, image.scale)
+
+    def _part(self, resource):
+        mip = self._random.randrange(resource.mips) if resource.mips > 1 and self._chance(0.5) else None
+        layer = self._random.randrange(resource.layers) if resource.layers > 1 and self._chance(0.5) else None
+        return Ref(resource.name, mip, layer)
+
+    def _target(self, fits, make):
+        """A resource for the pass to write: one that fits and that the pass does not yet write, or a new one."""
+        known = [each for name, each in self.resources.items() if name not in self._busy and fits(each)]
+        resource = self._pick(known) if known and self._chance(self._reuse) else self._emit(make())
+        self._busy.add(resource.name)
+        return resource
+
+    def _source(self, fits, *, avoid=(), all_mips=True, whole=False, can_be_previous=True):
+        """Something to read, mostly of late making, so that few passes are culled. None if there is nothing."""
+        known = [each for each in self.resources.values() if fits(each)]
+        for _ in range(8 if known else 0):
+            resource = known[-1 - int(self._random.expovariate(0.5)) % len(known)]
+            ref = Ref(resource.name) if whole else self._part(resource)
+            if can_be_previous and self._chance("previous"):
+                return replace(ref, previous=True)
+            if self._is_readable(ref, all_mips) and set(avoid).isdisjoint(self.cells(ref, all_mips)):
+                return ref
+        return None
+
+    def _buffer(self, kind, odds, avoid, **options):
+        def fits(each):
+            return isinstance(each, Buffer) and kind in (None, each.kind)
+
+        return self._source(fits, avoid=avoid, **options) if self._chance(odds) else None
+
+    def _partner(self, ref, **wanted):
+        """A target of the same size and layers as `ref`."""
+        image = self.resources[ref.name]
+        layers = image.layers if ref.layer is None else 1
+        wanted = {"samples": image.samples, "layers": layers} | wanted
+
+        def fits(each):
+            alike = isinstance(each, Image) and self._shape(each) == self._shape(image) and each.mips > (ref.mip or 0)
+            return alike and all(getattr(each, key) == value for key, value in wanted.items())
+
+        partner = self._target(fits, lambda: self._image(like=image.name, mips=(ref.mip or 0) + 1, **wanted))
+        return Ref(partner.name, ref.mip)
+
+    # Passes
+
+    def _add_pass(self, kind):
+        self._busy = set()
+        maker = {"compute": self._compute, "copy": self._copy, "mips": self._mips, "custom": self._custom}
+        blank = Pass(f"p{len(self._events)}", kind, salt=self._number(), once=kind != "last" and self._chance("once"))
+        each = maker.get(kind, self._drawing)(blank) or self._drawing(replace(blank, kind="fullscreen"))
+        output = self.resources[self._pick(sorted(self.writes(each)) or [(OUTPUT,)])[0]]
+        if self.writes(each) and self._chance(0.4):
+            source = self._source(lambda other: self._can_stand_in(other, output), whole=True, can_be_previous=False)
+            each = replace(each, bypass=(output.name, source.name)) if source else each
+        self._emit(each)
+
+    def _can_stand_in(self, one, other):
+        if isinstance(one, Buffer) or isinstance(other, Buffer):
+            return type(one) is type(other) and (one.kind, one.words) == (other.kind, other.words)
+        converts = not (one.is_depth or other.is_depth) and one.samples == 1
+        shapes = {(self._shape(each), each.mips, each.layers, each.samples) for each in (one, other)}
+        return len(shapes) == 1 and (one.format == other.format or converts)
+
+    def _with_options(self, ref):
+        image = self.resources[ref.name]
+        if image.samples > 1 and image.layers < 6 and self._chance(0.35):
+            ref = replace(ref, resolve=self._partner(ref, samples=1, format=image.format))
+        return replace(ref, clear=self._number()) if self._chance(0.12) else ref
+
+    def _drawing(self, each):
+        if each.kind == "last":
+            self._busy.add(OUTPUT)
+            each = replace(each, kind="fullscreen", targets=(Ref(OUTPUT),))
+            return self._with_inputs(each, ["two"])
+        targets = [self._part(self._target(_is_color, self._any_image))]
+        if self._chance(0.25):
+            targets.append(self._partner(targets[0], format=self._pick(["r32ui", "r16ui"])))
+        if self._chance(0.35):
+            format = self._pick(["depth", "depth_stencil", "depth_stencil"])
+            tests = ["write", "write", "test", "off"] + ["mark", "mark", "masked"] * (format == "depth_stencil")
+            depth = self._with_options(self._partner(targets[0], format=format))
+            each = replace(each, depth=depth, test="off" if each.kind == "empty" else self._pick(tests))
+            targets = [] if self._chance(0.15) else targets
+        each = replace(each, targets=tuple(map(self._with_options, targets)))
+        if each.kind == "empty":
+            return each
+        if each.kind != "many" and self._chance(0.25):
+            each = replace(each, scissor=self._pick([(0, 0, 2, 3), (1, 0, 9, 2)]))
+        if tallies := self._chance(0.12):
+            each = replace(each, tally=Ref(self._target(_is_buffer, self._any_buffer).name))
+        if each.kind == "fullscreen":
+            readings = ["one", "one", "two", "two", "samples", "cube", "depth", "depth", "load"]
+            return self._with_inputs(each, [] if tallies else readings)
+        return self._with_geometry(self._with_inputs(each, [] if tallies else ["one", "none"]))
+
+    def _with_geometry(self, each):
+        avoid = self.writes(each)
+        layered = len(self.cells(each.depth or each.targets[0])) > 1 and self._chance(0.7)
+        each = replace(each, shifts=self._buffer(None, 0.4, avoid), layered=layered)
+        if each.kind == "many":
+            return each
+        indirect = self._buffer("small", 0.6, avoid, can_be_previous=False)
+        return replace(
+            each,
+            vertices=self._buffer("words", 0.6, avoid, can_be_previous=False),
+            indices=self._buffer("small", 0.5, avoid, can_be_previous=False),
+            indirect=indirect,
+            count=indirect and self._buffer("small", 0.5, avoid, can_be_previous=False),
+        )
+
+    def _with_inputs(self, each, readings):
+        avoid = self.writes(each)
+        each = replace(each, words=self._buffer(None, 0.35, avoid), table=self._buffer("table", 0.4, avoid))
+        for reading in self._random.sample(readings, min(3, len(readings))):
+            if reading == "depth" and each.test == "mark" and each.depth.clear is None:
+                avoid = avoid - set(self.cells(each.depth))  # it writes only the stencil
+            if reading == "none":
+                break
+            options = {"avoid": avoid, "all_mips": reading != "load", "whole": reading == "cube"}
+            sources = [self._source(_READABLE[reading], **options) for _ in range(1 + (reading == "two"))]
+            if all(sources):
+                stencil = [reading != "depth" and self.resources[ref.name].is_depth for ref in sources]
+                sources = tuple(replace(ref, stencil=it) for ref, it in zip(sources, stencil, strict=True))
+                return replace(each, reading=reading, sources=sources)
+            avoid = self.writes(each)
+        return each
+
+    def _compute(self, each):
+        if self._chance(0.55):
+            target, clear = Ref(self._target(_is_buffer, self._any_buffer).name), 0
+            readings = ["one", "none"]
+        else:
+            image = self._target(_READABLE["load"], lambda: replace(self._any_image(), samples=1))
+            target, clear, readings = self._part(image), self._number(), ["one", "one", "load"]
+        each = replace(each, targets=(replace(target, clear=clear) if self._chance(0.1) else target,))
+        each = self._with_inputs(each, readings)
+        indirect = self._buffer("small", 0.3, self.writes(each), can_be_previous=False)
+        return replace(each, indirect=indirect, in_place=each.reading == "one" and self._chance(0.5))
+
+    def _copy(self, each):
+        if not (source := self._source(lambda _: True)):
+            return None
+        resource = self.resources[source.name]
+        self._busy.add(source.name)
+        if isinstance(resource, Buffer):
+            if resource.kind == "words" and self._chance(0.4):
+                target = self._target(_fits_a_buffer, lambda: self._image(format="r32ui", size=(4, 4)))
+            else:
+                target = self._target(
+                    lambda other: _is_buffer(other) and other.kind == resource.kind and other.words >= resource.words,
+                    lambda: replace(self._any_buffer(resource.kind), words=self._pick([resource.words, 80])),
+                )
+            return replace(each, sources=(source,), targets=(Ref(target.name),))
+        if _fits_a_buffer(resource) and self._chance(0.7):
+            buffer = self._target(_holds_words, lambda: self._any_buffer("words"))
+            target = Ref(buffer.name)
+        elif resource.is_depth or (resource.samples > 1 and self._chance(0.3)):
+            source = replace(source, mip=source.mip or 0)
+            target = self._partner(source, format=resource.format, samples=self._pick([1, resource.samples]))
+        else:
+            layers = len(self.cells(source))
+            image = self._target(
+                lambda other: _READABLE["load"](other) and layers in (1, other.layers),
+                lambda: replace(
+                    self._any_image(), samples=1, layers=layers, **{"size": (4, 4), "scale": 1} if layers == 6 else {}
+                ),
+            )
+            layer = self._random.randrange(image.layers) if layers < image.layers else None
+            target = replace(self._part(image), layer=layer)
+        return replace(each, sources=(source,), targets=(target,))
+
+    def _mips(self, each):
+        ref = self._source(lambda other: _is_color(other) and other.mips > 1, all_mips=False, can_be_previous=False)
+        return replace(each, targets=(replace(ref, mip=None),)) if ref and not ref.mip else None
+
+    def _custom(self, each):
+        if source := self._source(lambda other: _holds_words(other) or _fits_a_buffer(other)):
+            self._busy.add(source.name)
+            target = Ref(self._target(_holds_words, lambda: self._any_buffer("words")).name)
+            return replace(each, sources=(source,), targets=(target,))
+        return replace(each, targets=(self._part(self._target(_is_color, self._any_image)),))
+
+    # Between frames
+
+    def _read(self):
+        refs = [self._part(self._pick(list(self.resources.values()))) for _ in range(self._pick([0, 1, 2, 4]))]
+        refs = [ref for ref in refs if self._is_readable(ref)]
+        for at, ref in enumerate(refs):
+            resource = self.resources[ref.name]
+            stencil = getattr(resource, "format", "") == "depth_stencil" and self._chance(0.5)
+            refs[at] = replace(ref, stencil=stencil, previous=resource.persistent and self._chance(0.2))
+        return tuple(dict.fromkeys([Ref(OUTPUT), *refs]))
+
+    def _change(self):
+        name, resource = self._pick(list(self.passes)), self._pick(list(self.resources.values()))
+        match self._pick(["toggle"] * 4 + ["salt"] * 2 + ["resize", "write", "write", "add", "remove", "declare"]):
+            case "toggle":
+                self._emit(Toggle(self._pick(sorted(self.disabled)) if self.disabled and self._chance(0.4) else name))
+            case "salt" if self.passes[name].kind in ("fullscreen", "points", "many", "compute"):
+                self._emit(Salt(name, self._number()))
+            case "resize":
+                self._emit(Resize(self._pick(SIZES)))
+            case "write" if kept := sorted(self.kept() - {OUTPUT}):
+                resource = self.resources[self._pick(kept)]
+                if resource.samples == 1 and not resource.is_depth:
+                    self._emit(Write(self._part(resource), self._number()))
+            case "add":
+                self._add_pass(self._pick([*_KINDS, "last", "last"]))
+            case "remove":
+                written = self.written([each for each in self.passes.values() if each.name != name])
+                if written and (OUTPUT, 0, 0) in written:
+                    self._emit(Remove(name))
+            case "declare":
+                self._emit(replace(resource))
+
+
+def _is_buffer(each):
+    return isinstance(each, Buffer)
+
+
+def _holds_words(each):
+    return _is_buffer(each) and each.kind == "words"
+
+
+def _is_color(each):
+    return isinstance(each, Image) and not each.is_depth
+
+
+def _fits_a_buffer(each):
+    plain = _is_color(each) and (each.format, each.mips, each.layers, each.samples) == ("r32ui", 1, 1, 1)
+    return plain and each.size is not None
+
+
+def _holds_integers(each):
+    return isinstance(each, Image) and each.format != "depth"
+
+
+_READABLE = {
+    "one": _holds_integers,
+    "two": _holds_integers,
+    "samples": lambda each: _is_color(each) and each.samples > 1,
+    "cube": lambda each: _is_color(each) and each.layers == 6,
+    "depth": lambda each: each.is_depth,
+    "load": lambda each: _is_color(each) and each.samples == 1,
+}

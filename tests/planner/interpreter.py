@@ -1,0 +1,330 @@
+"""Runs a scenario in numpy by the documented rules: every pass in order, with no plan, no culling and no aliasing.
+
+Two things have no one right answer, and are tracked as unknown: a scaled copy that samples on the edge between two
+texels, where the edge is not exact in binary; and the history of an image in a frame when nothing needed it.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from planner.scenario import FIRST_SIZE, OUTPUT, Buffer, Declared, Image, Pass, Ref, Resize, Salt, Write
+
+UNKNOWN = "unknown"
+PRIME = 65521
+BIAS = 7
+NUMBERS = np.arange(16, dtype="u4") * 997 % 251  # stands in for each buffer that a pass leaves out
+MESHES = NUMBERS[:3], NUMBERS[3:8]
+
+
+class Content(NamedTuple):
+    values: np.ndarray  # (planes, height, width): colour or words, or depth in eighths and stencil
+    origins: frozenset = frozenset()  # the cells of history that it depends on, and UNKNOWN
+
+
+def mixed(hash, value):
+    return (hash * 31 + value) % PRIME
+
+
+def top_of(resource):
+    return 3 if isinstance(resource, Buffer) and resource.kind == "small" else PRIME - 1
+
+
+def noise(resource, shape, salt):
+    return np.random.default_rng(salt).integers(0, top_of(resource) + 1, shape, "u4")
+
+
+def which(salt):
+    return [salt >> bit & 1 for bit in range(1 + salt % 5)]
+
+
+class Interpreter(Declared):
+    def __init__(self):
+        super().__init__()
+        self._size, self._contents, self._made_as, self._declarations = FIRST_SIZE, {}, {}, 0
+        self._serials = {}
+
+    def note(self, event):
+        super().note(event)
+        match event:
+            case Image() | Buffer():
+                self._declarations += 1
+                self._serials[event.name] = self._declarations
+            case Salt(name, salt):
+                self.passes[name] = replace(self.passes[name], salt=salt)
+            case Resize(size):
+                self._size = size
+            case Write(ref, salt):
+                self._allocate()
+                for cell, values in zip(self.cells(ref), self.written_by(event), strict=True):
+                    self._contents[cell] = Content(values[None].astype(int))
+
+    def written_by(self, write):
+        """(layers, height, width)"""
+        shape = len(self.cells(write.ref)), *self._shape(write.ref.name, write.ref.mip or 0)
+        return noise(self.resources[write.ref.name], shape, write.salt)
+
+    def frame(self, read, baked=frozenset()):
+        """The (layers, height, width) of each of `read`, or None where that is unknown. `baked` passes are left out."""
+        self._allocate()
+        self._before = {cell: Content(old.values, old.origins | {cell}) for cell, old in self._contents.items()}
+        self._current = set()
+        for each in self.passes.values():
+            self._origins = frozenset()
+            if each.name in self.disabled:
+                self._bypass(each)
+            elif each.name in baked:
+                self._current |= self.writes(each)
+            else:
+                {"compute": self._compute, "copy": self._copy, "mips": self._mips, "custom": self._custom}.get(
+                    each.kind, self._draw
+                )(each)
+        results = {}
+        for ref in read:
+            self._origins = frozenset()
+            values = np.array([self._read(cell, ref) for cell in self.cells(ref)])
+            results[ref] = None if UNKNOWN in self._origins else values
+        self._end_frame(read)
+        return results
+
+    # Contents
+
+    def _shape(self, name, mip=0):
+        resource = self.resources[name]
+        if isinstance(resource, Buffer):
+            return 1, resource.words
+        height, width = self._shape(resource.like) if resource.like else (resource.size or self._size)[::-1]
+        return tuple(max(1, int(side * resource.scale) >> mip) for side in (height, width))
+
+    def _cleared(self, cell, value=None):
+        resource = self.resources[cell[0]]
+        value = resource.clear if value is None else value
+        planes = [value % 9, value % 4] if resource.is_depth else [value]
+        return Content(np.array([np.full(self._shape(*cell[:2]), plane) for plane in planes]))
+
+    def _allocate(self):
+        """A resource starts afresh when it is declared, changes size, or begins or ceases to be kept."""
+        kept = self.kept()
+        for name, resource in self.resources.items():
+            if self._made_as.get(name) != (now := (self._serials[name], self._shape(name), name in kept)):
+                self._made_as[name] = now
+                self._contents |= {cell: self._cleared(cell) for cell in self.cells(Ref(name), True)}
+                if isinstance(resource, Buffer) and resource.data:
+                    self._contents[name, 0, 0] = Content(noise(resource, (1, 1, resource.words), 0).astype(int))
+
+    def _content(self, cell):
+        if cell not in self._current and not self.resources[cell[0]].persistent:
+            self._put(cell, self._cleared(cell))
+        return self._contents[cell]
+
+    def _put(self, cell, content):
+        self._contents[cell] = content
+        self._current.add(cell)
+
+    def _planes(self, cell, ref=None):
+        content = self._before[cell] if ref and ref.previous else self._content(cell)
+        self._origins |= content.origins
+        return content.values
+
+    def _read(self, cell, ref):
+        return self._planes(cell, ref)[int(ref.stencil)]
+
+    def _words(self, ref):
+        return NUMBERS.astype(int) if ref is None else self._read((ref.name, 0, 0), ref)[0]
+
+    def _write(self, cell, values, where=True):
+        old = self._content(cell)
+        origins = self._origins if np.all(where) else self._origins | old.origins
+        self._put(cell, Content(np.where(where, values, old.values), origins))
+
+    def _end_frame(self, read):
+        written = self.written()
+        for cell in written:
+            self._content(cell)
+        needed = {cell for ref in (*read, Ref(OUTPUT)) for cell in self.cells(ref)}
+        needed |= {cell for cell in self._contents if self.resources[cell[0]].persistent}
+        for each in self.passes.values():
+            if each.name in self.disabled:
+                needed |= self.reads(each, previous=True)
+            elif each.once:
+                needed |= self.writes(each)
+        while more := {origin for cell in needed for origin in self._contents[cell].origins} - needed - {UNKNOWN}:
+            needed |= more
+        for cell, (values, origins) in self._contents.items():
+            stale = cell in written and cell not in needed
+            self._contents[cell] = Content(values, frozenset([UNKNOWN] * (stale or UNKNOWN in origins)))
+
+    # Transfers
+
+    def _bypass(self, each):
+        for cell in self.writes(each):
+            if each.bypass and cell[0] == each.bypass[0]:
+                self._origins = frozenset()
+                self._write(cell, self._planes((each.bypass[1], *cell[1:])))
+
+    def _copy_level(self, sources, targets, ref=None):
+        self._origins = frozenset()
+        for source, target, values in [(a, b, self._planes(a, ref)) for a, b in zip(sources, targets, strict=True)]:
+            shape = self._shape(*target[:2])
+            if any(isinstance(self.resources[cell[0]], Buffer) for cell in (source, target)):
+                filled = np.arange(shape[0] * shape[1]).reshape(shape) < values.size
+                self._write(target, np.resize(values, shape), filled)
+                continue
+            for axis, (old, new) in enumerate(zip(values.shape[1:], shape, strict=True), 1):
+                nearest, beyond_edge = np.divmod((2 * np.arange(new) + 1) * old, 2 * new)
+                values = values.take(nearest, axis)
+                if not beyond_edge.all() and (old.bit_count(), new.bit_count()) != (1, 1):
+                    self._origins |= {UNKNOWN}
+            self._write(target, values)
+
+    def _copy(self, each):
+        (source,), (target,) = each.sources, each.targets
+        sources, targets = self.levels(source, True), self.levels(target, True)
+        alike = len(sources) == len(targets) and self._shape(*sources[0][0][:2]) == self._shape(*targets[0][0][:2])
+        for mip, level in enumerate(targets):
+            if alike or not mip:
+                self._copy_level(sources[mip], level, source)
+            else:
+                self._copy_level(targets[mip - 1], level)
+
+    def _mips(self, each):
+        levels = self.levels(each.targets[0], True)
+        for mip in range(1, len(levels)):
+            self._copy_level(levels[mip - 1], levels[mip])
+
+    def _custom(self, each):
+        """It copies one word, or clears the first of its target's cells."""
+        target = self.cells(each.targets[0])[0]
+        if each.sources:
+            word = self._read(self.cells(each.sources[0])[0], each.sources[0])[0, 0]
+            self._write(target, word, np.arange(self.resources[target[0]].words) == 1)
+        else:
+            self._write(target, each.salt)
+
+    # Shaders
+
+    def _hash(self, each, shape):
+        """The function of hash.glsl, from a code to the hash at every place."""
+        y, x = np.indices(shape)
+        terms = [each.salt, x + 17 * y, self._words(each.table)[0] if each.table else BIAS]
+        terms.append(self._words(each.words)[(x + 5 * y) % 16])
+        for ref in each.sources:
+            for cell in self.cells(ref, each.reading not in ("load", "cube")):
+                values = self._read(cell, ref)
+                height, width = values.shape
+                terms.append(values[1:3, 1:3].sum() if each.reading == "cube" else values[y % height, x % width])
+
+        def hashed(hash):
+            for term in terms:
+                hash = mixed(hash, term)
+            return hash
+
+        return hashed
+
+    def _clear(self, ref):
+        for cell in self.cells(ref) if ref.clear is not None else ():
+            self._put(cell, self._cleared(cell, ref.clear))
+
+    def _compute(self, each):
+        (target,) = each.targets
+        resource, cells = self.resources[target.name], self.cells(target)
+        shape = (4, 4) if isinstance(resource, Buffer) else self._shape(*cells[0][:2])
+        hash, (y, x) = self._hash(each, shape)(0), np.indices(shape)
+        across, down, deep = self._words(each.indirect)[:3] if each.indirect else (99, 99, 1)
+        reached = (x < 4 * across) & (y < 4 * down) & (deep > 0)
+        self._clear(target)
+        olds = [self._planes(cell) for cell in cells] if each.in_place else cells
+        for layer, (cell, old) in enumerate(zip(cells, olds, strict=True)):
+            value = mixed(hash + layer, np.resize(old, shape)) if each.in_place else hash + layer
+            whole = self._shape(*cell[:2])
+            where = np.resize(reached, whole) & (np.arange(np.prod(whole)).reshape(whole) < reached.size)
+            self._write(cell, np.resize(1 + value % top_of(resource), whole), where)
+
+    def _draw(self, each):
+        targets = [*each.targets, *filter(None, [each.depth])]
+        layers, shape = len(self.cells(targets[0])), self._shape(targets[0].name, targets[0].mip or 0)
+        hashed = self._hash(each, shape)
+        fragments = list(self._fragments(each, shape, layers))
+        for ref in targets:
+            self._clear(ref)
+        depths = [self._planes(cell) for cell in self.cells(each.depth)] if each.depth else []
+        tally = self._words(each.tally).copy() if each.tally else None
+        y, x = np.indices(shape)
+        left, top, width, height = each.scissor or (0, 0, *shape[::-1])
+        scissor = (x >= left) & (x < left + width) & (y >= top) & (y < top + height)
+        for ref in each.targets:
+            for cell in self.cells(ref):
+                self._content(cell)
+        for layer, covered, code, z in fragments:
+            covered, hash = covered & scissor, hashed(code)
+            if each.tally:  # a shader with side effects runs before the tests
+                np.maximum.at(
+                    tally, (x + 3 * y)[covered] % 16, 1 + hash[covered] % top_of(self.resources[each.tally.name])
+                )
+            if each.test != "off":
+                (depth, stencil), reference = depths[layer], stencil_reference(each)
+                covered = covered & (stencil != reference if each.test == "masked" else z < depth)
+                depth = np.where(covered & (each.test == "write"), z, depth)
+                depths[layer] = np.array([depth, np.where(covered & (each.test == "mark"), reference, stencil)])
+            for ref, value in zip(each.targets, (hash, mixed(hash, 1)), strict=False):
+                self._write(self.cells(ref)[layer], value, covered)
+        if UNKNOWN in self._origins:  # so is where it drew
+            for cell in (cell for ref in each.targets for cell in self.cells(ref)):
+                self._write(cell, 0, False)
+        for cell, values in zip(self.cells(each.depth), depths, strict=True) if each.writes_depth else ():
+            self._write(cell, values)
+        if each.tally:
+            self._write((each.tally.name, 0, 0), tally)
+        for ref in targets:
+            if ref.resolve:
+                self._copy_level(self.cells(ref), self.cells(ref.resolve))
+
+    def _fragments(self, each, shape, layers):
+        """The layer, coverage, code and depth of each primitive, in order."""
+        if each.kind == "fullscreen":
+            yield 0, True, 0, 0
+        elif each.kind != "empty":
+            shifts, (y, x) = self._words(each.shifts), np.indices(shape)
+            for number, instance in self._vertices(each):
+                code = mixed(int(number), shifts[instance % 16])
+                covered = (x == code % shape[1]) & (y == code // shape[1] % shape[0])
+                yield (code + shifts[0]) % layers if each.layered else 0, covered, code, code % 7 + 1
+
+    def _vertices(self, each):
+        if each.kind == "many":
+            return [(number, instance) for instance, mesh in enumerate(which(each.salt)) for number in MESHES[mesh]]
+        numbers, indices = self._words(each.vertices), self._words(each.indices) if each.indices else np.arange(16)
+        commands = [(12, 2, 0, 0, 0)]
+        if each.indirect:
+            count, words = self._words(each.count)[0] if each.count else 2, self._words(each.indirect)
+            commands = words[:15].reshape(3, 5) if each.indices else np.insert(words[:12].reshape(3, 4), 3, 0, axis=1)
+            commands = commands[:count]
+        return [
+            (numbers[index + base], instance)
+            for count, instances, first, base, first_instance in commands
+            for instance in range(first_instance, first_instance + instances)
+            for index in indices[first : first + count]
+        ]
+
+
+def stencil_reference(each):
+    """draw_many has no stencil_ref."""
+    return 0 if each.kind == "many" else sum(each.name.encode()) % 4
+
+
+def bakes_are_invisible(events):
+    """Whether skipping a bake can change nothing: nothing else adds to what it wrote, nor does it add to itself."""
+    declared = Declared()
+    for event in events:
+        declared.note(event)
+        if isinstance(event, Pass | Write):
+            baked = {cell for each in declared.passes.values() if each.once for cell in declared.writes(each)}
+            if any(declared.resources[cell[0]].persistent for cell in baked):
+                return False
+            if isinstance(event, Write) and not baked.isdisjoint(declared.cells(event.ref)):
+                return False
+            if isinstance(event, Pass) and (event.bypass or not event.once):
+                earlier = [each for each in declared.passes.values() if each.once and each is not event]
+                if any(declared.writes(each) & declared.writes(event) for each in earlier):
+                    return False
+    return True

@@ -1,0 +1,191 @@
+"""A scenario is a list of events: declarations, changes and frames. Its repr is Python, to paste into a test."""
+
+from dataclasses import dataclass, fields
+
+
+class _Event:
+    def __repr__(self):
+        given = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
+        shown = (f"{name}={getattr(self, name)!r}".removeprefix("name=") for name in given)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+event = dataclass(frozen=True, repr=False)
+
+
+@event
+class Ref(_Event):
+    name: str
+    mip: int | None = None
+    layer: int | None = None
+    previous: bool = False
+    stencil: bool = False
+    clear: int | None = None
+    resolve: "Ref | None" = None
+
+
+@event
+class Image(_Event):
+    """Declaring a name again removes it first. A depth image is cleared to `clear % 9` eighths, and stencil `% 4`."""
+
+    name: str
+    format: str = "r32ui"
+    clear: int = 0
+    size: tuple | None = None
+    scale: float = 1
+    like: str | None = None
+    samples: int = 1
+    mips: int = 1
+    layers: int = 1  # six make a cube
+    persistent: bool = False
+
+    @property
+    def is_depth(self):
+        return self.format.startswith("depth")
+
+
+@event
+class Buffer(_Event):
+    """Those of the kind "small" hold only 0 to 3, and so are safe as indices and as indirect arguments."""
+
+    name: str
+    kind: str = "words"  # or "small" or "table"
+    words: int = 16
+    persistent: bool = False
+    data: bool = False
+    mips = layers = samples = 1
+    clear = 0
+    is_depth = False
+
+
+@event
+class Pass(_Event):
+    """Each shader writes a hash of its `salt`, its place and all that it reads. See hash.glsl."""
+
+    name: str
+    kind: str = "fullscreen"  # or "points", "many", "empty", "compute", "copy", "mips" or "custom"
+    targets: tuple = ()
+    salt: int = 0
+    reading: str = "none"  # how it reads `sources`: "one", "two", "samples", "cube", "depth" or "load"
+    sources: tuple = ()
+    words: Ref | None = None  # a storage buffer
+    table: Ref | None = None  # a uniform buffer
+    tally: Ref | None = None  # a buffer that the fragment shader writes
+    in_place: bool = False  # a compute shader reads its target too
+    depth: Ref | None = None
+    test: str = "off"  # or "write", "test", "mark" or "masked"
+    scissor: tuple | None = None
+    shifts: Ref | None = None  # a buffer that the vertex and geometry shaders read
+    layered: bool = False
+    vertices: Ref | None = None
+    indices: Ref | None = None
+    indirect: Ref | None = None
+    count: Ref | None = None
+    once: bool = False
+    bypass: tuple = ()  # (output, input)
+
+    @property
+    def inputs(self):
+        buffers = self.words, self.table, self.shifts, self.vertices, self.indices, self.indirect, self.count
+        return [*self.sources, *filter(None, buffers)]
+
+    @property
+    def writes_depth(self):
+        return self.depth is not None and (self.test in ("write", "mark") or self.depth.clear is not None)
+
+
+@event
+class Remove(_Event):
+    name: str
+
+
+@event
+class Toggle(_Event):
+    name: str
+
+
+@event
+class Salt(_Event):
+    name: str
+    salt: int
+
+
+@event
+class Resize(_Event):
+    size: tuple
+
+
+@event
+class Write(_Event):
+    ref: Ref
+    salt: int
+
+
+@event
+class Render(_Event):
+    read: tuple = ()
+
+
+FIRST_SIZE = (8, 8)
+OUTPUT = "screen"
+
+
+class Declared:
+    """What a scenario has declared so far. A cell is one mip of one layer, or a buffer: (name, mip, layer)."""
+
+    def __init__(self):
+        self.resources, self.passes, self.disabled = {}, {}, set()
+
+    def note(self, event):
+        match event:
+            case Image() | Buffer():
+                self.resources[event.name] = event
+            case Pass():
+                self.passes[event.name] = event
+            case Remove(name):
+                del self.passes[name]
+                self.disabled.discard(name)
+            case Toggle(name):
+                self.disabled ^= {self.passes[name].name}
+
+    def levels(self, ref, all_mips=False):
+        """The cells of each mip."""
+        resource = self.resources[ref.name]
+        mips = range(resource.mips) if all_mips and ref.mip is None else [ref.mip or 0]
+        layers = range(resource.layers) if ref.layer is None else [ref.layer]
+        return [[(ref.name, mip, layer) for layer in layers] for mip in mips]
+
+    def cells(self, ref, all_mips=False):
+        return [cell for level in self.levels(ref, all_mips) for cell in level]
+
+    def reads(self, each, *, previous=False):
+        refs = [ref for ref in each.inputs if ref.previous == previous]
+        cells = {cell for ref in refs for cell in self.cells(ref, each.reading != "load")}
+        return cells | set(self.cells(each.targets[0])) if each.kind == "mips" and not previous else cells
+
+    def writes(self, each):
+        refs = [*each.targets, *filter(None, [each.tally, each.writes_depth and each.depth])]
+        refs += [ref.resolve for ref in (*each.targets, each.depth) if ref and ref.resolve]
+        cells = {cell for ref in refs for cell in self.cells(ref, each.kind in ("copy", "mips", "custom"))}
+        return {cell for cell in cells if cell[1] or each.kind != "mips"}
+
+    def written(self, passes=None):
+        """What passes write or have as their depth target. None if one reads what no earlier one writes."""
+        written = set()
+        for each in self.passes.values() if passes is None else passes:
+            bypassed = self.cells(Ref(each.bypass[1]), True) if each.bypass else []
+            if not self.can_read({*self.reads(each), *bypassed}, written):
+                return None
+            written |= self.writes(each) | set(self.cells(each.depth) if each.depth else ())
+        return written
+
+    def can_read(self, cells, written):
+        return all(cell in written or self.resources[cell[0]].persistent for cell in cells)
+
+    def kept(self):
+        """The resources that have a content between frames."""
+        names = {name for name, resource in self.resources.items() if resource.persistent}
+        for each in self.passes.values():
+            names |= {ref.name for ref in each.inputs if ref.previous}
+            names |= {cell[0] for cell in self.writes(each)} if each.once else set()
+        return names | {OUTPUT} if self.resources[OUTPUT].samples == 1 else names
