@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rendergraph.errors import Site
 from rendergraph.graph.resources import View
@@ -25,8 +25,7 @@ class Role(StrEnum):
     CUSTOM = "custom"
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
     view: View
     role: Role
     writes: bool = False

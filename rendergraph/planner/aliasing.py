@@ -36,7 +36,8 @@ def place(
         for name, address in zip(names, offsets, strict=True):
             heap, offset = numbers[address // HEAP_LIMIT], address % HEAP_LIMIT
             placements[name] = Placement(heap, offset, sizes[name], *spans[name])
-            heaps[heap] = heaps[heap]._replace(nbytes=max(heaps[heap].nbytes, offset + sizes[name]))
+            if offset + sizes[name] > heaps[heap].nbytes:
+                heaps[heap] = heaps[heap]._replace(nbytes=offset + sizes[name])
     return placements, tuple(heaps)
 
 
@@ -45,14 +46,15 @@ def _pack(sizes: list[int], spans: list[tuple[int, int]]) -> list[int]:
     first, last = np.array(spans).T
     starts, ends = np.zeros(len(sizes), np.int64), np.zeros(len(sizes), np.int64)
     for index, size in enumerate(sizes):
-        rivals = np.flatnonzero((first[:index] <= last[index]) & (last[:index] >= first[index]))
+        rivals = ((first[:index] <= spans[index][1]) & (last[:index] >= spans[index][0])).nonzero()[0]
         rivals = rivals[starts[rivals].argsort()]
-        gaps = np.concatenate([[0], np.maximum.accumulate(ends[rivals])])
-        if size <= HEAP_LIMIT:
+        gaps = np.zeros(len(rivals) + 1, np.int64)  # where each begins; the last has no end
+        np.maximum.accumulate(ends[rivals], out=gaps[1:])
+        if size <= HEAP_LIMIT < gaps.item(-1) + size:
             gaps = np.maximum(gaps, (gaps + size - 1) // HEAP_LIMIT * HEAP_LIMIT)
-        fits = np.append(gaps[:-1] + size <= starts[rivals], True)
-        starts[index] = gaps[fits.argmax()]
-        ends[index] = starts[index] + size
+        fits = (starts[rivals] - gaps[:-1] >= size).nonzero()[0]
+        start = gaps.item(fits[0] if len(fits) else -1)
+        starts[index], ends[index] = start, start + size
     return [int(start) for start in starts]
 
 

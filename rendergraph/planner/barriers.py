@@ -76,9 +76,9 @@ def _union(one: Barrier, other: Barrier) -> Barrier:
 
 def _classes(events: list[_Event]) -> list[int]:
     """Splits the subresources in use into masks whose members all go through the same events."""
-    classes: list[int] = []
-    seen = 0
-    for mask in dict.fromkeys(event.use.mask for event in events):
+    seen, *others = dict.fromkeys([event.use.mask for event in events])
+    classes = [seen]
+    for mask in others:
         classes = [part for each in (*classes, mask & ~seen) for part in (each & mask, each & ~mask) if part]
         seen |= mask
     return classes

@@ -28,7 +28,8 @@ _SCOPES = {  # stages beside the shaders', the access of a read, the access of a
 
 def scope_of(use: Use, step: Step) -> tuple[int, int]:
     stages, read, write = _SCOPES[use.role]
-    stages |= sum(_SHADERS[stage] for stage in use.stages)
+    for stage in use.stages:
+        stages |= _SHADERS[stage]
     is_target = use.role is Role.COLOR or use.role is Role.DEPTH
     access = (read if (use.reads if is_target else use.observes) else 0) | (write if use.writes else 0)
     if use.role is Role.DEPTH and any(u.role is Role.RESOLVE and u.location == use.location for u in step.uses):

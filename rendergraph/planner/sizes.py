@@ -62,5 +62,5 @@ def _size_of(image: Image, images: Mapping[str, Image], size: Size) -> Size:
         chain[image.name] = image
     width, height = image.size or size
     for link in reversed(chain.values()):
-        width, height = (max(1, int(side * link.scale + 1e-6)) for side in (width, height))
+        width, height = max(1, int(width * link.scale + 1e-6)), max(1, int(height * link.scale + 1e-6))
     return width, height

@@ -106,7 +106,8 @@ def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:
         if writer.resource != other.resource or not writer.mask & other.mask or not writer.writes:
             continue
         in_place = writer.role is other.role and writer.role in (Role.STORAGE, Role.CUSTOM)
-        samples_depth = writer.stencil_only and other.view and not other.view.stencil
+        # That takes a layout of its own, and a view has one layout: it must not reach past the target.
+        samples_depth = writer.stencil_only and other.view and not (other.view.stencil or other.mask & ~writer.mask)
         if not in_place and not samples_depth:
             depth = " or turn depth_write off," if writer.role is Role.DEPTH else ""
             raise GraphError(

@@ -191,8 +191,10 @@ class _Generator(Declared):
         avoid = self.writes(each)
         each = replace(each, words=self._buffer(None, 0.35, avoid), table=self._buffer("table", 0.4, avoid))
         for reading in self._random.sample(readings, min(3, len(readings))):
-            if reading == "depth" and each.test == "mark" and each.depth.clear is None:
-                avoid = avoid - set(self.cells(each.depth))  # it writes only the stencil
+            if reading == "depth" and each.test == "mark" and each.depth.clear is None:  # it writes only the stencil
+                own = Ref(each.depth.name, each.depth.mip or 0, each.depth.layer)
+                if self._is_readable(own):
+                    return replace(each, reading=reading, sources=(own,))
             if reading == "none":
                 break
             options = {"avoid": avoid, "all_mips": reading != "load", "whole": reading == "cube"}
@@ -201,7 +203,6 @@ class _Generator(Declared):
                 stencil = [reading != "depth" and self.resources[ref.name].is_depth for ref in sources]
                 sources = tuple(replace(ref, stencil=it) for ref, it in zip(sources, stencil, strict=True))
                 return replace(each, reading=reading, sources=sources)
-            avoid = self.writes(each)
         return each
 
     def _compute(self, each):

@@ -1,4 +1,4 @@
-"""The validation layer objects when one barrier is taken away. Without that, its silence elsewhere would mean little."""
+"""The validation layer objects when one barrier is taken away. Otherwise its silence would mean little."""
 
 from dataclasses import replace
 
@@ -20,6 +20,8 @@ FILL = Pass("fill", "compute", (X,))
 COPY_IN = Pass("copy", "copy", (X,), sources=(Ref("y"),))
 DEPTH = Image("x", "depth"), Pass("draw", "points", (SCREEN,), depth=X, test="write")
 
+# Left to the checker, since the layer lets them pass: two shaders that write the same resource, two passes that have
+# the same target, and shared memory.
 # The passes, the start of the reason of the barrier on "x", and what the layer must say.
 CONTROLS = {
     "read after write": ([Image("x"), DRAW, SHOW], "show reads", "READ-AFTER-WRITE"),
@@ -73,11 +75,10 @@ def reports(device, events):
     instance, queue = device._gpu.instance, device._gpu.queue
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(instance, "raise_reports", lambda: None)
-        with rg.Renderer(builder.graph, (8, 8), device=device) as renderer:
-            with patch.context() as busy:  # the layer forgets a frame once it hears that the frame is over
-                busy.setattr(queue, "poll", lambda: queue.completed)
-                for _ in range(3):
-                    renderer.render()
+        with rg.Renderer(builder.graph, (8, 8), device=device) as renderer, patch.context() as busy:
+            busy.setattr(queue, "poll", lambda: queue.completed)  # the layer forgets a frame that it hears is over
+            for _ in range(3):
+                renderer.render()
     said, instance.messages[:] = instance.messages.copy(), []
     return said
 

@@ -1,7 +1,7 @@
 """Each mistake that the planner refuses, with the user's line and the fix."""
 
 import pytest
-from programs import COPY, FLAT
+from programs import COPY, FLAT, hlsl
 
 import rendergraph as rg
 from rendergraph import View
@@ -39,7 +39,15 @@ def custom(graph, **options):
     graph.custom_pass("bad", print, **options)
 
 
+def mark_one_layer_and_sample_both(graph):
+    shader = hlsl("Texture2DArray both; float4 ps_main() : SV_Target { return both.Load(0); }")
+    pipeline = rg.Pipeline(shader, depth_write=False, stencil=rg.Stencil(on_pass="replace"))
+    graph.image("both", "depth_stencil", layers=2, persistent=True)
+    graph.fullscreen_pass("bad", pipeline, color="screen", depth=View("both", layer=0))
+
+
 MISTAKES = {
+    'writes "both" layer 0 .* pick other mips or layers': mark_one_layer_and_sample_both,
     'reads "unwritten", which no earlier pass writes. Move': lambda g: show(g, "unwritten"),
     'reads "stack" mip 1 layer 0, which no .* mipmap_pass': lambda g: show(g, View("stack", layer=0)),
     'writes "a" .* and also uses it .*previous': lambda g: show(g, "a", "a"),
