@@ -45,12 +45,15 @@ class Site(NamedTuple):
 def user_site() -> Site:
     """The nearest caller outside the library."""
     frame: FrameType = sys._getframe(1)
-    while frame.f_back and _is_ours(frame.f_code.co_filename):
+    while frame.f_back and _is_ours(frame):
         frame = frame.f_back
     return Site(frame.f_code.co_filename, frame.f_lineno)
 
 
-def _is_ours(file: str) -> bool:
+def _is_ours(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    if file == "<string>":  # the __init__ that a dataclass generates has only its module to go by
+        file = frame.f_globals.get("__file__", "")
     return file.startswith(_PACKAGE) and not file.startswith(_SAMPLES)
 
 

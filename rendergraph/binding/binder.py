@@ -151,7 +151,7 @@ def _structure(owner: Pass) -> object:
 def _differs(one: object, other: object) -> bool:
     try:
         return one != other
-    except ValueError:  # an array where none belongs; binding will say which
+    except (ValueError, TypeError):  # an array where none belongs; binding will say which
         return True
 
 

@@ -36,7 +36,7 @@ class Shader:
             instance(entry, str, "Shader: entry")
         macros = tuple(
             (str(name), str(int(value) if isinstance(value, bool) else "" if value is None else value))
-            for name, value in sorted(instance(defines or {}, dict, "Shader: defines").items())
+            for name, value in sorted(instance({} if defines is None else defines, dict, "Shader: defines").items())
         )
         if source is not None:
             text = instance(source, str, "Shader: source")
@@ -46,7 +46,10 @@ class Shader:
             raise ShaderError(f"{where}: a shader is a path; for text, use Shader(source=..., language=...).")
         else:
             file = Path(path).absolute()
-            self._source = Source(file, None, language or language_of(file), entry, macros)
+            try:
+                self._source = Source(file, None, language or language_of(file), entry, macros)
+            except ShaderError as error:
+                raise ShaderError(f"{where}: {error}") from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Shader) and self._source == other._source

@@ -99,7 +99,17 @@ def _numbers(value: Any) -> Array:
         for name, part in fields.items():
             records[name] = part
         return records
+    if isinstance(value, list | tuple) and _starts_with_a_dict(value):  # an array of arrays of structs
+        parts = [_numbers(part) for part in value]
+        try:
+            return np.stack(parts)
+        except TypeError:
+            raise ValueError("the dicts of a list must have the same keys") from None
     return as_array(value)
+
+
+def _starts_with_a_dict(value: Any) -> bool:
+    return _starts_with_a_dict(value[0]) if isinstance(value, list | tuple) and value else isinstance(value, Mapping)
 
 
 def kind_of(value: Array | Refs | bytes | None) -> object:

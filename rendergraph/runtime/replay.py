@@ -96,4 +96,7 @@ class Replays:
         churns = before is not None and before.runs == 1  # then a twin would never get to run
         plain = self.recorder.frame(world, planned, slot, None) if stamps and not churns else timed
         recording = replay.recordings[slot] = Recording(self._transforms.generation, timed, plain, stamps, steps)
+        for other in self._known.values():  # a stale frame of an idle plan would keep old textures and meshes alive
+            if (old := other.recordings[slot]) and old.generation != recording.generation:
+                other.recordings[slot] = None
         return recording

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 import rendergraph as rg
+from rendergraph.errors import user_site
 from rendergraph.spirv import cache_folder, slang
 from rendergraph.vk.adapters import choose
 from rendergraph.vk.api import check, vk
@@ -47,8 +48,8 @@ def run(args: argparse.Namespace) -> int:
         try:
             _report(name, "ok", look())
             passed.add(name)
-        except rg.Error as error:
-            _report(name, "FAILED" if essential else "absent", str(error))
+        except rg.Error as error:  # the user's line would be that of the command's launcher
+            _report(name, "FAILED" if essential else "absent", str(error).replace(f" ({user_site()})", ""))
     return int(any(each.essential and each.name not in passed for each in _CHECKS))
 
 
