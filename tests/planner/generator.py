@@ -63,7 +63,7 @@ class _Generator(Declared):
     def _any_image(self):
         shape = self._pick([{}, {}, {}, {"scale": 0.5}, {"size": self._pick(_FIXED_SIZES)}])
         if self._chance("msaa"):
-            return self._image(**shape, samples=4, layers=self._pick([1, 1, 1, 2]))
+            return self._image(**shape, samples=4, layers=self._pick([1, 1, 1, 1, 2]))
         mips = self._pick([1, 1, 1, 2, 2 if "scale" in shape else 3])
         if self._chance(0.08):
             return self._image(size=(4, 4), layers=6, mips=min(mips, 2))
@@ -143,7 +143,9 @@ class _Generator(Declared):
     def _with_options(self, ref):
         image = self.resources[ref.name]
         if image.samples > 1 and image.layers < 6 and self._chance(0.35):
-            ref = replace(ref, resolve=self._partner(ref, samples=1, format=image.format))
+            into_a_layer = len(self.cells(ref)) == 1 and self._chance(0.15)
+            partner = self._partner(ref, samples=1, format=image.format, **{"layers": 2} if into_a_layer else {})
+            ref = replace(ref, resolve=replace(partner, layer=self._pick([0, 1])) if into_a_layer else partner)
         return replace(ref, clear=self._number()) if self._chance(0.12) else ref
 
     def _drawing(self, each):

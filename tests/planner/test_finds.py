@@ -4,6 +4,8 @@ import pytest
 from planner.scenario import Buffer, Image, Pass, Ref, Remove, Render, Resize, Salt, Toggle, Write
 from planner.stage import compare, schedules
 
+import rendergraph as rg
+
 SCREEN, X, Y = Ref("screen"), Ref("x"), Ref("y")
 FRAME = Render((SCREEN,))
 CORNER = (0, 0, 2, 3)
@@ -67,6 +69,17 @@ FINDS = {
 @pytest.mark.parametrize("name", FINDS)
 def test_a_find(device, name):
     assert compare([Image("screen"), *FINDS[name]], device)["compared"]
+
+
+@pytest.mark.parametrize("format", ["r32ui", "depth"])
+def test_a_resolve_into_a_layer_is_right_or_refused(device, format):
+    view = Ref("x", clear=3, resolve=Ref("y", layer=1))
+    events = [Image("screen"), Image("x", format, samples=4), Image("y", format, layers=2, persistent=True)]
+    events.append(Pass("clear", "empty", **{"depth": view} if format == "depth" else {"targets": (view,)}))
+    try:
+        assert compare([*events, Render((Y,))], device)["compared"]
+    except rg.DeviceError as error:
+        assert 'lavapipe cannot resolve image "x"' in str(error)
 
 
 SEED = Image("screen"), Image("x"), draw("seed", X, once=True), draw("step", X, scissor=CORNER), show(X)
