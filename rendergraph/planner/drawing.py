@@ -13,6 +13,7 @@ COLOURS = {"render": "#2f6fde", "compute": "#c2590a", "copy": "#12876f", "custom
 GREY = "#77808f"
 
 _HEIGHT, _PITCH, _GAP, _MARGIN = 40, 66, 14, 14
+_MOST_NODES = 500
 _LONGEST = 28  # characters in a box; the tooltip has the rest
 
 Item = tuple[int, int]  # a row, and a node: in its own row it is its box, and in later ones the line that leaves it
@@ -29,6 +30,8 @@ def shortened(text: str, length: int = _LONGEST) -> str:
 def as_svg(schedule: Schedule, links: Mapping[str, str] | None = None) -> str:
     """`links` gives some passes an address to lead to."""
     nodes, edges = flow_of(schedule)
+    if len(nodes) > _MOST_NODES:
+        nodes, edges = [Node(f"{len(nodes):,} steps: too many", "end"), Node("use plan.graphviz()", "end")], []
     rows = _rows(nodes, edges)
     routes = [[*((row, e.source) for row in range(rows[e.source], rows[e.target])), (rows[e.target], e.target)]
               for e in edges]  # fmt: skip

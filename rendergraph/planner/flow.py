@@ -44,7 +44,7 @@ def flow_of(schedule: Schedule) -> tuple[list[Node], list[Edge]]:
             holders[resource] = {node: held & ~mask for node, held in holders[resource].items() if held & ~mask}
             holders[resource][len(nodes)] = mask
         outputs = tuple(resource for resource, mask in written.items() if mask)
-        nodes.append(Node(name, kind if declared or kind == "end" else "added", outputs))  # type: ignore[arg-type]
+        nodes.append(Node(name, kind if declared or kind == "end" else "added", outputs))
     nodes += [Node(name, "culled") for name in schedule.culled]
     return nodes, [Edge(*ends, tuple(resources)) for ends, resources in carried.items()]
 

@@ -39,10 +39,7 @@ def preview(array: Array, texels: Texels, longest: int | None = None) -> Preview
     values = np.hstack(list(array.reshape(texels.layers, height, width, -1)[:_MOST_LAYERS]))
     nan, infinite = np.isnan(values).any(axis=2), np.isinf(values).any(axis=2)
     shades, remark = _shades(values, texels)
-    channels = shades.shape[2]
-    picture = Image.fromarray(
-        np.dstack([shades] * 3 if channels == 1 else [shades, *[0 * shades[..., :1]] * (3 - channels)])
-    )
+    picture = Image.fromarray(np.repeat(shades, 3 // shades.shape[2], axis=2))
     factor = -(-max(picture.size) // longest) if longest else 1
     pixels = np.array(picture.reduce(factor))
     alarms = []
@@ -66,14 +63,16 @@ def figure(view: View, array: Array, texels: Texels | None) -> str:
 
 
 def _shades(values: Array, texels: Texels) -> tuple[Array, str]:
-    """Up to three channels of uint8, with words for what they mean."""
+    """One or three channels of uint8, with words for what they mean."""
     colour = values[..., :3]
     finite = colour[np.isfinite(colour)]
     low, high = (finite.min().item(), finite.max().item()) if finite.size else (0, 0)
     digits = "d" if values.dtype.kind != "f" else ".4g"
     span = f"all {low:{digits}}" if low == high else f"{low:{digits}} to {high:{digits}}"
+    if colour.shape[2] == 2:
+        colour = np.pad(colour, ((0, 0), (0, 0), (0, 1)))
     if texels.stencil or texels.format.scalar != "float":
-        return _tagged(colour), span + ", a colour for each value"
+        return _tagged(colour), span + ", in false colour" * (low < high)
     if values.dtype.kind == "u":
         return (colour >> 8 * (values.itemsize - 1)).astype(np.uint8), span
     colour = np.nan_to_num(colour.astype(np.float64), posinf=high, neginf=low)
@@ -81,9 +80,9 @@ def _shades(values: Array, texels: Texels) -> tuple[Array, str]:
         scene = finite[(finite > 0) & (finite < 1)]
         if scene.size and scene.min() < scene.max():
             colour, span = np.interp(colour, (0, scene.min(), scene.max(), 1), (0, 0.05, 0.9, 1)), span + ", stretched"
-    elif low < 0:
+    elif -low > max(high, 0) / 100:  # a filter's slight undershoot does not make an image signed
         colour, span = 0.5 + colour / (2 * max(high, -low)), span + ", 0 is mid-grey"
-    elif high > 1 and colour.shape[2] < 3:
+    elif high > 1 and values.shape[2] < 3:
         colour, span = colour / high, span + ", scaled"
     elif high > 1:
         colour, span = (colour / (1 + colour)) ** (1 / 2.2), span + ", tone-mapped"
@@ -94,4 +93,4 @@ def _tagged(integers: Array) -> Array:
     """Black for 0, and bright colours that differ for neighbouring numbers."""
     mixed = (integers.astype(np.uint32) * np.array([1, 7919, 104729], np.uint32)[: integers.shape[2]]).sum(axis=2)
     colours = 64 + (mixed[..., None] * np.array([181, 107, 37], np.uint64)) % 191
-    return np.asarray(colours * integers.any(axis=2)[..., None], np.uint8)
+    return np.asarray(colours * integers.any(axis=2, keepdims=True), np.uint8)

@@ -67,11 +67,13 @@ class Rehearsal:
     def snapshots(self) -> Iterator[Snapshot]:
         """What each pass wrote, as it stood after that pass. For a bake that is up to date, what it holds."""
         batch: list[Probe] = []
+        nbytes = 0
         for probe in self._probes():
-            if batch and sum(each.nbytes for each in (*batch, probe)) > _BUDGET:
+            if batch and nbytes + probe.nbytes > _BUDGET:
                 yield from self._capture(batch)
-                batch = []
+                batch, nbytes = [], 0
             batch.append(probe)
+            nbytes += probe.nbytes
         yield from self._capture(batch)
 
     def seconds(self) -> dict[str, float]:
@@ -105,15 +107,15 @@ class Rehearsal:
         planned = schedule(_with_probes(self._engine.binder.outline, probes), request, storage.measure)
         physical = storage.realise(planned)
         wanted: list[tuple[Probe, Reading]] = []
-        for use in (use for use in planned.steps[-1].uses if use.view in copies):
-            probe, source = copies[View(use.resource)], region_of(use, physical)
+        ends = {use.view: use for use in planned.steps[-1].uses}
+        for view, probe in copies.items():
+            source = region_of(ends[view], physical)
             if isinstance(source, Region):
                 aspects = (False, True) if source.image.format.stencil else (False,)
                 wanted += [(probe, image_reading(source, stencil)) for stencil in aspects]
             else:
                 data = getattr(storage.declarations[probe.resource.name], "data", None)
                 wanted.append((probe, buffer_reading(source, storage.layouts[probe.resource.name], data)))
-        wanted.sort(key=lambda pair: probes.index(pair[0]))
         pool = Landings(self._engine.context.allocator)
         results = [Result(pool, reading) for _, reading in wanted]
         self._run(planned, physical, results)

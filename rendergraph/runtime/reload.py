@@ -75,7 +75,7 @@ class Watcher:
 
 def _modified(file: Path) -> float:
     with suppress(OSError):
-        return file.stat().st_mtime
+        return max(file.stat().st_mtime, file.stat().st_ctime)  # a rename changes only the second
     return 0
 
 
@@ -90,9 +90,7 @@ class ReloadingEngine(Engine):
         self._failed_with: object = None
 
     def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
-        if time.monotonic() >= self._next_look:
-            with suppress(Error):  # to learn which files are in use; an edit may yet mend this, or else it comes again
-                self.follow_graph()
+        if time.monotonic() >= self._next_look or (self.problems and self.changes.structural):
             self._reload()
             self._next_look = time.monotonic() + _LOOK_EVERY
         return super().render(swapchain, window_size)

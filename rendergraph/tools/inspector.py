@@ -120,9 +120,9 @@ def _card(
     return (
         (f'<article id="{anchor}" style="--kind:{_colour(bound)}">' if bound else '<article class="added">')
         + f"<h3><span>{escape(card.name)}</span><small>{escape(_about(bound)) if bound else ''}</small>"
-        + f"<b>{aside}</b></h3>"
+        + f'<b>{aside}</b></h3><div class="content">'
         + (f'<div class="figures">{"".join(figure.html for figure in figures)}</div>' if figures else "")
-        + f'<ul class="uses">{"".join(f"<li>{escape(use)}</li>" for use in uses)}</ul>'
+        + f'<ul class="uses">{"".join(f"<li>{escape(use)}</li>" for use in uses)}</ul></div>'
         + (f"<details><summary>{count}</summary>{barriers}</details>" if barriers else "")
         + "</article>"
     )

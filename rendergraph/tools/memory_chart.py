@@ -20,16 +20,16 @@ def memory_chart(planned: Schedule) -> str:
         return own
     column = min(90, (_WIDTH - _LABELS - 80) / len(planned.waves))
     names = [shortened(", ".join(dict.fromkeys(step.name for step in wave.steps)), 20) for wave in planned.waves]
-    top = 16 + 5 * max(map(len, names))
+    top = 20 + 5 * max(map(len, names))
     placed = sorted(planned.placements.items(), key=lambda item: (item[1].first, item[1].last))
     *starts, total = accumulate((heap.nbytes for heap in planned.heaps), initial=0)
     base = top + len(placed) * _ROW + 26
 
     shapes = []
-    for at, name in enumerate(names):
-        x = _LABELS + at * column
+    for wave, name in enumerate(names):
+        x = _LABELS + wave * column
         shapes.append(f'<text transform="translate({x + column / 2:.1f} {top - 6}) rotate(-45)">{escape(name)}</text>')
-        if at % 2 == 0:
+        if wave % 2 == 0:
             shapes.append(
                 f'<rect x="{x:.1f}" y="{top}" width="{column:.1f}" height="{base + _MAP - top}" fill="#f3f5f8"/>'
             )

@@ -12,7 +12,7 @@ from rendergraph.runtime.window import Tick, Window
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.overlay import Overlay
 
-_SMOOTHING = 0.1  # the newest frame's share of the times that are shown
+_SMOOTHING = 0.3  # seconds over which the times that are shown are averaged
 
 
 class Panel:
@@ -38,7 +38,7 @@ class Panel:
                     imgui.push_item_width(11 * em)
                     now = self._settings(imgui, now)
                     imgui.pop_item_width()
-                    self._status(imgui, em)
+                    self._status(imgui, em, min(1, tick.dt / _SMOOTHING))
                 imgui.end()
         if "h" in tick.pressed:
             self._toggle()
@@ -75,14 +75,14 @@ class Panel:
             sliders[name] = min(max(value, low), high) if moved else now.sliders[name]  # ImGui's floats have 32 bits
         return replace(now, mode=mode, switches=frozenset(switches), sliders=sliders)
 
-    def _status(self, imgui: Any, em: float) -> None:
+    def _status(self, imgui: Any, em: float, share: float) -> None:
         engine = self._renderer._engine
         for problem in engine.problems.values() if isinstance(engine, ReloadingEngine) else ():
             imgui.push_text_wrap_pos(30 * em)
             imgui.text_colored(imgui.ImVec4(1, 0.45, 0.4, 1), problem)
             imgui.pop_text_wrap_pos()
         self._seconds = {
-            name: (1 - _SMOOTHING) * self._seconds.get(name, seconds) + _SMOOTHING * seconds
+            name: (1 - share) * self._seconds.get(name, seconds) + share * seconds
             for name, seconds in self._renderer.timings.items()
         }
         total = sum(self._seconds.values())

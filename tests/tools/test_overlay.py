@@ -1,0 +1,175 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from PIL import ImageGrab
+
+import rendergraph as rg
+
+SIZE, PATIENCE = (200, 120), 60
+SAMPLE = """
+import rendergraph as rg
+
+def build(graph, shaders):
+    source = "cbuffer B { float4 color; }; float4 ps_main() : SV_Target { return color; }"
+    graph.fullscreen_pass("fill", rg.Shader(source=source), color="screen")
+
+    def update(now):
+        graph["color"] = now.sliders["red"], "green" in now.switches, 0, 1
+
+    return update
+
+rg.Sample(build, switches={"green": ""}, sliders={"red": (0, 0.2, 1)}).main()
+"""
+
+
+@pytest.fixture
+def imgui():
+    return pytest.importorskip("imgui_bundle").imgui
+
+
+def blue_graph(format="rgba8"):
+    graph = rg.Graph()
+    graph.image("screen", format, clear=(0, 0, 1, 1))
+    graph.render_pass("clear", color="screen")
+    return graph
+
+
+@pytest.mark.parametrize("format", ["rgba8", "rgba8_srgb"])
+def test_shapes_are_placed_clipped_and_coloured(device, imgui, format):
+    graph, expected = blue_graph(format), np.full((120, 200, 4), (0, 0, 255, 255))
+    expected[20:50, 10:60] = 200, 100, 30, 255
+    expected[25:30, 40:45] = 0, 255, 0, 255
+    with rg.Overlay(graph) as overlay, rg.Renderer(graph, SIZE, device=device) as renderer:
+        with overlay.frame(rg.Tick(), SIZE):
+            shapes = imgui.get_foreground_draw_list()
+            shapes.add_rect_filled((10, 20), (60, 50), imgui.IM_COL32(200, 100, 30, 255))
+            shapes.push_clip_rect((40, 25), (45, 30))
+            shapes.add_rect_filled((0, 0), SIZE, imgui.IM_COL32(0, 255, 0, 255))
+            shapes.pop_clip_rect()
+        np.testing.assert_allclose(renderer.render("screen")["screen"], expected, atol=format != "rgba8")
+        with overlay.frame(rg.Tick(), SIZE):
+            pass
+        assert (renderer.render("screen")["screen"] == (0, 0, 255, 255)).all()
+    assert list(graph.passes) == ["clear"]
+
+
+def test_changing_text_records_nothing_and_a_grown_atlas_still_draws(device, imgui):
+    graph = blue_graph()
+    with rg.Overlay(graph) as overlay, rg.Renderer(graph, SIZE, device=device) as renderer:
+
+        def show(text, size=13):
+            with overlay.frame(rg.Tick(), SIZE):
+                imgui.get_foreground_draw_list().add_text(imgui.get_font(), size, (2, 2), 0xFFFFFFFF, text)
+            return renderer.render("screen")["screen"].copy()
+
+        first = [show("0123456789") for _ in range(4)][-1]
+        recordings = renderer.stats.recordings
+        inks = [show("8" * count)[..., 0].sum() for count in range(1, 6)]
+        assert renderer.stats.recordings == recordings
+        assert inks[0] > 0 and inks == pytest.approx([inks[0] * count for count in range(1, 6)], rel=0.02)
+        for letter in "ABCDEFGHKMNQRSW":
+            assert show(letter, 200)[..., 0].any()
+        np.testing.assert_allclose(show("0123456789"), first, atol=1)
+
+
+def test_input_goes_to_imgui_or_else_to_the_program(imgui):
+    text = ""
+    with rg.Overlay(blue_graph()) as overlay:
+
+        def step(**input):
+            nonlocal text
+            with overlay.frame(rg.Tick(dt=0.5, **input), SIZE) as rest:
+                imgui.set_next_window_pos((0, 0))
+                imgui.set_next_window_size((150, 60))
+                imgui.begin("w", flags=imgui.WindowFlags_.no_title_bar)
+                text = imgui.input_text("t", text)[1]
+                imgui.end()
+            return rest
+
+        left, inside = frozenset({"left"}), {"mouse": (30, 15)}
+        assert step(mouse=(190, 100), buttons=left).buttons == left
+        for _ in range(3):
+            step(**inside)
+        assert not step(**inside, buttons=left).buttons
+        step(**inside)
+        assert not step(**inside, text="wäs", keys=frozenset("was")).keys
+        for key in (None, None, "left", None, "backspace", None):
+            step(**inside, keys=frozenset({key} - {None}))
+        assert text == "ws"
+
+
+def test_an_error_in_a_frame_stays_the_users_own(imgui):
+    with rg.Overlay(blue_graph()) as overlay:
+        with pytest.raises(ZeroDivisionError), overlay.frame(rg.Tick(), SIZE):
+            imgui.begin("left open")
+            raise ZeroDivisionError
+        with overlay.frame(rg.Tick(), SIZE), pytest.raises(rg.GraphError, match="inside a frame"):
+            overlay.frame(rg.Tick(), SIZE).__enter__()
+    with pytest.raises(rg.GraphError, match="closed"):
+        overlay.frame(rg.Tick(), SIZE).__enter__()
+
+
+def test_without_imgui_the_message_gives_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "imgui_bundle", None)
+    with pytest.raises(rg.Error, match=r'pip install ".\[imgui\]"'):
+        rg.Overlay(rg.Graph())
+
+
+def test_a_slider_must_start_within_its_range():
+    with pytest.raises(rg.GraphError, match="lowest, start, highest"):
+        rg.Sample(lambda graph, shaders: None, sliders={"gain": (0, 2, 1)})
+
+
+@pytest.fixture
+def display():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")) and not os.environ.get("CI"):
+        pytest.skip("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield f":{int(server.stdout.readline())}"
+        finally:
+            server.terminate()
+
+
+def test_the_panel_of_a_sample_follows_a_real_mouse(imgui, display, tmp_path):
+    env = os.environ | {"DISPLAY": display, "XDG_SESSION_TYPE": "x11"}
+    env.pop("PYGLFW_LIBRARY", None)  # importing imgui_bundle has set it
+    (tmp_path / "mine.py").write_text(SAMPLE)
+
+    def xdotool(command):
+        subprocess.run(["xdotool", *command.split()], env=env, check=True, timeout=PATIENCE)
+
+    def expect(color, panel=True):
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            screen = ImageGrab.grab(xdisplay=display)
+            if screen.getpixel((315, 235)) == color and (screen.getpixel((18, 80)) != color) == panel:
+                return
+            assert program.poll() is None and time.monotonic() < deadline, f"{color} never showed"
+            time.sleep(0.03)
+
+    command = [sys.executable, "mine.py", "--size", "320x240", "--red", "0.4"]
+    with subprocess.Popen(command, env=env, cwd=tmp_path) as program:
+        try:
+            expect((102, 0, 0))
+            xdotool("mousemove 30 50 sleep 0.2 mousedown 1 sleep 0.2 mouseup 1")
+            expect((102, 255, 0))
+            xdotool("mousemove 23 73 sleep 0.2 mousedown 1")
+            expect((0, 255, 0))
+            xdotool("mousemove 300 73")
+            expect((255, 255, 0))
+            xdotool("mouseup 1 sleep 0.3 key h")
+            expect((255, 255, 0), panel=False)
+            xdotool("key h")
+            expect((255, 255, 0))
+            xdotool("key Escape")
+            assert program.wait(PATIENCE) == 0
+        finally:
+            program.kill()
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.py"]
