@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 import rendergraph as rg
+from rendergraph.runtime.readback import Landing
 from rendergraph.vk.api import vk
 
 
@@ -27,14 +28,30 @@ def _shared_device():
 
 
 @pytest.fixture
-def device(_shared_device):
+def device(_shared_device, request):
     """RENDERGRAPH_VALIDATION=1 turns validation on."""
+    before, failures = _shared_device._gpu.live, request.session.testsfailed
     yield _shared_device
     left_open = list(_shared_device._renderers)
     for renderer in left_open:
         renderer.close()
     _shared_device._gpu.instance.raise_reports()
     assert not left_open, "the test left a renderer open"
+    if request.session.testsfailed == failures:  # the traceback of a failure holds on to things
+        assert _held_for_no_reason(_shared_device, before) <= 0, "Vulkan objects outlived their renderer"
+
+
+def _held_for_no_reason(device, before):
+    """Meshes, textures and arrays that were read back may outlive a test, and rightly keep their objects."""
+    gpu = device._gpu
+    device._context.assets._single.clear()
+    gpu.collect()
+    if gpu.live <= before:
+        return 0
+    gc.collect()
+    gpu.collect()
+    landings = sum(type(each) is Landing and each.buffer.gpu is gpu for each in gc.get_objects())
+    return gpu.live - before - 2 * landings  # a buffer and its memory
 
 
 @pytest.fixture

@@ -23,7 +23,8 @@ float4 ps_main() : SV_Target {
 RAMP = np.array([[1.0, 3.0]])  # at u = 1.25: 3 when clamped, 1 when repeated
 DEFAULTS = {"light": {"color": (0, 0, 0, 0), "gain": 1}, "whole": 0, "turn": EYE, "picture": rg.Texture(0 * RAMP)}
 TWO_BLOCKS = glsl("""
-uniform A { float gain; } a; uniform B { float gain; } b; out vec4 o; void main() { o = vec4(a.gain, b.gain, 0, 1); }""")
+uniform A { float gain; } a; uniform B { float gain; } b;
+out vec4 o; void main() { o = vec4(a.gain, b.gain, 0, 1); }""")
 LENGTH = glsl("""
 readonly buffer Items { float items[]; }; uniform Fixed { float fixed_items[3]; }; out vec4 o;
 void main() {
