@@ -55,7 +55,7 @@ def tensors(peer):
     graph, renderer = peer.two_passes(common.PATTERN, SIZES)
     for variant, lag in (("tensor", 0), ("tensor, pipelined", 2)):
 
-        def frame(params, frames=deque(maxlen=lag + 1)):  # noqa: B006, B008
+        def frame(params, frames=deque(maxlen=lag + 1)):  # noqa: B006
             graph["params"] = params
             frames.append(renderer.render("screen"))
             return torch.from_dlpack(frames[0].tensor("screen"))

@@ -14,6 +14,7 @@ from rendergraph.graph.resources import View, previous
 from rendergraph.graph.shader import Shader
 from rendergraph.graph.texture import Sampler, Texture
 from rendergraph.planner.plan import Plan, plan
+from rendergraph.runtime.batch import render_batch
 from rendergraph.runtime.device import Device, devices
 from rendergraph.runtime.frame import Frame
 from rendergraph.runtime.renderer import Renderer, Stats, render
@@ -68,5 +69,6 @@ __all__ = [
     "plan",
     "previous",
     "render",
+    "render_batch",
     "shapes",
 ]

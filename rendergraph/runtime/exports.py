@@ -143,6 +143,9 @@ class CudaResult(Result):
     def _memory(self) -> CudaArray:
         buffer = self.lease.item.buffer
         assert isinstance(buffer, SharedBuffer)
+        assert self.lease.serial
+        if self.lease.serial <= buffer.gpu.queue.poll():  # even a wait that is over would take the GPU from Vulkan
+            return buffer.seen_by_cuda(self._loan, lambda stream: None)
         return buffer.seen_by_cuda(self._loan, partial(self.exports.timeline.wait_in_cuda, self.lease.serial))
 
     def array(self) -> Array:
@@ -152,7 +155,7 @@ class CudaResult(Result):
 
     def tensor(self, fields: tuple[str, ...]) -> CudaArray:
         self._taken = True
-        decode, packing, data = self.decoder
+        decode, packing, data = self.decoder.decode, self.decoder.packing, self.decoder.data
         memory = self._memory()
         if packing and data is not None and (fields or not packing.is_verbatim(data)):
             return _unpacked(memory, packing, data, fields)

@@ -65,6 +65,8 @@ class Sample:
     """Names with (lowest, start, highest) each. They become `--NAME X`, and sliders of the panel in a window."""
     options: Mapping[str, str] = field(default_factory=dict)
     """Names with a line of help each. `--NAME TEXT` reaches `build` as a keyword argument."""
+    write: Callable[[Graph, tuple[int, int], Path, int], object] | None = None
+    """For a sample that makes many files: `--write DIR --count N` calls `write(graph, size, folder, count)`."""
     warm_up: int = 0
     """Frames to render before a picture is taken, for a sample that builds on earlier frames."""
 

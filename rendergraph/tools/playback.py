@@ -21,6 +21,7 @@ from rendergraph.tools.panel import Panel
 
 _CAMERA_KEYS = "WASD, Space and Shift fly, a right drag looks round, the wheel zooms, Esc quits"
 _RATE, _SECONDS = 60, 5  # of a recording
+_COUNT = 100
 
 
 def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
@@ -40,6 +41,9 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
     add("--size", type=size_argument, metavar="WxH", help="in pixels (default: {}x{})".format(*sample.size))
     add("--mode", type=int, choices=modes, default=sample.mode, metavar="N", help="see below (default: %(default)s)")
     add("--time", type=_time_argument, default=0.0, metavar="T", help="the time in seconds to start at (default: 0)")
+    if sample.write:
+        add("--write", type=Path, metavar="DIR", help="write many frames' files there, with no window")
+        add("--count", type=_count_argument, metavar="N", help=f"how many to write (default: {_COUNT})")
     for name, text in sample.switches.items():
         add(_flag(name), dest=name, action=argparse.BooleanOptionalAction, default=name in sample.on, help=_plain(text))
     for name, (low, start, high) in sample.sliders.items():
@@ -53,6 +57,15 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
 def play(sample: Sample, args: argparse.Namespace) -> int:
     if args.seconds and not _is_video(args.out):
         raise Error("--seconds is the length of a video. Add --out FILE.mp4.")
+    if sample.write and (args.write or args.count):
+        if not args.write or args.out or args.report:
+            raise Error("--write DIR, with or without --count, takes the place of --out and --report.")
+        args.write.mkdir(parents=True, exist_ok=True)
+        sample.write(
+            sample.start(**_options(sample, args))[0], args.size or sample.size, args.write, args.count or _COUNT
+        )
+        print("Wrote", args.write)
+        return 0
     if args.out or args.report:
         _save(sample, args, args.out)
         print("Wrote", " and ".join(str(path) for path in (args.out, args.report) if path))
@@ -181,6 +194,12 @@ def _number_argument(low: float, high: float, text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:g}")
+
+
+def _count_argument(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
 
 
 def _time_argument(text: str) -> float:

@@ -122,7 +122,8 @@ def test_tensors_outlive_their_device_and_then_free_it(library):
     assert gpu.live
     held.clear()
     for _ in range(50):  # JAX lets go on a thread of its own
-        if gc.collect() is not None and gpu.live:
+        if gpu.live:
+            gc.collect()
             time.sleep(0.02)
     assert not gpu.live
 
