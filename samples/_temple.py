@@ -26,11 +26,11 @@ class Material(NamedTuple):
 
 STONE = Material((0.78, 0.68, 0.56), 0.6, veins=0.5)
 MARBLE = Material((0.8, 0.76, 0.7), 0.32, veins=1)
-GOLD, COPPER = Material((1, 0.7, 0.26), 0.24, 1), Material((0.95, 0.5, 0.34), 0.35, 1)
+GOLD, COPPER = Material((1, 0.62, 0.2), 0.24, 1), Material((0.95, 0.5, 0.34), 0.35, 1)
 SILVER = Material((0.92, 0.93, 0.95), 0.08, 1)
 RED, JADE = Material((0.62, 0.02, 0.015), 0.14), Material((0.01, 0.33, 0.3), 0.18)
 LAPIS = Material((0.02, 0.07, 0.5), 0.16)
-FIRE, LANTERN = Material((1, 0.5, 0.17), glow=1), Material((1, 0.36, 0.08), glow=0.25)
+FIRE, LANTERN = Material((1, 0.5, 0.17), glow=1), Material((1, 0.36, 0.08), glow=0.3)
 WATER, SKY = Material((0.004, 0.022, 0.03), 0.1, kind=1), Material((0, 0, 0), kind=2)
 
 
@@ -103,8 +103,8 @@ def things(time):
         gimbal = gimbal @ glm.rotate(0.8 + 0.2 * time / radius, (0, 1, 0))
     yield "ball", FIRE, place(CORE, 0.33)
 
-    balls = [(RED, 1.75, 0.48, -0.95, 0.52), (SILVER, 1.75, 0.48, 1.25, 0.6), (JADE, 2.7, 0.32, 0.62, 0.33)]
-    balls += [(GOLD, 2.72, 0.32, -0.35, 0.27), (LAPIS, 3.35, 0.16, -1.2, 0.3), (MARBLE, 1.5, 0.48, 0.2, 0.24)]
+    balls = [(RED, 1.75, 0.48, -0.95, 0.52), (SILVER, 1.75, 0.48, 1.5, 0.6), (JADE, 2.72, 0.32, 0.72, 0.33)]
+    balls += [(GOLD, 2.72, 0.32, -0.2, 0.27), (LAPIS, 3.36, 0.16, -0.72, 0.27), (MARBLE, 1.7, 0.48, 0.35, 0.22)]
     for material, distance, floor, bearing, size in balls:
         yield "ball", material, place((distance * np.sin(bearing), floor + size, distance * np.cos(bearing)), size)
     for lantern in range(18):

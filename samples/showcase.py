@@ -3,7 +3,7 @@
 Each pass names only its targets, and its shader names what it reads. From that the graph works out every barrier, and
 which images can share memory. The lake's reflection is the same few passes again, seen from under the water.
 
-Each switch turns off one pass, and whatever fed only that pass is left out with it. The other modes copy an image of
+Each switch turns off a pass or two, and whatever fed only those is left out too. The other modes copy an image of
 the G-buffer over the picture, so nothing after the G-buffer runs at all.
 """
 
@@ -18,14 +18,15 @@ from rendergraph import effects
 
 MODES = ["picture", "albedo", "normals", "ambient light"]
 SWITCHES = {
-    "shadows": "the sun's shadow map, which also cuts the haze into shafts",
+    "shadows": "shadow maps for the core and the sun, which also cut the haze into shafts",
     "ssao": "darken the ambient light in creases",
     "pbr": "metals, gloss and reflections, rather than matt paint",
     "bloom": "a glow round what is brighter than white",
     "taa": "smooth edges and noise over several frames",
     "tonemap": "roll highlights off, rather than clip them",
 }
-TO_SUN = glm.normalize(glm.vec3(-0.645, 0.13, -0.764))
+SLIDERS = {"exposure": (0.1, 0.7, 3), "glow": (0, 0.3, 1), "occlusion": (0, 2.8, 6)}  # lowest, start, highest
+TO_SUN = glm.normalize(glm.vec3(-0.622, 0.112, -0.783))
 UPSIDE_DOWN = glm.scale(glm.vec3(1, -1, 1))
 
 
@@ -36,15 +37,18 @@ def build(graph, shaders):
     graph["materials"] = [material._asdict() for material in materials]
     graph["noise"] = rg.Texture(noise(256, seed=2, roughness=1.55).astype(np.float16)), REPEAT
     graph["to_sun"], graph["core"] = TO_SUN, CORE
-    graph["to_shadow"] = rg.orthographic(-11, 11, -4, 8, -25, 40) @ glm.lookAt(TO_SUN, (0, 0, 0), (0, 1, 0))
-
     graph.image("screen", "rgba8_srgb")
-    graph["shadow_map"] = (
-        graph.image("sun_depth", "depth", size=(2048, 1024)),
-        rg.Sampler(wrap="border", compare="less"),
+
+    def add_shadows(light, size, matrix):
+        depth = graph.image(f"{light} depth", "depth", size=size)
+        graph[f"{light}_shadows"], graph[f"{light}_matrix"] = (depth, rg.Sampler(wrap="border", compare="less")), matrix
+        casting = graph.render_pass(f"shadows/{light}", depth=depth, bind={"to_shadow": matrix})
+        casting.draw_many(rg.Pipeline(vertex=folder / "shadow.vert", depth_bias=(2, 2)), shapes, which[:-2])
+
+    add_shadows(
+        "sun", (2048, 1024), rg.orthographic(-11, 11, -4, 8, -25, 40) @ glm.lookAt(TO_SUN, (0, 0, 0), (0, 1, 0))
     )
-    shadows = graph.render_pass("shadows", depth="sun_depth")
-    shadows.draw_many(rg.Pipeline(vertex=folder / "shadow.vert", depth_bias=(2, 2)), shapes, which[:-2])
+    add_shadows("core", (512, 512), rg.perspective(2.3, 1, 1.45, 5) @ glm.lookAt(CORE, (0, 0, 0), (0, 0, 1)))
     geometry = rg.Pipeline(vertex=folder / "gbuffer.vert", fragment=folder / "gbuffer.frag")
 
     def add_view(name, scale, which, reflection, occlude):
@@ -56,7 +60,7 @@ def build(graph, shaders):
         gbuffer["depth"] = depth, rg.Sampler("nearest")
         ambient, light = (graph.image(f"{name} {part}", "rgba16f", scale=scale) for part in ("ambient", "light"))
         graph.fullscreen_pass(ambient, folder / "ambient.frag", color=ambient, bind=gbuffer)
-        ambient = effects.ssao(graph, ambient, depth, radius=0.9, strength=2.2) if occlude else ambient
+        ambient = effects.ssao(graph, ambient, depth, radius=0.9) if occlude else ambient
         inputs = gbuffer | {"ambient": ambient, "reflection": reflection}
         graph.fullscreen_pass(light, folder / "light.frag", color=light, bind=inputs)
         return light
@@ -64,18 +68,21 @@ def build(graph, shaders):
     mirrored = add_view("mirror", 0.5, which[:-1], BLANK, occlude=False)
     light = add_view("main", 1.0, which, mirrored, occlude=True)
     light = effects.taa(graph, light, "main motion")
-    light = effects.bloom(graph, light, threshold=1.0, strength=0.22, spread=0.7)
-    effects.tonemap(graph, light, exposure=0.62, target="screen", name="tonemap")
+    light = effects.bloom(graph, light, threshold=1.0, spread=0.7)
+    effects.tonemap(graph, light, target="screen", name="tonemap")
     shown = [graph.copy_pass(f"show {image}", image, "screen") for image in ("main albedo", "main normals", "ssao")]
     last_camera = None
 
     def update(now):
         nonlocal last_camera
-        for name in SWITCHES.keys() - {"pbr"}:
-            graph.passes[name].enabled = name in now.switches
+        for name in ("shadows/sun", "shadows/core", "ssao", "taa", "bloom", "tonemap"):
+            graph.passes[name].enabled = name.partition("/")[0] in now.switches
         for mode, copy in enumerate(shown, 2):
             copy.enabled = now.mode == mode
         graph["pbr"], graph["time"] = "pbr" in now.switches, now.time
+        effects.adjust(graph, "tonemap", exposure=now.sliders["exposure"])
+        effects.adjust(graph, "bloom", strength=now.sliders["glow"])
+        effects.adjust(graph, "ssao", strength=now.sliders["occlusion"])
 
         steady, view = now.camera.projection(now.size), now.camera.view
         smoothed = "taa" in now.switches and now.mode == 1
@@ -94,8 +101,8 @@ def build(graph, shaders):
     return update
 
 
-camera = rg.Camera((2.3, 1.3, 9.6), fov_y=0.76, near=0.2, far=1000).look_at((-0.55, 1.62, 0))
-sample = rg.Sample(build, camera=camera, modes=MODES, switches=SWITCHES, on=SWITCHES, warm_up=11)
+camera = rg.Camera((2.3, 1.95, 9.9), fov_y=0.78, near=0.2, far=1000).look_at((-0.5, 1.5, 0))
+sample = rg.Sample(build, camera=camera, modes=MODES, switches=SWITCHES, on=SWITCHES, sliders=SLIDERS, warm_up=11)
 
 if __name__ == "__main__":
     sample.main()

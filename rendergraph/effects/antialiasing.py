@@ -11,7 +11,8 @@ from rendergraph.graph.graph import Graph
 from rendergraph.graph.resources import previous
 from rendergraph.graph.texture import Texture
 
-_JITTER_PERIOD = 16
+# Sixteen places in a pixel, each in a row and a column of its own, and each far from the one before.
+_JITTER = (np.outer(range(16), (7, 3)) % 16 + 0.5) / 16 - 0.5
 
 
 def fxaa(graph: Graph, source: str, *, target: str | None = None, name: str | None = None) -> str:
@@ -46,12 +47,6 @@ def taa(
 def jitter(projection: ArrayLike, frame: int, size: Size) -> glm.mat4x4:
     """`projection`, moved by less than half a pixel of an image of `size`, differently for each `frame`: for `taa`."""
     matrix = shader_values("jitter", {"projection": projection})["projection"]
-    index = whole(frame, "jitter: frame", 0, 2**63) % _JITTER_PERIOD + 1
-    for row, (base, side) in enumerate(zip((2, 3), pixel_size(size, "jitter: size"), strict=True)):
-        matrix[row] += matrix[3] * (2 * _halton(index, base) - 1) / side
+    pixels = _JITTER[whole(frame, "jitter: frame", 0, 2**63) % len(_JITTER)]
+    matrix[:2] += np.outer(2 * pixels / pixel_size(size, "jitter: size"), matrix[3])
     return glm.mat4(*matrix.T.ravel().tolist())
-
-
-def _halton(index: int, base: int) -> float:
-    """The digits of `index`, mirrored at the point: any run of these covers 0 to 1 evenly."""
-    return (index % base + _halton(index // base, base)) / base if index else 0.0

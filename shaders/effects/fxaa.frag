@@ -29,8 +29,9 @@ void main() {
         return;
 
     vec4 corners = vec4(luma_at(vec2(-1, -1)), luma_at(vec2(1, -1)), luma_at(vec2(-1, 1)), luma_at(vec2(1, 1)));
-    vec3 bend_x = vec3(corners.x + corners.y, sides.x + sides.y, corners.z + corners.w) - 2.0 * vec3(sides.z, here, sides.w);
-    vec3 bend_y = vec3(corners.x + corners.z, sides.z + sides.w, corners.y + corners.w) - 2.0 * vec3(sides.x, here, sides.y);
+    vec3 row = vec3(sides.x, here, sides.y), column = vec3(sides.z, here, sides.w);
+    vec3 bend_x = vec3(corners.x + corners.y, sides.x + sides.y, corners.z + corners.w) - 2.0 * column;
+    vec3 bend_y = vec3(corners.x + corners.z, sides.z + sides.w, corners.y + corners.w) - 2.0 * row;
     bool level_edge = dot(abs(bend_y), vec3(1, 2, 1)) >= dot(abs(bend_x), vec3(1, 2, 1));
 
     vec2 along = level_edge ? vec2(1, 0) : vec2(0, 1);

@@ -50,6 +50,9 @@ void main() {
 
     vec2 then = uv - moved;
     float frames = then == clamp(then, 0.0, 1.0) ? textureLod(history, then, 0.0).a : 0.0;
+    // Each sample between texels softens the past a little, so less of it is kept.
+    vec2 shift = moved * vec2(textureSize(history, 0)), between = abs(shift - round(shift));
+    frames = min(frames, 2.0 / max(max(between.x, between.y), 0.01));
     // What was seen before counts only as far as it is like something near here now. That prevents ghosts.
     vec3 before = clamp(squeeze(sharp_history(clamp(then, 0.0, 1.0))), low, high);
     result.rgb = finite_light(expand(mix(now, before, min(frames / (frames + 1.0), feedback))));

@@ -1,16 +1,24 @@
 #version 450
-// The light of the sky alone. It has an image of its own because SSAO must darken it, and not the sun.
-#include "surface.glsl"
+// The soft light, of the sky and of the core. SSAO darkens this image, and so leaves the sun alone.
+#include "sky.glsl"
 
-// Below the horizon is pale stone nearby, lit by the core.
+uniform sampler2DShadow core_shadows;
+
+const vec3 CORE_LIGHT = vec3(19.0, 9.0, 3.0);
+const vec3 CLOUD_LIGHT = vec3(0.075, 0.03, 0.01), GROUND_LIGHT = vec3(0.1, 0.055, 0.035);
+
 vec3 surroundings(vec3 direction, float blur) {
-    float ground = smoothstep(0.02 + blur, -0.1 - blur, direction.y);
-    return mix(1.25 * air(direction, blur), vec3(0.17, 0.1, 0.07), ground);
+    vec3 above = mix(sky(direction), air(direction, blur) + CLOUD_LIGHT, smoothstep(0.0, 0.25, blur));
+    return mix(0.25 * above + GROUND_LIGHT, 1.15 * above, smoothstep(-0.05 - blur, blur, direction.y));
 }
 
 void main() {
     Surface s = read_surface();
+    vec3 to_core = core - s.position;
+    float away = length(to_core);
     vec3 light = s.diffuse * surroundings(s.normal, 1.0);
+    float seen = softly_lit(core_shadows, core_matrix, s, to_core / away, 0.05);
+    light += seen * CORE_LIGHT * reflected(s, to_core / away, 0.2 / away) / (away * away);
     if (pbr && s.kind == 0) {
         vec3 mirrored = fresnel(s.specular, max(s.specular, 1.0 - s.roughness), dot(s.normal, s.to_eye));
         light += mirrored * surroundings(reflect(-s.to_eye, s.normal), s.roughness);

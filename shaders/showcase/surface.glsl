@@ -1,11 +1,11 @@
-// What both lighting passes need: the G-buffer read back as a surface, and the colour of the air.
+// What both lighting passes need: the G-buffer read back as a surface, and how it reflects light.
 
 layout(location = 0) in vec2 uv;
 layout(location = 0) out vec4 result;
 
 uniform sampler2D albedo, normals, finish, depth;
 uniform Scene {
-    mat4 view, projection, to_shadow;
+    mat4 view, projection, sun_matrix, core_matrix;
     vec3 to_sun, core;
     float time;
     int grain;
@@ -43,16 +43,39 @@ Surface read_surface() {
     return s;
 }
 
+// From 0 to 1, unlike its neighbours and unlike the last frame: TAA averages it away.
+float dither() {
+    return fract(dot(floor(gl_FragCoord.xy), vec2(0.7548777, 0.5698403)) + 0.618034 * grain);
+}
+
+// Whether a light sees a point. What its shadow map does not cover is lit.
+float lit(sampler2DShadow map, mat4 matrix, vec3 position) {
+    vec4 seen = matrix * vec4(position, 1);
+    seen /= max(seen.w, 1e-3);
+    return textureLod(map, vec3(0.5 + vec2(0.5, -0.5) * seen.xy, clamp(seen.z, 0.0, 0.999)), 0.0);
+}
+
+float softly_lit(sampler2DShadow map, mat4 matrix, Surface s, vec3 to_light, float blur) {
+    vec3 side = normalize(cross(to_light, vec3(0.01, 1, 0))), up = cross(side, to_light);
+    float sum = 0.0;
+    for (int i = 0; i < 4; i++) {
+        float angle = 2.0 * PI * (i + dither()) / 4.0;
+        sum += lit(map, matrix, s.position + blur * (1.3 * s.normal + side * cos(angle) + up * sin(angle)));
+    }
+    return sum / 4.0;
+}
+
 // Every surface becomes a mirror at a grazing angle.
 vec3 fresnel(vec3 head_on, vec3 grazing, float cosine) {
     return mix(head_on, grazing, pow(clamp(1.0 - cosine, 0.0, 1.0), 5.0));
 }
 
-// The clear evening sky, as a surface of some roughness reflects it: the rougher, the wider each band of colour.
-vec3 air(vec3 direction, float blur) {
-    float up = abs(direction.y), sunward = 0.5 + 0.5 * dot(direction, to_sun), wide = 1.0 + 2.5 * blur;
-    vec3 horizon = mix(vec3(0.36, 0.24, 0.36), vec3(1.6, 0.46, 0.09), pow(sunward, 5.0 / wide) / sqrt(wide));
-    vec3 high = mix(vec3(0.008, 0.04, 0.15), vec3(0.04, 0.19, 0.36), exp(-2.0 * up) * sunward + 0.6 * blur);
-    vec3 halo = vec3(1.5, 0.62, 0.14) * pow(sunward, 170.0 / (wide * wide)) / (wide * wide);
-    return mix(high, horizon, exp(-9.0 * up / wide) / sqrt(wide)) + halo;
+// The share of a light that reaches the eye: Lambert's diffuse, and microfacets with the GGX distribution.
+vec3 reflected(Surface s, vec3 to_light, float light_size) {
+    vec3 halfway = normalize(to_light + s.to_eye);
+    float nl = max(dot(s.normal, to_light), 0.0), nv = abs(dot(s.normal, s.to_eye)), nh = dot(s.normal, halfway);
+    float a = s.roughness * s.roughness + light_size / 2.0, peak = nh * nh * (a * a - 1.0) + 1.0;
+    float facets = a * a / (PI * peak * peak), visible = 0.5 / (mix(2.0 * nl * nv, nl + nv, a) + 1e-4);
+    vec3 mirrored = pbr ? fresnel(s.specular, vec3(1), dot(halfway, s.to_eye)) : vec3(0);
+    return nl * mix(s.diffuse / PI, vec3(s.kind == WATER ? 0.0 : facets * visible), mirrored);
 }
