@@ -3,7 +3,10 @@
     python benchmarks/tensors.py [bazalt wgpu moderngl zengl] [--seconds 1]
 
 The frame is bench.py's W3. Each peer is timed in a process of its own, with each of its ways to read back and each way
-to upload. Every frame is consumed by a torch kernel, and two are checked against numpy. It needs torch and CUDA.
+to upload. It needs torch and CUDA.
+
+  delivered  frames a second that arrive as tensors; two of them are checked against numpy
+  used       the same with a torch kernel on each frame, for which the GPU switches to CUDA and back
 """
 
 import argparse
@@ -15,6 +18,7 @@ import sys
 import warnings
 from collections import deque
 from dataclasses import replace
+from operator import itemgetter
 from types import SimpleNamespace
 
 import common
@@ -24,6 +28,7 @@ from measure import CHECKED, picture_of, throughput
 
 SIZES = common.Sizes()
 PEERS = ("bazalt", "wgpu", "moderngl", "zengl")
+COLUMNS = ("delivered", "used")
 TARGET = 3
 
 
@@ -53,7 +58,7 @@ def uploading(peer):
 
 def tensors(peer):
     graph, renderer = peer.two_passes(common.PATTERN, SIZES)
-    for variant, lag in (("tensor", 0), ("tensor, pipelined", 2)):
+    for variant, lag in (("tensor", 0), ("tensor, pipelined", 3)):
 
         def frame(params, frames=deque(maxlen=lag + 1)):  # noqa: B006
             graph["params"] = params
@@ -71,10 +76,12 @@ def measure(name, seconds):
         inputs = [common.params(i) for i in range(common.PERIOD)]
         inputs = run.prepare(inputs) if run.prepare else inputs
         consumed = replace(run, frame=lambda data, run=run: run.frame(data).clone())
-        fps = throughput(both, consumed, inputs, seconds)["fps"]
+        row = {"peer": name, "variant": variant, "device": peer.device}
+        for column, timed in zip(COLUMNS, (run, consumed), strict=True):
+            row[column] = throughput(both, timed, inputs, seconds)["fps"]
         pairs = ((picture_of(consumed, inputs, i).cpu().numpy(), common.reference_readback(SIZES, i)) for i in CHECKED)
         ok = all(bad_share(picture, expected, 1) <= MAX_BAD for picture, expected in pairs)
-        print(json.dumps({"peer": name, "variant": variant, "fps": fps, "ok": ok, "device": peer.device}), flush=True)
+        print(json.dumps(row | {"ok": ok}), flush=True)
 
 
 def main():
@@ -91,13 +98,15 @@ def main():
         command = [sys.executable, __file__, "--child", name, "--seconds", str(args.seconds)]
         lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
         rows += [json.loads(line) for line in lines if line.startswith(b"{")]
-    print(rows[0]["device"])
+    print(f"{rows[0]['device']:41} {COLUMNS[0]:>9} {COLUMNS[1]:>9}")
     for row in rows:
-        print("{peer:12} {variant:28} {fps:8.0f} frames/s".format(**row), "" if row["ok"] else "WRONG PICTURE")
-    best = max((row for row in rows if row["peer"] != "rendergraph"), key=lambda row: row["fps"])
-    ratio = rows[0]["fps"] / best["fps"]
-    print(f"frame.tensor is {ratio:.1f} times as fast as {best['peer']} ({best['variant']}); the target is {TARGET}.")
-    return 0 if ratio >= TARGET and all(row["ok"] for row in rows) else 1
+        print("{peer:12} {variant:28} {delivered:9.0f} {used:9.0f}".format(**row), "" if row["ok"] else "WRONG PICTURE")
+    ratios = []
+    for column in COLUMNS:
+        best = max((row for row in rows if row["peer"] != "rendergraph"), key=itemgetter(column))
+        ratios.append(max(row[column] for row in rows if row["variant"].startswith("tensor")) / best[column])
+        print(f"{column}: frame.tensor is {ratios[-1]:.2f} times as fast as {best['peer']} ({best['variant']})")
+    return 0 if min(ratios) >= TARGET and all(row["ok"] for row in rows) else 1
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Engine:
         self.writes = Writes(self.storage, context.uploads)
         self.timings = Timings(self.gpu.queue)
         self.landings = landings(context.allocator)
-        self.exports = Exports(context.allocator)
+        self.exports = Exports(context.allocator, context.pipelines)
         self.changes = graph._watchers.subscribe()
         self.request = Request(size, alias=alias)
         self.replay: Replay | None = None  # the next frame's, while nothing has changed

@@ -18,9 +18,11 @@ from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import AS_IT_IS, Scaling, Strided
 from rendergraph.tensors.driver import Cuda, Raw, call, cu
 from rendergraph.vk.buffers import Lease
-from rendergraph.vk.commands import EVERYTHING, Commands
+from rendergraph.vk.commands import EVERYTHING, Commands, Region
 from rendergraph.vk.external import SharedBuffer, SharedTimeline, cuda_of
 from rendergraph.vk.memory import Allocator
+from rendergraph.vk.packing import can_pack, pack
+from rendergraph.vk.pipelines import Pipelines
 from rendergraph.vk.queues import Signal
 
 _BACKLOG = 32  # frames that CUDA may fall behind before render() waits for it
@@ -30,19 +32,24 @@ _MOST_LEASES = 64  # beyond this, users are collecting tensors, and get ordinary
 class SharedLanding(Landing):
     buffer: SharedBuffer
 
+    def __init__(self, cuda: Cuda, pipelines: Pipelines, allocator: Allocator, nbytes: int) -> None:
+        super().__init__(SharedBuffer(allocator, cuda, nbytes))
+        self._pipelines = pipelines
+
+    def fill(self, commands: Commands, reading: Reading) -> object:
+        if isinstance(reading.source, Region) and can_pack(reading.source, self.buffer):
+            return pack(commands, self._pipelines, reading.source, self.buffer)
+        return super().fill(commands, reading)
+
     def finish(self, commands: Commands) -> None:
         self.buffer.give_to_cuda(commands)
-
-
-def _in_cuda(cuda: Cuda, allocator: Allocator, nbytes: int) -> Landing:
-    return SharedLanding(SharedBuffer(allocator, cuda, nbytes))
 
 
 class Exports:
     """One renderer's landings in CUDA. It does not touch CUDA until a tensor is asked for."""
 
-    def __init__(self, allocator: Allocator) -> None:
-        self._allocator, self._gpu = allocator, allocator.gpu
+    def __init__(self, allocator: Allocator, pipelines: Pipelines) -> None:
+        self._allocator, self._pipelines, self._gpu = allocator, pipelines, allocator.gpu
         self.wanted: set[View] = set()
         self.closed = False
         self.dropped: deque[Lease[Landing]] = deque()  # the collector may add to this at any time
@@ -61,7 +68,7 @@ class Exports:
     @cached_property
     def pool(self) -> Landings:
         assert self.cuda
-        return Landings(self._allocator, partial(_in_cuda, self.cuda))
+        return Landings(self._allocator, partial(SharedLanding, self.cuda, self._pipelines))
 
     @property
     def can_land(self) -> bool:

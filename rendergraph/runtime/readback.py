@@ -75,10 +75,15 @@ class Landing:
             if len(self.copies) >= _COPIES_KEPT:
                 self.copies.clear()
             commands = Commands(self.buffer.gpu, "readback")
-            commands.copy(reading.source, self.buffer, aspect=reading.aspect)
+            needs = self.fill(commands, reading)
             self.finish(commands)
-            self.copies[key] = commands.end()
+            self.copies[key] = commands.end(needs)
         return self.copies[key].raw
+
+    def fill(self, commands: Commands, reading: Reading) -> object:
+        """Returns what the commands need, besides their source."""
+        commands.copy(reading.source, self.buffer, aspect=reading.aspect)
+        return None
 
     def finish(self, commands: Commands) -> None:
         commands.barrier(TO_HOST)

@@ -9,7 +9,10 @@ import pytest
 from programs import ADD, FLAT, MANY, hlsl, quad
 
 import rendergraph as rg
+from rendergraph.runtime.readback import Landing
+from rendergraph.vk.commands import EVERYTHING
 from rendergraph.vk.external import cuda_of
+from rendergraph.vk.packing import can_pack, pack
 
 PARTICLES = hlsl("""
 struct P { float3 position; float mass; float4 color; uint id; }; RWStructuredBuffer<P> particles;
@@ -88,6 +91,22 @@ def test_buffers_depth_and_stencil(device):
                 np.testing.assert_array_equal(host(frame.tensor(name)), frame[name], strict=True)
         with pytest.raises(rg.GraphError, match=r'render\(read=\["screen"\]\)'):
             frame.tensor("screen")
+
+
+@pytest.mark.parametrize("view", [rg.View("layers"), rg.View("layers", mip=1, layer=2)], ids=str)
+def test_the_dispatch_that_fills_cuda_s_memory_is_exact(device, monkeypatch, view):
+    def fill(landing, commands, reading):
+        assert can_pack(reading.source, landing.buffer)
+        return pack(commands, device._context.pipelines, reading.source, landing.buffer)
+
+    monkeypatch.setattr(Landing, "fill", fill)
+    monkeypatch.setattr("rendergraph.runtime.readback.TO_HOST", (*EVERYTHING[:2], 0x4000, 0x2000))
+    graph, shape = rg.Graph(), (3, 19, 67, 4) if view.mip is None else (9, 33, 4)
+    graph.image("layers", layers=3, mips=2, persistent=True)
+    with rg.Renderer(graph, (67, 19), device=device) as renderer:
+        for seed in range(3):
+            renderer.write(view, pixels := np.random.default_rng(seed).integers(0, 256, shape, dtype="u1"))
+            np.testing.assert_array_equal(host(renderer.render(view).tensor(view)), pixels, strict=True)
 
 
 def test_tensors_stay_valid_while_they_are_held():
