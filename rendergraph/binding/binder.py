@@ -62,6 +62,7 @@ class Binder:
             bound.owner
             for bound in (self.passes.values() if changes.assets else ())
             if any(asset._reshapes != reshapes for asset, reshapes in bound.assets)
+            or (bound.offsets_indices and any(asset in changes.assets for asset, _ in bound.assets))
         }
         forced = set(owners) if changes.everything else reshaped
         structures = {owner: _structure(owner) for owner in forced | changes.passes if owner._in_graph}

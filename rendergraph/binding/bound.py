@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from rendergraph.binding.access import PassSpec
@@ -113,3 +114,8 @@ class BoundPass:
     extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
     record: Callable[..., None] | None = None
     missing: str | None = None  # what nobody bound; it is an error only while the pass is enabled
+
+    @cached_property
+    def offsets_indices(self) -> bool:
+        """Then the range of a draw's vertices depends on what the indices are, not only on their number."""
+        return any(draw.base_vertex for draw in self.draws)

@@ -136,7 +136,8 @@ class Graph(Scope):
 
     def remove(self, name: str) -> None:
         """Forget an image or buffer. The output goes back to its default declaration."""
-        if self._images.pop(instance(name, str, "Graph.remove"), None) is None and self._buffers.pop(name, None) is None:
+        instance(name, str, "Graph.remove")
+        if self._images.pop(name, None) is None and self._buffers.pop(name, None) is None:
             known = [*self._images, *self._buffers]
             raise refuse("Graph.remove", f'there is no image or buffer "{name}". {suggestion(name, known)}')
         self._images.setdefault(self._output, Graph(self._output)._images[self._output])

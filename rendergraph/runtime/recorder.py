@@ -103,6 +103,7 @@ def _identity(step: Step, world: World, slot: int) -> Hashable:
         tuple(
             (world.physical[use.resource], use.mask, use.layout) for use in step.uses if use.role is not Role.RESOLVE
         ),
+        tuple(world.layouts[use.view.name] for use in step.uses if use.view and use.role in (Role.VERTEX, Role.INDEX)),
         tuple(blocks),
         tuple(objects.buffer for (owner, _), objects in transforms.objects.items() if owner is bound.owner),
         bound.extent and tuple(transforms.builtins(Builtin(bound.extent))),

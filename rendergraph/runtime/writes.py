@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,7 @@ class Writes:
     def _packed(self, name: str, array: Array, where: str) -> Array:
         layout, data = self._storage.layouts[name], getattr(self._storage.declarations[name], "data", None)
         raw = data is None and array.dtype == np.uint8  # as it was read back
-        if data is not None and not layout.users and not data.dtype.names:
+        if data is not None and not layout.users and (array.dtype.names or not data.dtype.names):
             array = _like(array, data, where)
         packing = packing_for(array, () if raw else layout.users, where)
         if packing.nbytes > layout.nbytes:
@@ -86,9 +87,23 @@ class Writes:
 
 def _like(array: Array, data: Array, where: str) -> Array:
     try:
-        return convert(array, data.dtype)
+        return _as_type(array, data.dtype)
     except (ValueError, TypeError) as error:
         raise BindingError(f"{where}: it holds {data.dtype}, and got {describe(array)}: {error}.") from None
+
+
+def _as_type(array: Array, dtype: np.dtype[Any]) -> Array:
+    """Fields go by name."""
+    if not dtype.names or array.dtype == dtype:
+        return convert(array, dtype)
+    records = np.zeros(array.shape, dtype)
+    for name in dtype.names:
+        if name not in (array.dtype.names or ()):
+            raise ValueError(f'it lacks the field "{name}"')
+        if array[name].shape != records[name].shape:
+            raise ValueError(f'the field "{name}" has another shape')
+        records[name] = _as_type(array[name], dtype[name].base)
+    return records
 
 
 def _fill_image(region: Region, stencil: bool, staged: Staged, commands: Commands) -> None:

@@ -100,14 +100,20 @@ class Pool(Generic[_T]):
             self._idle.append(self._returned.popleft())
             self.lent -= 1
         self._idle = [entry for entry in self._idle if entry[0] + _IDLE_SUBMISSIONS > queue.submitted]
-        for index, (serial, has, _) in enumerate(self._idle):
-            if has == size and (serial <= queue.completed or serial <= queue.poll()):
-                item = self._idle.pop(index)[2]
-                break
-        else:
-            item = self._make(size)
+        index = self._newest(size, queue.completed)
+        if index is None and self._idle:
+            index = self._newest(size, queue.poll())
+        item = self._make(size) if index is None else self._idle.pop(index)[2]
         self.lent += 1
         return Lease(self, size, item)
+
+    def _newest(self, size: int, completed: int) -> int | None:
+        """Taking the oldest would keep all that a burst has left behind in use for ever."""
+        for index in range(len(self._idle) - 1, -1, -1):
+            serial, has, _ = self._idle[index]
+            if has == size and serial <= completed:
+                return index
+        return None
 
     @property
     def closed(self) -> bool:

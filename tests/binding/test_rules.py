@@ -289,3 +289,47 @@ def test_samplers_that_are_no_longer_bound_are_freed(device):
             renderer.wait()
             live.append(device._gpu.live)
     assert live[-1] <= live[9]
+
+
+def _drawn_from_a_buffer(graph, position):
+    bind = {"camera": EYE, "model": EYE, "color": (1, 1, 1, 1)}
+    graph.render_pass("scene", color="screen").draw(rg.Pipeline(MESH), rg.Mesh(position=position), count=3, bind=bind)
+
+
+COVER = [(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]
+
+
+def test_a_write_to_a_buffer_of_vertices_goes_by_field_name(device):
+    graph, reordered = float_graph(), np.zeros(3, [("weight", "i8"), ("position", "f8", 3)])
+    graph.buffer("vertices", np.zeros(3, [("position", "f4", 3), ("weight", "f4")]))
+    _drawn_from_a_buffer(graph, "vertices")
+    reordered["position"], reordered["weight"] = COVER, 7
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        renderer.write("vertices", reordered)
+        assert pixel(renderer) == [1] * 4 and renderer.read("vertices")["weight"].tolist() == [7] * 3
+        with pytest.raises(rg.BindingError, match='lacks the field "position"'):
+            renderer.write("vertices", reordered[["weight"]])
+
+
+def test_a_draw_follows_the_layout_that_a_later_pass_gives_its_buffer(device):
+    graph = float_graph()
+    graph.buffer("points", nbytes=48, persistent=True)
+    _drawn_from_a_buffer(graph, "points")
+    padded = glsl("""buffer Points { vec3 points[]; }; layout(local_size_x = 1) in;
+        void main() { points[0] = vec3(-1, -1, 0); points[1] = vec3(3, -1, 0); points[2] = vec3(-1, 3, 0); }""")
+    with rg.Renderer(graph, (4, 4), device=device, frames_in_flight=1) as renderer:
+        assert not renderer.render("screen")["screen"].any()
+        graph.compute_pass("fill", padded, threads=1)
+        renderer.render()
+        assert renderer.render("screen")["screen"].all()
+
+
+def test_a_draws_range_is_checked_again_when_its_indices_change(device):
+    graph, mesh = float_graph(), rg.Mesh([0, 1, 2, 3, 3, 3], position=[(0, 0, 0), *COVER])
+    bind = {"camera": EYE, "model": EYE, "color": (1, 1, 1, 1)}
+    graph.render_pass("scene", color="screen").draw(rg.Pipeline(MESH), mesh, count=3, base_vertex=1, bind=bind)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert pixel(renderer) == [1] * 4
+        mesh.update([3, 3, 3, 0, 1, 2])
+        with pytest.raises(rg.GraphError, match="vertices 4 to 4 of a mesh of 4"):
+            renderer.render()

@@ -23,8 +23,11 @@ class Usage(NamedTuple):
     resident_bytes: int
 
 
-def usage(device, renderer):
-    renderer.wait()
+def usage(device, scene, renderer):
+    for _ in range(70):  # pools grow with how far the GPU happens to lag, and let go of what stays idle
+        scene.write(renderer, 0), scene.set_red(0, 2)
+        scene.check(renderer)
+        renderer.wait()
     gc.collect()
     renderer.wait()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
@@ -58,11 +61,10 @@ def test_memory_and_handles_stay_flat(device):
         for period in range(1, periods + 1):
             run_period(scene, renderer)
             if period % (periods // 6) == 0 or period == periods:
-                seen.append(usage(device, renderer))
+                seen.append(usage(device, scene, renderer))
                 print(f"{renderer.stats.frames:9,} frames: {seen[-1]}")
     early, late = (Usage(*map(max, zip(*part, strict=True))) for part in (seen[:3], seen[3:]))
-    # Pools hold a buffer more or less, depending on how far the GPU happens to lag.
-    assert late.handles <= early.handles + 6
+    assert late.handles <= early.handles
     assert late.device_bytes <= early.device_bytes
     assert late.python_blocks <= early.python_blocks + 500
     assert late.resident_bytes <= early.resident_bytes + (8 << 20)
