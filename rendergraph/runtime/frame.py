@@ -1,6 +1,7 @@
 """A frame that was submitted."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,8 @@ def _not_read(view: View) -> NotReadError:
 
 def _check_fields(view: View, fields: tuple[str, ...], array: Array | None) -> None:
     """DLPack has no structured types, so `fields` must lead to plain numbers."""
-    path, dtype = view.name, np.dtype(np.uint8) if array is None else array.dtype
+    path = view.name
+    dtype: np.dtype[Any] = np.dtype(np.uint8) if array is None else array.dtype
     for name in (*fields, None):
         if name not in (dtype.names or (None,)):
             choices = quoted(f"{path}.{field}" for field in dtype.names or ()) or f'"{path}"'
