@@ -134,7 +134,7 @@ class Use(NamedTuple):
     layout: Layout = Layout.UNDEFINED
 
     def in_layout(self, layout: Layout) -> "Use":
-        return self._make((*self[:-1], layout))
+        return Use(*self[:-1], layout)
 
 
 class Step(NamedTuple):

@@ -158,7 +158,7 @@ class Interpreter(Declared):
 
     def _bypass(self, each):
         for cell in self.writes(each):
-            if each.bypass and cell[0] == each.bypass[0]:
+            if each.bypass and cell[0] == each.bypass[0] != each.bypass[1]:
                 self._origins = frozenset()
                 self._write(cell, self._planes((each.bypass[1], *cell[1:])))
 
