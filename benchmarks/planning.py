@@ -9,7 +9,6 @@ the median of a few runs, with the shaders already compiled.
 import gc
 import sys
 import time
-from collections.abc import Callable
 from random import Random
 from statistics import median
 
@@ -57,22 +56,23 @@ def wide(passes: int) -> rg.Graph:
     return graph
 
 
-def seconds(make: Callable[[int], rg.Graph], passes: int) -> float:
-    graph, times = make(passes), []
-    assert len(rg.plan(graph, SIZE).passes) == passes
-    for _ in range(RUNS):
-        gc.collect()
-        start = time.process_time()
-        rg.plan(graph, SIZE)
-        times.append(time.process_time() - start)
-    return median(times)
+def seconds(graph: rg.Graph) -> float:
+    gc.collect()
+    start = time.process_time()
+    plan = rg.plan(graph, SIZE)
+    elapsed = time.process_time() - start
+    assert not plan.culled
+    return elapsed
 
 
 def main() -> int:
     print("| Graph | 100 passes | 1,000 passes | Ratio |\n|---|---|---|---|")
     missed = False
     for make in (chain, wide):
-        small, large = seconds(make, 100), seconds(make, 1000)
+        graphs = make(100), make(1000)
+        # They take turns, so that a machine whose speed drifts does not tilt the ratio. The first run compiles.
+        runs = [[seconds(graph) for graph in graphs] for _ in range(RUNS + 1)][1:]
+        small, large = map(median, zip(*runs, strict=True))
         print(f"| {make.__name__} | {small * 1e3:.1f} ms | {large * 1e3:.0f} ms | {large / small:.1f} |")
         missed |= large > MOST_SECONDS or large > MOST_GROWTH * small
     return missed
