@@ -120,6 +120,7 @@ class Exports:
         self.closed = True
         if "pool" in vars(self):
             self.pool.close()
+        vars(self).pop("_pipelines", None)  # a frame that is kept must not keep the device's pipeline cache
         self.dropped.clear()
         while self._draining:
             self._reclaim(*self._draining.popleft())

@@ -31,6 +31,9 @@ class Show:
             self.frame()
         expected = self.frame()
         assert expected[0, 0, 0] == self.shade and expected[0, 0, 1] in (127, 128)
+        self.awaits(expected)
+
+    def awaits(self, expected):
         for _ in range(2000):
             x, y = glfw.get_window_pos(self.window.handle)
             box = x, y, x + expected.shape[1], y + expected.shape[0]
@@ -114,6 +117,16 @@ def sizes_are_pixels_and_may_be_zero(show, driver, patch):
     show.recovers()
 
 
+def other_outputs(show, driver, patch):
+    graph = show.fill._graph
+    graph.image("screen", "rgba8_srgb", clear=(0, 0.5, 1, 1))
+    for enabled in (True, False):
+        show.fill.enabled = enabled
+        expected = [show.frame() for _ in range(5)][-1]
+        assert expected[0, 0, 1] in (187, 188) and expected[0, 0, 2] == 255 * (not enabled)
+        show.awaits(expected)
+
+
 def lost(show, driver, patch):
     driver.fail_once(DEVICE_LOST, name="vkAcquireNextImageKHR")
     for _ in range(2):
@@ -150,7 +163,7 @@ def indices_out_of_order(show, driver, patch):
 
 def main():
     stories = codes, no_image_for_a_while, out_of_memory, no_extent_as_on_wayland, sizes_are_pixels_and_may_be_zero
-    for story in (*stories, lost, indices_out_of_order):
+    for story in (*stories, other_outputs, lost, indices_out_of_order):
         graph = rg.Graph()
         fill = graph.fullscreen_pass("fill", FLAT, color="screen")
         with pytest.MonkeyPatch.context() as patch:

@@ -68,6 +68,19 @@ def test_a_new_device_survives_a_failure_at_every_place_that_calls_vulkan(driver
     assert driver.alive == {}
 
 
+def test_large_uploads_survive_a_failure_at_every_place(device, driver):
+    """They take the transfer queue, where there is one."""
+    scene, errors = Scene(), []
+    with rg.Renderer(scene.graph, (4, 4), device=device) as renderer:
+        scene.check(renderer)
+        driver.fail_each_place_once(OUT_OF_DEVICE_MEMORY)
+        for red in (60, 70, 80):
+            scene.set_red(red, size=512)
+            insist(lambda: scene.check(renderer), errors)
+        driver.fail = {}.get
+    assert errors
+
+
 def test_a_failure_while_closing_still_closes(device, driver):
     scene = Scene()
     renderer = rg.Renderer(scene.graph, (4, 4), device=device)
@@ -85,7 +98,8 @@ def test_after_a_lost_device_a_new_renderer_runs_the_same_graph(driver, name):
     renderer = rg.Renderer(scene.graph, (4, 4))
     scene.check(renderer)
     kept, color = renderer.render("screen")["screen"], scene.color
-    driver.fail_once(DEVICE_LOST, name=name)
+    renderer.wait()
+    driver.fail = {"vkGetSemaphoreCounterValue": 0, name: DEVICE_LOST}.get  # however fast, no frame ends unawaited
     with pytest.raises(rg.DeviceError, match="Make a new Device"):
         renderer.render()
         renderer.render("screen")["screen"]
@@ -94,6 +108,7 @@ def test_after_a_lost_device_a_new_renderer_runs_the_same_graph(driver, name):
     for use in (renderer.render, renderer.read, renderer.wait):
         with pytest.raises(rg.DeviceError, match="lost"):
             use()
+    driver.fail = {}.get
     scene.set_objects(3)  # the graph is plain data, and still takes values
     with rg.Renderer(scene.graph, (4, 4)) as second:
         scene.check(second)

@@ -28,6 +28,7 @@ def usage(device, scene, renderer):
         scene.write(renderer, 0), scene.set_red(0, 2)
         scene.check(renderer)
         renderer.wait()
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()  # it holds names that were looked up
     gc.collect()
     renderer.wait()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
