@@ -62,16 +62,11 @@ def release(value: Array | Refs) -> Any:
 
 
 def _ref(value: Any) -> Ref | None:
-    match value:
-        case str():
-            return Ref(View(value))
-        case View() | Texture():
-            return Ref(value)
-        case Sampler():
-            return Ref(sampler=value)
-        case (str() | View() | Texture() as image, Sampler() as sampler):
-            return Ref(View(image) if isinstance(image, str) else image, sampler)
-    return None
+    is_pair = isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[1], Sampler)
+    target, sampler = value if is_pair else (value, None)
+    if isinstance(target, str | View | Texture):
+        return Ref(View(target) if isinstance(target, str) else target, sampler)
+    return Ref(sampler=value) if isinstance(value, Sampler) else None
 
 
 def _refs(value: Any) -> Refs:

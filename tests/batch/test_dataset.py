@@ -20,7 +20,8 @@ def test_the_dataset_s_labels_agree_with_its_geometry(device, tmp_path):
         eye = np.dstack([x / projection[0, 0] * depth, y / projection[1, 1] * depth, -depth, np.ones_like(x)])
         world = (eye @ np.linalg.inv(view).T)[..., :3]
         assert ((depth == 0) == (ids == 0)).all()
-        assert abs(world[ids == 1][:, 1]).max() < 0.01 and (normal[ids == 1] == (0, 1, 0)).all()
+        assert abs(world[ids == 1][:, 1]).max() < 0.01
+        assert abs(normal[ids == 1] - (0, 1, 0)).max() <= 2**-11  # a driver may round to float16 towards zero
         spheres = [each for each in np.unique(ids) if each and each % 3 == 0]
         assert spheres
         for each in spheres:

@@ -64,8 +64,20 @@ def trilinear(monkeypatch):
     )
 
 
+@pytest.fixture
+def exact_mips(monkeypatch):
+    """Drivers round an 8-bit mip up or down as they like, and that adds up along the chain. Floats do not drift."""
+    texels = rg.Texture._texels
+
+    def as_floats(self, array):
+        found = texels(self, array)
+        return (found / 255).astype("f4") if found.dtype == np.uint8 and self._mips and not self._srgb else found
+
+    monkeypatch.setattr(rg.Texture, "_texels", as_floats)
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_a_sample_gives_its_stored_picture(case, shoot, trilinear, tmp_path):
+def test_a_sample_gives_its_stored_picture(case, shoot, trilinear, exact_mips, tmp_path):
     name, size, settings = CASES[case]
     picture = shoot(name, size, time=TIME, **settings)[..., :3]
     if os.environ.get("STORE_PICTURES"):
