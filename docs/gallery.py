@@ -17,7 +17,7 @@ SECTIONS = {
     "instancing anti_aliasing",
     "Light and several passes": "render_passes framebuffers gamma shadow_mapping point_shadows normal_mapping "
     "hdr bloom deferred_shading ssao pbr",
-    "The graph itself": "resource_aliasing particles gpu_culling showcase",
+    "The graph itself": "resource_aliasing particles gpu_culling dataset showcase",
 }
 
 OPENING = f"""\

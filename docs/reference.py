@@ -46,7 +46,7 @@ def members(kind):
 
 def is_made_by_users(kind):
     handed_out = (rg.Error, rg.Pass, rg.Draw, rg.DrawMany, rg.Frame, rg.Plan, rg.Stats, rg.Tick, rg.Moment)
-    return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.ModelPart))
+    return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart))
 
 
 def signature(function):

@@ -5,12 +5,12 @@ from rendergraph.errors import BindingError, DeviceError, Error, GraphError, Sha
 from rendergraph.graph import shapes
 from rendergraph.graph.camera import Camera, cube_views, orthographic, perspective
 from rendergraph.graph.draws import Draw, DrawMany
-from rendergraph.graph.graph import FrameBuffer, Graph
+from rendergraph.graph.graph import Graph
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.models import ModelPart, load_model
 from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPass
 from rendergraph.graph.pipeline import Blend, Pipeline, Stencil
-from rendergraph.graph.resources import View, previous
+from rendergraph.graph.resources import FrameBuffer, ImageInfo, View, previous
 from rendergraph.graph.shader import Shader
 from rendergraph.graph.texture import Sampler, Texture
 from rendergraph.planner.plan import Plan, plan
@@ -40,6 +40,7 @@ __all__ = [
     "FullscreenPass",
     "Graph",
     "GraphError",
+    "ImageInfo",
     "Mesh",
     "ModelPart",
     "Moment",

@@ -6,6 +6,7 @@ from pyglm import glm
 
 from rendergraph.effects.chain import Chain
 from rendergraph.effects.options import shader_values
+from rendergraph.formats import FORMATS
 from rendergraph.graph.checks import Size, pixel_size, refuse, whole
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.resources import previous
@@ -36,7 +37,7 @@ def taa(
     """
     chain = Chain("taa", graph, source, target, name, feedback=feedback)
     if motion is not None:
-        format = chain.color_image(motion, "motion").format
+        format = FORMATS[chain.color_image(motion, "motion").format]
         if format.channels < 2 or not format.dtype.startswith("float"):
             raise refuse("taa: motion", f'needs two signed channels, as in "rg16f", but "{motion}" is "{format.name}".')
     history = chain.image("history", chain.float_format, like=target)

@@ -3,17 +3,17 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from rendergraph import bundled
 from rendergraph.effects.options import OPTIONS, shader_values
 from rendergraph.errors import one_of
-from rendergraph.formats import FormatName
+from rendergraph.formats import FORMATS, FormatName
 from rendergraph.graph.checks import instance, refuse
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import Name
 from rendergraph.graph.pipeline import BlendName, Pipeline
-from rendergraph.graph.resources import Image
+from rendergraph.graph.resources import ImageInfo
 
 
 def adjust(graph: Graph, name: str, /, **options: Any) -> None:
@@ -37,13 +37,13 @@ class Chain:
     ) -> None:
         self._effect, self._graph = effect, instance(graph, Graph, f"{effect}: graph")
         self._source, self._target = self.color_image(source, "source"), target
-        if target is not None and self.color_image(target, "target") is self._source:
+        if target is not None and self.color_image(target, "target") == self._source:
             raise refuse(effect, f'cannot read and write "{source}" at once. Give another target, or none.')
         self._options = shader_values(effect, options)
         self._name = self._choose_name(target if name is None else instance(name, str, f"{effect}: name"))
         self.result = self._name if target is None else target
 
-    def flat_image(self, name: str, role: str) -> Image:
+    def flat_image(self, name: str, role: str) -> ImageInfo:
         """The declaration of an input, which a shader must be able to sample as a plain 2D image."""
         what, images = f"{self._effect}: {role}", self._graph.frame_buffer
         image = images[one_of(name, images, what)]
@@ -51,16 +51,16 @@ class Chain:
             raise refuse(what, f'"{name}" has several samples or layers. Resolve it or copy one with a copy_pass.')
         return image
 
-    def color_image(self, name: str, role: str) -> Image:
+    def color_image(self, name: str, role: str) -> ImageInfo:
         image = self.flat_image(name, role)
-        if image.format.depth or image.format.scalar != "float":
-            raise refuse(f"{self._effect}: {role}", f'needs colours, but "{name}" is a "{image.format.name}" image.')
+        if FORMATS[image.format].depth or FORMATS[image.format].scalar != "float":
+            raise refuse(f"{self._effect}: {role}", f'needs colours, but "{name}" is a "{image.format}" image.')
         return image
 
     @property
     def float_format(self) -> FormatName:
         """A format for work in progress that loses nothing visible of the source."""
-        return "rgba32f" if self._source.format.dtype in ("float32", "uint16") else "rgba16f"
+        return "rgba32f" if FORMATS[self._source.format].dtype in ("float32", "uint16") else "rgba16f"
 
     def image(self, part: str, format: FormatName, *, like: str | None = None, scale: float = 1, mips: int = 1) -> str:
         return self._graph.image(f"{self._name}/{part}", format, like=like or self._source.name, scale=scale, mips=mips)
@@ -78,7 +78,7 @@ class Chain:
         """Add the last pass. Nothing else reads what the inner ones write, so they are culled when it is off."""
         source = self._source
         if self._target is None:
-            self._graph.image(self.result, format or cast(FormatName, source.format.name), like=source.name)
+            self._graph.image(self.result, format or source.format, like=source.name)
         self._graph.fullscreen_pass(
             self._name,
             _shader(shader),

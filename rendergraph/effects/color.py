@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.effects.chain import Chain
 from rendergraph.effects.options import Curve
+from rendergraph.formats import FORMATS
 from rendergraph.graph.graph import Graph
 
 
@@ -33,7 +34,7 @@ def tonemap(
     Without `target`, the result is "rgba8". A target with an sRGB format ends up with the same bytes.
     """
     chain = Chain("tonemap", graph, source, target, name, curve=curve, exposure=exposure)
-    encode = target is None or not graph.frame_buffer[target].format.srgb
+    encode = target is None or not FORMATS[graph.frame_buffer[target].format].srgb
     return chain.finish("tonemap", "curve", "exposure", format="rgba8", source=source, encode=encode)
 
 
@@ -51,5 +52,5 @@ def color_grade(
     The table spans the colours from 0 to 1, as they are stored. `amount` fades from the source (0) to the table (1).
     """
     chain = Chain("color_grade", graph, source, target, name, lut=lut, amount=amount)
-    srgb = graph.frame_buffer[source].format.srgb
+    srgb = FORMATS[graph.frame_buffer[source].format].srgb
     return chain.finish("color_grade", "lut", "amount", source=source, srgb=srgb)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from rendergraph.effects.chain import Chain
+from rendergraph.formats import FORMATS
 from rendergraph.graph.checks import refuse
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.resources import View
@@ -31,7 +32,7 @@ def ssao(
     """
     given = {} if projection is None else {"projection": projection}
     chain = Chain("ssao", graph, source, target, name, radius=radius, strength=strength, **given)
-    format = chain.flat_image(depth, "depth").format
+    format = FORMATS[chain.flat_image(depth, "depth").format]
     if not format.depth and format.name != "r32f":
         raise refuse("ssao: depth", f'needs a depth image, or "r32f", but "{depth}" is "{format.name}".')
     noisy, texels = chain.image("noisy", "r8", like=depth), (depth, _UNFILTERED)
@@ -54,7 +55,7 @@ def outline(
     A pixel is inside where the mask's stencil or unsigned integer is not 0, or where its first colour is above a half.
     """
     chain = Chain("outline", graph, source, target, name, width=width, color=color)
-    format = chain.flat_image(mask, "mask").format
+    format = FORMATS[chain.flat_image(mask, "mask").format]
     if format.name == "depth" or format.scalar == "int":
         raise refuse("outline: mask", f'needs a stencil, colours or unsigned integers, not "{format.name}".')
     shader = "outline_uint" if format.stencil or format.scalar == "uint" else "outline_float"

@@ -24,14 +24,13 @@ from rendergraph.graph.passes import (
     Threads,
 )
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import Buffer, Clear, Image, clear_numbers, clear_value
+from rendergraph.graph.resources import Buffer, Clear, FrameBuffer, Image, clear_numbers, clear_value
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.graph.values import Bindings, Scope, capture_all
 from rendergraph.spirv.interface import Recipe
 
 MAX_PASSES = 10_000
 
-FrameBuffer = Mapping[str, Image]
 Bypass = Mapping[str, str] | None
 _P = TypeVar("_P", bound=Pass)
 
@@ -57,7 +56,7 @@ class Graph(Scope):
     @property
     def frame_buffer(self) -> FrameBuffer:
         """The named images."""
-        return MappingProxyType(self._images)
+        return FrameBuffer(self._images)
 
     @property
     def passes(self) -> Mapping[str, Pass]:

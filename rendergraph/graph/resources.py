@@ -1,13 +1,13 @@
 """A graph's named images and buffers, and views of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from rendergraph.errors import Site
-from rendergraph.formats import Format
+from rendergraph.formats import Format, FormatName
 from rendergraph.graph.checks import Array, Size, flag, instance, items, numbers, refuse, whole
 
 Clear = float | Sequence[float]
@@ -65,7 +65,7 @@ def as_view(value: object, what: str) -> View:
 
 @dataclass(frozen=True)
 class Image:
-    """The declaration of a named image; see `Graph.image`."""
+    """A named image, checked and in one spelling."""
 
     name: str
     format: Format
@@ -79,6 +79,41 @@ class Image:
     cube: bool = False
     persistent: bool = False
     site: Site | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    """How an image was declared: the arguments of `Graph.image`."""
+
+    name: str
+    format: FormatName
+    clear: tuple[float, ...]
+    size: Size | None
+    scale: float
+    like: str | None
+    samples: int
+    mips: int | bool
+    layers: int
+    cube: bool
+    persistent: bool
+
+
+class FrameBuffer(Mapping[str, ImageInfo]):
+    """A graph's named images: a read-only mapping from each name to its `ImageInfo`."""
+
+    def __init__(self, images: Mapping[str, Image]) -> None:
+        self._images = images
+
+    def __getitem__(self, name: str) -> ImageInfo:
+        image = self._images[name]
+        extent = image.size, image.scale, image.like, image.samples, image.mips or True, image.layers, image.cube
+        return ImageInfo(name, cast(FormatName, image.format.name), image.clear, *extent, image.persistent)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._images)
+
+    def __len__(self) -> int:
+        return len(self._images)
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,7 +92,7 @@ class Overlay:
         self._update_textures()
         self._update_draws()
         self._pass["display_size"] = size
-        self._pass["srgb_target"] = self._graph.frame_buffer[self._target].format.srgb
+        self._pass["srgb_target"] = self._graph.frame_buffer[self._target].format.endswith("_srgb")
 
     def close(self) -> None:
         """Take the pass out of the graph, and free ImGui's context."""

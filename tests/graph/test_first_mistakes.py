@@ -43,3 +43,11 @@ def test_rendering_an_output_that_nothing_writes_says_so(device):
     graph.fullscreen_pass("elsewhere", FLAT, color=graph.image("other"), bind={"color": [1] * 4})
     with pytest.raises(rg.GraphError, match='no pass writes the output "screen"'):
         rg.render(graph, (2, 2), device=device)
+
+
+def test_the_frame_buffer_lists_the_declarations():
+    graph = rg.Graph()
+    images = graph.frame_buffer
+    graph.image("sky", "rgba16f", size=(8, 8), cube=True, mips=True)
+    assert list(images) == ["screen", "sky"]
+    assert (images["sky"].format, images["sky"].layers, images["sky"].mips) == ("rgba16f", 6, True)
