@@ -6,6 +6,7 @@ from pathlib import Path
 from rendergraph import bundled
 from rendergraph.errors import Error
 from rendergraph.tools import playback, samples
+from rendergraph.tools.lesson import Sample
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def make_parser(sample: Sample, name: str) -> argparse.ArgumentParser:
+    parser = playback.make_parser(sample, f"rendergraph sample {name}")
+    parser.add_argument("--copy", type=Path, metavar="DIR", help="write the sample and its shaders there, to change")
+    return parser
+
+
 def run(args: argparse.Namespace) -> int:
     sample = samples.load(args.name)
-    parser = playback.make_parser(sample, f"rendergraph sample {args.name}")
-    parser.add_argument("--copy", type=Path, metavar="DIR", help="write the sample and its shaders there, to change")
-    chosen = parser.parse_args(args.arguments)
+    chosen = make_parser(sample, args.name).parse_args(args.arguments)
     if chosen.copy is None:
         return playback.play(sample, chosen)
     print(f"Copied. Run it with: python {copy(args.name, chosen.copy)}")

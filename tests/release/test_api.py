@@ -8,7 +8,7 @@ import runpy
 from pathlib import Path
 
 import rendergraph as rg
-from rendergraph.tools import cli, playback, samples
+from rendergraph.tools import cli, sample, samples
 
 PINNED = Path(__file__).with_name("public_api.txt")
 reference = argparse.Namespace(**runpy.run_path(str(Path(__file__).parents[2] / "docs/reference.py")))
@@ -35,11 +35,11 @@ def surface():
         importlib.import_module(f"rendergraph.tools.{command}").add_arguments(parser)
         yield f"rendergraph {command}"
         yield from flags(f"rendergraph {command}", parser)
-    common = set(flags("", playback.make_parser(rg.Sample(surface), "")))
+    common = set(flags("", sample.make_parser(rg.Sample(surface), "")))
     yield from (f"rendergraph sample NAME{flag}" for flag in common)
     for name in samples.names():
         yield f"rendergraph sample {name}"
-        own = set(flags("", playback.make_parser(samples.load(name), name))) - common
+        own = set(flags("", sample.make_parser(samples.load(name), name))) - common
         yield from (f"rendergraph sample {name}{flag}" for flag in own)
 
 

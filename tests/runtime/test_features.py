@@ -84,7 +84,8 @@ def test_a_geometry_shader_draws_into_layers(device):
     geometry = glsl("""layout(triangles, invocations = 3) in; layout(triangle_strip, max_vertices = 3) out;
         layout(location = 0) out float shade;
         void main() { for (int i = 0; i < 3; i++) {
-            gl_Layer = gl_InvocationID; shade = gl_InvocationID; gl_Position = gl_in[i].gl_Position; EmitVertex(); } }""")
+            gl_Layer = gl_InvocationID; shade = gl_InvocationID; gl_Position = gl_in[i].gl_Position;
+            EmitVertex(); } }""")
     vertex = glsl("layout(location = 0) in vec3 position; void main() { gl_Position = vec4(position, 1); }")
     fragment = glsl("""layout(location = 0) in float shade;
         layout(location = 0) out float o; void main() { o = shade; }""")
