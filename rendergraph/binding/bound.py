@@ -1,6 +1,6 @@
 """A pass with every name resolved. Two equal ones record the same commands."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -40,8 +40,18 @@ class Source(NamedTuple):
     on_gpu: bool = False  # the value is a CudaArray
 
 
+Key = tuple[Hashable, str]  # an address, and the name of a value there
+FRAME_KEY: Key = Builtin(None), "rg_frame"
+
+
 def scope_at(address: Any) -> Scope:
     return address if isinstance(address, Scope) else address[0]._draws.many[address[1]]
+
+
+def which_at(address: Any) -> Array:
+    """For each object of the draw_many at an address, the index of its mesh."""
+    which: Array = address[0]._draws.many[address[1]]._which
+    return which
 
 
 def value_of(source: Source, draw: int) -> Array:
@@ -114,6 +124,12 @@ class BoundPass:
     extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
     record: Callable[..., None] | None = None
     missing: str | None = None  # what nobody bound; it is an error only while the pass is enabled
+
+    def merged_draws(self) -> Iterator[tuple[BoundDraw, Geometry]]:
+        """Each draw_many, with its meshes."""
+        merged = {index: geometry for index, geometry in enumerate(self.geometries) if geometry.merged}
+        if merged:
+            yield from ((draw, merged[draw.geometry]) for draw in self.draws if draw.geometry in merged)
 
     @cached_property
     def offsets_indices(self) -> bool:

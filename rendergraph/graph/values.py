@@ -49,14 +49,18 @@ def capture_all(bind: Bindings | None, owner: object) -> dict[str, Any]:
     return {key: capture(value, key, owner) for key, value in (bind or {}).items()}
 
 
+def as_written(view: View) -> str | View:
+    """The bare name, for a view with no options."""
+    return view.name if view == View(view.name) else view
+
+
 def release(value: Array | Refs) -> Any:
     """What `capture` holds, as a user would write it."""
     if not isinstance(value, tuple):
         copy = np.array(value)
         copy.flags.writeable = False  # editing it in place would change nothing
         return copy.item() if value.ndim == 0 and not value.dtype.names else copy
-    plain = [ref.target.name if isinstance(ref.target, View) and ref.target == View(ref.target.name) else ref.target
-             for ref in value]  # fmt: skip
+    plain = [as_written(ref.target) if isinstance(ref.target, View) else ref.target for ref in value]
     parts = [(t, ref.sampler) if t and ref.sampler else t or ref.sampler for t, ref in zip(plain, value, strict=True)]
     return parts[0] if len(parts) == 1 else parts
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rendergraph.planner.model import Heap, Placement, Requirement, Step
+from rendergraph.rounding import round_up
 
 HEAP_LIMIT = 1 << 30  # every device can allocate this much at once; a larger resource gets a heap of its own
 
@@ -28,7 +29,7 @@ def place(
     heaps: list[Heap] = []
     for (memory_type, _), names in groups.items():
         alignment = max(needs[name].alignment for name in names)
-        sizes = {name: -(-needs[name].nbytes // alignment) * alignment for name in names}
+        sizes = {name: round_up(needs[name].nbytes, alignment) for name in names}
         names.sort(key=lambda name: (-sizes[name], spans[name]))
         offsets = _pack([sizes[name] for name in names], [spans[name] if alias else (0, 0) for name in names])
         numbers = {chunk: len(heaps) + at for at, chunk in enumerate(sorted({o // HEAP_LIMIT for o in offsets}))}

@@ -11,7 +11,7 @@ from rendergraph.planner.model import Resource
 
 def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
     images = {image.name: image for image in outline.images}
-    retained = carried_over(outline) | ({outline.output} if images[outline.output].samples == 1 else set())
+    retained = implicitly_retained(outline) | ({outline.output} if images[outline.output].samples == 1 else set())
     named_mips: dict[str, int] = {}
     for view, _ in _views(outline):
         if view.mip:
@@ -36,7 +36,7 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
     return resources
 
 
-def carried_over(outline: Outline) -> set[str]:
+def implicitly_retained(outline: Outline) -> set[str]:
     """What one frame leaves for the next without being persistent: history, and the outputs of bakes."""
     return {view.name for view, baked in _views(outline) if baked or isinstance(view, Previous)}
 

@@ -1,10 +1,10 @@
 """Meshes, textures and samplers on a device: uploaded at first use, and kept for as long as the user keeps them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
-from weakref import WeakKeyDictionary, WeakValueDictionary, ref
+from weakref import WeakKeyDictionary, WeakValueDictionary, proxy
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def _upload(staged: Staged, target: Buffer | Image, commands: Commands) -> None:
 class Assets:
     def __init__(self, allocator: Allocator, uploads: Uploads) -> None:
         self._allocator, self._uploads = allocator, uploads
-        self._single: WeakKeyDictionary[Asset, tuple[int, dict[Hashable, Resident[Buffer] | Resident[Image]]]]
+        self._single: WeakKeyDictionary[Asset, tuple[int, dict[Hashable, Resident[Any]]]]
         self._single = WeakKeyDictionary()
         self._merged: WeakValueDictionary[tuple[Geometry, tuple[int, ...], int | None], Resident[Buffer]]
         self._merged = WeakValueDictionary()
@@ -85,11 +85,11 @@ class Assets:
         return made
 
     def texture(self, texture: Texture, scalar: str, name: str) -> Resident[Image]:
-        residents, weak = self._residents(texture), ref(texture)
+        residents, weak = self._residents(texture), proxy(texture)
         if scalar not in residents:
             image = self._texture_image(texture, scalar, name)
-            residents[scalar] = Resident(image, lambda: [weak()._pixels], lambda pixels: pixels)  # type: ignore[union-attr]
-        return self._fresh(residents[scalar])  # type: ignore[arg-type]
+            residents[scalar] = Resident(image, lambda: [weak._pixels], lambda pixels: pixels)
+        return self._fresh(residents[scalar])
 
     def _texture_image(self, texture: Texture, scalar: str, name: str) -> Image:
         (count, height, width, _), volume = texture._pixels.shape, texture._kind == "3d"
@@ -111,17 +111,16 @@ class Assets:
         """The buffer of one vertex input, or of the indices for None."""
         variable = None if index is None else geometry.inputs[index]
         names = [None if index is None else each[index] for each in geometry.attributes]
-        parts = [(ref(mesh), name) for mesh, name in zip(geometry.meshes, names, strict=True)]
+        parts = [(proxy(mesh), name) for mesh, name in zip(geometry.meshes, names, strict=True)]
 
         def sources() -> list[object]:
-            return [_part(mesh(), name) for mesh, name in parts]  # type: ignore[arg-type]
+            return [_part(mesh, name) for mesh, name in parts]
 
-        if geometry.merged:
-            known, key = self._merged, (geometry, _reshapes(geometry), index)
-        else:
-            known, key = self._residents(geometry.meshes[0]), (names[0], variable and variable.scalar)  # type: ignore[assignment]
+        merged = geometry.merged
+        known: MutableMapping[Any, Resident[Buffer]] = self._merged if merged else self._residents(geometry.meshes[0])
+        key = (geometry, _reshapes(geometry), index) if merged else (names[0], variable and variable.scalar)
         if (resident := known.get(key)) is None:
-            combine = partial(_joined, variable, geometry.merged, where)
+            combine = partial(_joined, variable, merged, where)
             name = f'mesh attribute "{names[0]}"' if variable else "mesh indices"
             buffer = Buffer(self._allocator.gpu, combine(*sources()).nbytes, name).allocate(self._allocator, "device")
             resident = known[key] = Resident(buffer, sources, combine)
@@ -131,7 +130,7 @@ class Assets:
         resident.refresh(self._uploads)
         return resident
 
-    def _residents(self, asset: Asset) -> dict[Hashable, Resident[Buffer] | Resident[Image]]:
+    def _residents(self, asset: Asset) -> dict[Hashable, Resident[Any]]:
         if self._single.get(asset, (None,))[0] != asset._reshapes:
             self._single[asset] = asset._reshapes, {}
         return self._single[asset][1]
@@ -145,7 +144,7 @@ def _part(mesh: Mesh, attribute: str | None) -> object:
     """An attribute, or the indices; for a mesh without them, its number of vertices."""
     if attribute:
         return mesh._attributes[attribute]
-    return mesh._outline.vertex_count or 0 if mesh._indices is None else mesh._indices
+    return (mesh._outline.vertex_count or 0) if mesh._indices is None else mesh._indices
 
 
 def _joined(variable: Variable | None, merged: bool, where: str, *parts: Any) -> Array:

@@ -3,16 +3,15 @@
 from collections.abc import Hashable, Iterator
 
 from rendergraph.binding.binder import Binder, Outline
-from rendergraph.binding.bound import BoundPass, Builtin, Column, Values, scope_at
+from rendergraph.binding.bound import FRAME_KEY, BoundPass, Builtin, Column, Key, Values, scope_at, which_at
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.draws import WHICH
+from rendergraph.graph.resources import View
 from rendergraph.planner.bakes import Bake, find_bakes
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import expand
 from rendergraph.runtime.storage import Storage
 from rendergraph.tensors.arrays import CudaArray
-
-Key = tuple[Hashable, str]
 
 
 class Bakes:
@@ -40,7 +39,7 @@ class Bakes:
             for name, bake in self._found[key].items()
             if not bake.volatile
         }
-        self._keys = {name: each for name, each in keys.items() if (Builtin(None), "rg_frame") not in each}
+        self._keys = {name: each for name, each in keys.items() if FRAME_KEY not in each}
         self._bakes = {name: self._found[key][name] for name in self._keys}
         self._ran_with = {name: stamp for name, stamp in self._ran_with.items() if name in self._bakes}
         self.watched = {key for each in self._keys.values() for key in each}
@@ -68,7 +67,7 @@ class Bakes:
             [asset._version for bound in passes for asset, _ in bound.assets],
             {each: (storage.specs.get(each), storage.resets[each]) for each in bake.resources},
             {each: storage.versions[each] for each in bake.inputs},
-            [storage.specs[bound.extent.name].size for bound in passes if hasattr(bound.extent, "name")],  # type: ignore[union-attr]
+            [storage.specs[bound.extent.name].size for bound in passes if isinstance(bound.extent, View)],
             [_snapshot(*key) for key in self._keys[name]],
         )
 
@@ -83,9 +82,8 @@ def _bakes_of(outline: Outline, request: Request) -> dict[str, Bake]:
 def _keys_of(bound: BoundPass) -> Iterator[Key]:
     blocks = (binding for batch in bound.batches for binding in batch.bindings if isinstance(binding, Values))
     yield from dict.fromkeys(source[:2] for values in blocks for source in values.sources if source)
-    for draw in bound.draws:
-        if draw.geometry is not None and bound.geometries[draw.geometry].merged:
-            yield (bound.owner, draw.number), WHICH
+    for draw, _ in bound.merged_draws():
+        yield (bound.owner, draw.number), WHICH
 
 
 def _snapshot(address: Hashable, key: str) -> object:
@@ -94,8 +92,7 @@ def _snapshot(address: Hashable, key: str) -> object:
     if isinstance(address, Column):
         values = list(address.owner._draws.numbers[key].values())
     else:
-        scope = scope_at(address)
-        values = [scope._which if key == WHICH else scope._values[key]]  # type: ignore[attr-defined]
+        values = [which_at(address) if key == WHICH else scope_at(address)._values[key]]
     return [
         value if isinstance(value, bytes | CudaArray) else (value.dtype, value.shape, value.tobytes())
         for value in values

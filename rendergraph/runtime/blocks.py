@@ -117,9 +117,11 @@ class Group:
         return grows or (self._measured and lengths != before)
 
     def _measure(self) -> list[int]:
+        if not self._arrays:
+            return []
         lengths: list[int] = []
         where = self.members[0].where
-        for draw in (self._row_of_draw or [0]) if self._arrays else ():
+        for draw in self._row_of_draw or [0]:
             each = {length_of(source, leaf, draw, where) for source, leaf in self._arrays}
             if len(each) > 1:
                 raise BindingError(

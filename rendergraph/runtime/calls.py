@@ -15,6 +15,7 @@ from rendergraph.graph.resources import View
 from rendergraph.graph.texture import Sampler, Texture
 from rendergraph.graph.values import Ref
 from rendergraph.planner.model import Layout, Step, Use
+from rendergraph.rounding import ceil_div
 from rendergraph.runtime.device import Context
 from rendergraph.runtime.storage import Physical
 from rendergraph.runtime.streams import Streams, streams_of
@@ -45,6 +46,12 @@ class World:
 def region_of(use: Use, physical: Mapping[str, Physical]) -> Region | Buffer:
     resource = physical[use.resource]
     return Region(resource, resource.spec.parts(use.mask)[0], use.layout) if isinstance(resource, Image) else resource
+
+
+def image_region_of(use: Use, physical: Mapping[str, Physical]) -> Region:
+    region = region_of(use, physical)
+    assert isinstance(region, Region)
+    return region
 
 
 class CallBuilder:
@@ -145,9 +152,7 @@ class CallBuilder:
             return Region(resident.target, resident.target.whole, Layout.READ_ONLY)
         role = Role.STORAGE if resource.kind == "image" else Role.SAMPLED
         use = self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
-        region = region_of(use, self._world.physical)
-        assert isinstance(region, Region)
-        return region
+        return image_region_of(use, self._world.physical)
 
     def _sampler(self, batch: Batch, resource: Resource, sampler: Sampler) -> Any:
         textures = [
@@ -207,7 +212,7 @@ class CallBuilder:
         function, stride = ("vkCmdDrawIndexedIndirect", 20) if indexed else ("vkCmdDrawIndirect", 16)
         _check_arguments(view, layout, where)
         wanted = None if isinstance(draw.count, View) else draw.count
-        count = checked_range(draw.first, wanted, max(buffer.nbytes // stride, 0), f"commands of {stride} bytes", where)
+        count = checked_range(draw.first, wanted, buffer.nbytes // stride, f"commands of {stride} bytes", where)
         if buffer.nbytes < stride:
             raise GraphError(f"{where}: {view} has {buffer.nbytes} bytes, and a draw command needs {stride}.")
         if count > 1:
@@ -239,7 +244,7 @@ class CallBuilder:
             checked_range(0, 3, buffer.nbytes // 4, "counts of groups", batch.where)
             return "vkCmdDispatchIndirect", (buffer.raw, 0)
         threads = self._world.transforms.builtins(Builtin(self._bound.extent))
-        groups = tuple(-(-count // side) for count, side in zip(threads, batch.program.group_size, strict=True))
+        groups = tuple(ceil_div(count, side) for count, side in zip(threads, batch.program.group_size, strict=True))
         for count, most in zip(groups, self._gpu.limits.maxComputeWorkGroupCount, strict=True):
             self._gpu.within(count, most, f"{batch.where}: the number of groups along an axis")
         return "vkCmdDispatch" if all(groups) else "", groups

@@ -16,7 +16,7 @@ from rendergraph.runtime.bakes import Bakes
 from rendergraph.runtime.device import Context
 from rendergraph.runtime.exports import Exports
 from rendergraph.runtime.frame import Frame
-from rendergraph.runtime.readback import Result, landings
+from rendergraph.runtime.readback import Landings, Result
 from rendergraph.runtime.replay import Replay, Replays, reading_of
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.storage import Storage
@@ -43,7 +43,7 @@ class Engine:
         self.bakes = Bakes(self.binder, self.storage)
         self.writes = Writes(self.storage, context.uploads)
         self.timings = Timings(self.gpu.queue)
-        self.landings = landings(context.allocator)
+        self.landings = Landings(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
         self.changes = graph._watchers.subscribe()
         self.request = Request(size, alias=alias)
@@ -51,12 +51,15 @@ class Engine:
         self.last: Replay | None = None
         self._sized_for: object = None
 
-    def ask(self, **wishes: object) -> None:
-        """Change the size or what is read."""
-        request = replace(self.request, **wishes)  # type: ignore[arg-type]
-        self.changes.structural |= request.size != self.request.size
-        if request != self.request:
-            self.request, self.replay = request, None
+    def resize(self, size: Size) -> None:
+        if size != self.request.size:
+            self.request, self.replay = replace(self.request, size=size), None
+            self.changes.structural = True
+
+    def ask_for(self, read: frozenset[View]) -> None:
+        """Change what each frame brings back."""
+        if read != self.request.read:
+            self.request, self.replay = replace(self.request, read=read), None
 
     def prepare(self) -> Replay:
         """Everything up to the plan of the next frame."""
@@ -140,9 +143,10 @@ class Engine:
         if not changes.structural:
             return
         binder.refresh(changes)
-        for bound in binder.passes.values() if changes.passes or changes.everything else ():
-            for asset, _ in bound.assets:
-                asset._watchers.add(changes)
+        if changes.passes or changes.everything:
+            for bound in binder.passes.values():
+                for asset, _ in bound.assets:
+                    asset._watchers.add(changes)
         if changes.everything or self._sized_for != (binder.outline, self.request.size):
             specs = sized_resources(binder.outline, self.request.size)
             contents = {name: self.read(View(name)) for name in self.storage.relaid(binder)}

@@ -10,6 +10,7 @@ from rendergraph.binding.texels import Texels
 from rendergraph.errors import GraphError, quoted, user_site
 from rendergraph.graph.checks import Array
 from rendergraph.graph.resources import View, as_view
+from rendergraph.graph.values import as_written
 from rendergraph.runtime.exports import CudaResult
 from rendergraph.runtime.previews import figure
 from rendergraph.runtime.readback import Result
@@ -95,7 +96,7 @@ class Frame(Mapping[str | View, Array]):
         return (View(name) if isinstance(name, str) else name) in self._results
 
     def __iter__(self) -> Iterator[str | View]:
-        return (view.name if view == View(view.name) else view for view in self._results)
+        return map(as_written, self._results)
 
     def __len__(self) -> int:
         return len(self._results)

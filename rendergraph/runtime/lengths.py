@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
-from rendergraph.binding.bound import BoundDraw, BoundPass, Source, Values, scope_at
+from rendergraph.binding.bound import BoundDraw, BoundPass, Key, Source, Values, which_at
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.names import leaves_of
 from rendergraph.binding.packing import is_array
@@ -23,13 +23,15 @@ class LengthCheck:
     where: str
 
     @property
-    def triggers(self) -> list[tuple[Hashable, str]]:
-        source = [] if isinstance(self.array, int) else [self.array[0][:2]]
-        return source + [(self.many, WHICH)] * bool(self.many)
+    def triggers(self) -> list[Key]:
+        keys: list[Key] = [] if isinstance(self.array, int) else [self.array[0][:2]]
+        if self.many:
+            keys.append((self.many, WHICH))
+        return keys
 
     def run(self) -> None:
         have = self.array if isinstance(self.array, int) else length_of(*self.array, self.draw.number, self.where)
-        needed = len(scope_at(self.many)._which) if self.many else self.draw.instances  # type: ignore[attr-defined]
+        needed = len(which_at(self.many)) if self.many else self.draw.instances
         if have < needed:
             raise BindingError(
                 f'{self.where}: "{self.name}" is indexed by the instance, but has {have} elements for {needed} '
@@ -39,10 +41,14 @@ class LengthCheck:
 
 def length_checks(bound: BoundPass, layouts: Mapping[str, BufferLayout]) -> Iterator[LengthCheck]:
     indexed = [[pair for pair in batch.pairs() if pair[0].by_instance] for batch in bound.batches]
-    for draw in bound.draws if any(indexed) else ():
+    if not any(indexed):
+        return
+    for draw in bound.draws:
+        if draw.indirect:
+            continue
         merged = draw.geometry is not None and bound.geometries[draw.geometry].merged
         many, where = (bound.owner, draw.number) if merged else None, bound.batches[draw.batch].where
-        for resource, binding in () if draw.indirect else indexed[draw.batch]:
+        for resource, binding in indexed[draw.batch]:
             arrays = _indexed_leaves(resource)
             if isinstance(binding, View) and any(leaf.unsized for leaf in arrays):
                 yield LengthCheck(binding.name, layouts[binding.name].length(resource), draw, many, where)

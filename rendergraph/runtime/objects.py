@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.binding.bound import Geometry, scope_at
+from rendergraph.binding.bound import Geometry, which_at
 from rendergraph.graph.checks import Array
 from rendergraph.runtime.tables import with_room
 from rendergraph.vk.buffers import Buffer
@@ -39,8 +39,7 @@ class Objects:
 
     @property
     def which(self) -> Array:
-        which: Array = scope_at(self._address)._which  # type: ignore[attr-defined]
-        return which
+        return which_at(self._address)
 
     def make_room(self) -> bool:
         """Whether it had to grow."""
@@ -74,13 +73,7 @@ class Objects:
 
     def call(self, slot: int) -> tuple[str, tuple[Any, ...]]:
         raw, start = self.buffer.raw, slot * (self.capacity + 1) * _COMMAND_BYTES
+        first_command = start + _COMMAND_BYTES
         if self._counted:
-            return "vkCmdDrawIndexedIndirectCount", (
-                raw,
-                start + _COMMAND_BYTES,
-                raw,
-                start,
-                self.capacity,
-                _COMMAND_BYTES,
-            )
-        return "vkCmdDrawIndexedIndirect", (raw, start + _COMMAND_BYTES, self.capacity, _COMMAND_BYTES)
+            return "vkCmdDrawIndexedIndirectCount", (raw, first_command, raw, start, self.capacity, _COMMAND_BYTES)
+        return "vkCmdDrawIndexedIndirect", (raw, first_command, self.capacity, _COMMAND_BYTES)

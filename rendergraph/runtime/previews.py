@@ -10,9 +10,10 @@ import numpy as np
 from rendergraph.binding.texels import Texels
 from rendergraph.graph.checks import Array
 from rendergraph.graph.resources import View
+from rendergraph.rounding import ceil_div
 
 _NAN, _INFINITE = (255, 0, 255), (0, 255, 255)
-_MOST_LAYERS = 6
+MOST_LAYERS = 6
 _NOTEBOOK_SIDE = 1920
 
 
@@ -36,11 +37,11 @@ def preview(array: Array, texels: Texels, longest: int | None = None) -> Preview
     from PIL import Image
 
     width, height = texels.size
-    values = np.hstack(list(array.reshape(texels.layers, height, width, -1)[:_MOST_LAYERS]))
+    values = np.hstack(list(array.reshape(texels.layers, height, width, -1)[:MOST_LAYERS]))
     nan, infinite = np.isnan(values).any(axis=2), np.isinf(values).any(axis=2)
     shades, remark = _shades(values, texels)
     picture = Image.fromarray(np.repeat(shades, 3 // shades.shape[2], axis=2))
-    factor = -(-max(picture.size) // longest) if longest else 1
+    factor = ceil_div(max(picture.size), longest) if longest else 1
     pixels = np.array(picture.reduce(factor))
     alarms = []
     for mask, colour, what in (infinite, _INFINITE, "infinite (cyan)"), (nan, _NAN, "NaN (magenta)"):
@@ -53,7 +54,7 @@ def preview(array: Array, texels: Texels, longest: int | None = None) -> Preview
 
 def figure(view: View, array: Array, texels: Texels | None) -> str:
     """HTML for a notebook. A buffer gets only a caption."""
-    body, notes = "", [str(view) + " stencil" * view.stencil, f"{array.dtype} {array.shape}"]
+    body, notes = "", [f"{view} stencil" if view.stencil else str(view), f"{array.dtype} {array.shape}"]
     if texels:
         picture = preview(array, texels, _NOTEBOOK_SIDE)
         body = f'<img src="{picture.uri()}" alt="{html.escape(view.name)}" style="max-width:100%">'
@@ -72,7 +73,7 @@ def _shades(values: Array, texels: Texels) -> tuple[Array, str]:
     if colour.shape[2] == 2:
         colour = np.pad(colour, ((0, 0), (0, 0), (0, 1)))
     if texels.stencil or texels.format.scalar != "float":
-        return _tagged(colour), span + ", in false colour" * (low < high)
+        return _tagged(colour), f"{span}, in false colour" if low < high else span
     if values.dtype.kind == "u":
         return (colour >> 8 * (values.itemsize - 1)).astype(np.uint8), span
     colour = np.nan_to_num(colour.astype(np.float64), posinf=high, neginf=low)

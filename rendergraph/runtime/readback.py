@@ -128,7 +128,3 @@ class Landings(Pool[Landing]):
         super().close()
         for landing in list(self._made):
             landing.copies.clear()
-
-
-def landings(allocator: Allocator) -> Pool[Landing]:
-    return Landings(allocator)

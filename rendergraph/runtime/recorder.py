@@ -9,9 +9,10 @@ from rendergraph.binding.access import Role
 from rendergraph.binding.bound import Builtin, Values
 from rendergraph.graph.checks import Size
 from rendergraph.graph.resources import View
+from rendergraph.graph.values import as_written
 from rendergraph.planner.model import DEPTH_LOCATION, Barrier, Schedule, Step
 from rendergraph.planner.steps import TARGETS
-from rendergraph.runtime.calls import CallBuilder, World, region_of
+from rendergraph.runtime.calls import CallBuilder, World, image_region_of, region_of
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region, transition
 from rendergraph.vk.gpu import Handle
@@ -63,7 +64,8 @@ class Recorder:
                     with commands.labelled(step.name):
                         bodies.append(self._step(commands, step, world, slot))
                 if stamps and step.declared:
-                    stamps.mark(commands, marks := marks + 1)
+                    marks += 1
+                    stamps.mark(commands, marks)
         self.recorded += 1
         return commands.end((bodies, world.physical, stamps))
 
@@ -135,7 +137,7 @@ def _raw_handles(step: Step, world: World) -> dict[str | View, RawImage | RawBuf
     handles: dict[str | View, RawImage | RawBuffer] = {}
     for use in step.uses:
         assert use.view
-        at, name = region_of(use, world.physical), use.view.name if use.view == View(use.view.name) else use.view
+        at, name = region_of(use, world.physical), as_written(use.view)
         if isinstance(at, Buffer):
             handles[name] = RawBuffer(at.raw, at.nbytes)
         else:
@@ -146,14 +148,9 @@ def _raw_handles(step: Step, world: World) -> dict[str | View, RawImage | RawBuf
 
 
 def _targets(step: Step, world: World) -> Targets:
-    def region(use: Any) -> Region:
-        found = region_of(use, world.physical)
-        assert isinstance(found, Region)
-        return found
-
-    resolves = {use.location: region(use) for use in step.uses if use.role is Role.RESOLVE}
+    resolves = {use.location: image_region_of(use, world.physical) for use in step.uses if use.role is Role.RESOLVE}
     at = {
-        use.location: Attachment(region(use), use, resolves.get(use.location))
+        use.location: Attachment(image_region_of(use, world.physical), use, resolves.get(use.location))
         for use in step.uses
         if use.role in TARGETS
     }

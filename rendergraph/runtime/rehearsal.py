@@ -19,6 +19,7 @@ from rendergraph.planner.order import declared_steps
 from rendergraph.planner.pipeline import schedule
 from rendergraph.runtime.calls import World, region_of
 from rendergraph.runtime.engine import Engine
+from rendergraph.runtime.previews import MOST_LAYERS
 from rendergraph.runtime.readback import Landings, Reading, Result, buffer_reading, image_reading
 from rendergraph.runtime.recorder import Recorder
 from rendergraph.runtime.storage import Physical
@@ -27,7 +28,6 @@ from rendergraph.vk.commands import EVERYTHING, Commands, Region
 from rendergraph.vk.images import Image
 from rendergraph.vk.timestamps import Timestamps
 
-MOST_LAYERS = 6
 _BUDGET = 256 << 20  # bytes of copies in one run; a longer chain is run several times
 _TIMED_RUNS = 3
 
@@ -79,9 +79,11 @@ class Rehearsal:
     def seconds(self) -> dict[str, float]:
         """Each pass's GPU time in the real plan: the median of a few runs."""
         gpu, planned = self._engine.gpu, self.plan._schedule
+        if not Timestamps.valid_bits(gpu):
+            return {}
         names = [step.name for step in planned.steps if step.declared]
         runs: dict[str, list[float]] = defaultdict(lambda: [0.0] * _TIMED_RUNS)
-        for run in range(_TIMED_RUNS if Timestamps.valid_bits(gpu) else 0):
+        for run in range(_TIMED_RUNS):
             stamps = Timestamps(gpu, len(names) + 1)
             self._run(planned, self._replay.physical, stamps=stamps)
             stamps.fetch()
@@ -114,8 +116,8 @@ class Rehearsal:
                 aspects = (False, True) if source.image.format.stencil else (False,)
                 wanted += [(probe, image_reading(source, stencil)) for stencil in aspects]
             else:
-                data = getattr(storage.declarations[probe.resource.name], "data", None)
-                wanted.append((probe, buffer_reading(source, storage.layouts[probe.resource.name], data)))
+                name = probe.resource.name
+                wanted.append((probe, buffer_reading(source, storage.layouts[name], storage.declared_data(name))))
         pool = Landings(self._engine.context.allocator)
         results = [Result(pool, reading) for _, reading in wanted]
         self._run(planned, physical, results)

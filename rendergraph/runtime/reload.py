@@ -40,7 +40,9 @@ class Watcher:
         if files != self._files or self._events is None:
             self._watch(files)
             edited |= {file for file in files if since < _modified(file) <= time.time()}  # before anyone watched
-        for _ in range(_MOST_WAITS if edited else 0):
+        if not edited:
+            return edited
+        for _ in range(_MOST_WAITS):
             time.sleep(_QUIET)
             if not (more := self._take()):
                 break
@@ -114,7 +116,10 @@ class ReloadingEngine(Engine):
 
     def _attempt(self, texture: Texture | None) -> None:
         try:
-            self._reload_texture(texture) if texture else self._reload_shaders()
+            if texture:
+                self._reload_texture(texture)
+            else:
+                self._reload_shaders()
         except Error as error:
             self.problems[texture] = f"{type(error).__name__}: {error}"
             _log.error("%s\nThe last good version stays in use.", self.problems[texture])
@@ -147,7 +152,7 @@ class ReloadingEngine(Engine):
         trial = Engine(self.binder.graph, self.context, self.request.size, 1, self.request.alias)
         trial.binder.programs, trial.binder._warned = dict(programs), self.binder._warned
         try:
-            trial.ask(read=self.request.read)
+            trial.ask_for(self.request.read)
             replay = trial.prepare()
             trial.transforms.write(trial.changes, 0)
             trial.replays.record(replay, 0)

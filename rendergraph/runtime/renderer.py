@@ -93,10 +93,10 @@ class Renderer:
         with gpu.lock:
             engine = self._engine
             if type(read) is not type(self._read) or read != self._read:
-                engine.ask(read=frozenset(as_view(name, "render: read") for name in items(read)))
+                engine.ask_for(frozenset(as_view(name, "render: read") for name in items(read)))
                 self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
             if self._window and self._swapchain and 0 not in (size := self._window.size):
-                engine.ask(size=size)
+                engine.resize(size)
                 frame = engine.render(self._swapchain, size)
                 self._swapchain.present()
             else:
@@ -129,7 +129,7 @@ class Renderer:
         with self._gpu.lock:
             if self._window:
                 raise GraphError(f"resize ({user_site()}): this renderer follows the size of its window.")
-            self._engine.ask(size=self._check_size(pixel_size(size, "resize")))
+            self._engine.resize(self._check_size(pixel_size(size, "resize")))
 
     def wait(self) -> None:
         """Wait until every frame so far has finished."""

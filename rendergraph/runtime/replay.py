@@ -43,7 +43,7 @@ class Recording:
 def reading_of(source: Region | Buffer, view: View, storage: Storage) -> Reading:
     if isinstance(source, Region):
         return image_reading(source, view.stencil)
-    return buffer_reading(source, storage.layouts[view.name], getattr(storage.declarations[view.name], "data", None))
+    return buffer_reading(source, storage.layouts[view.name], storage.declared_data(view.name))
 
 
 class Replay:

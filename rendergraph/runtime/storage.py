@@ -71,6 +71,10 @@ class Storage:
         self._measured.clear()
         return bool(gone)
 
+    def declared_data(self, name: str) -> Array | None:
+        declared = self.declarations[name]
+        return declared.data if isinstance(declared, Declaration) else None
+
     def own(self, name: str) -> Physical:
         """A retained resource, made and filled at its first use."""
         if name not in self.retained:
@@ -80,12 +84,11 @@ class Storage:
                 uploads.jobs.append(partial(_start_image, made.allocate(self._context.allocator)))
             else:
                 made.allocate(self._context.allocator, "device")
-                declared, packing = self.declarations[name], self.layouts[name].packing
-                assert isinstance(declared, Declaration)
-                data = self._contents.get(name, declared.data)
+                data, packing = self._contents.get(name, self.declared_data(name)), self.layouts[name].packing
                 staged = uploads.stage(packing.pack(data), recurring=False) if packing and data is not None else None
-                uploads.jobs += [partial(Commands.clear, target=made, value=())]
-                uploads.jobs += [partial(fill_buffer, made, staged)] if staged and staged.nbytes else []
+                uploads.jobs.append(partial(Commands.clear, target=made, value=()))
+                if staged and staged.nbytes:
+                    uploads.jobs.append(partial(fill_buffer, made, staged))
                 self._contents.pop(name, None)
             self.retained[name] = made
         return self.retained[name]

@@ -2,6 +2,7 @@
 
 from rendergraph.binding.packing import leaf_view
 from rendergraph.graph.checks import Array
+from rendergraph.rounding import round_up
 from rendergraph.spirv import Block, Leaf
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.memory import Allocator, Purpose
@@ -21,7 +22,7 @@ class Table:
         limits = allocator.gpu.limits
         alignment = max(limits.minUniformBufferOffsetAlignment, limits.minStorageBufferOffsetAlignment, 16)
         self.block, self.rows, self.capacity = block, rows, capacity
-        self.row_bytes = -(-(block.size + capacity * block.stride) // alignment) * alignment
+        self.row_bytes = round_up(block.size + capacity * block.stride, alignment)
         self.buffer = Buffer(allocator.gpu, slots * rows * self.row_bytes, f'values of "{name}"')
         self._memory = self.buffer.allocate(allocator, purpose).mapped().reshape(slots, -1)
         self._memory[:] = 0

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
 
 from rendergraph.binding.binder import Binder
-from rendergraph.binding.bound import BoundPass, Builtin, Column
+from rendergraph.binding.bound import FRAME_KEY, BoundPass, Builtin, Column, Key
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.draws import WHICH
 from rendergraph.graph.passes import Pass
@@ -19,9 +18,6 @@ from rendergraph.runtime.slots import Slots
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.uploads import Uploads
 
-Key = tuple[Hashable, str]
-
-_FRAME: Key = Builtin(None), "rg_frame"
 _FEW_DRAWS = 16  # beyond this many single changes, writing the whole column is faster
 
 
@@ -38,6 +34,16 @@ class BuiltinValues:
             return extent or [self._slots.frames % 2**31]
         image = self.resources[extent.name]
         return *image.size_at(extent.mip or 0), image.layers if extent.layer is None else 1
+
+
+def _owner_of(address: Hashable) -> Hashable:
+    """The pass, for the address of its draws or of one draw_many."""
+    owner: Hashable = address
+    if isinstance(address, Column):
+        owner = address.owner
+    elif isinstance(address, tuple):
+        owner = address[0]
+    return owner
 
 
 class Transforms:
@@ -67,10 +73,7 @@ class Transforms:
             group.attach()
         if changes.passes or changes.everything:  # the draws of a refilled pass have new values, and nothing says which
             for address, key in self._feeds:
-                owner = (
-                    address.owner if isinstance(address, Column) else address[0] if type(address) is tuple else address
-                )
-                if changes.everything or owner in changes.passes:
+                if changes.everything or _owner_of(address) in changes.passes:
                     self._note((address, key))
 
     def resize(self, resources: Mapping[str, Resource]) -> None:
@@ -85,7 +88,7 @@ class Transforms:
             self._note(key)
         changes.values.clear()
         if self._counts_frames:
-            self._note(_FRAME)
+            self._note(FRAME_KEY)
         if changes.rows:
             self._note_draws(changes)
         if self._unguarded:
@@ -144,26 +147,28 @@ class Transforms:
         for name, bound in binder.passes.items():
             same = name in self._passes and self._passes[name][0] is bound
             passes[name] = self._passes[name] if same else (bound, list(members_of(bound)))
-            for draw in bound.draws if any(geometry.merged for geometry in bound.geometries) else ():
-                if draw.geometry is not None and (geometry := bound.geometries[draw.geometry]).merged:
-                    address, where = (bound.owner, draw.number), bound.batches[draw.batch].where
-                    new = None if same else Objects(self._allocator, self._slots.count, address, geometry, where)
-                    objects[address] = new or self.objects[address]
+            for draw, geometry in bound.merged_draws():
+                address, where = (bound.owner, draw.number), bound.batches[draw.batch].where
+                if same:
+                    objects[address] = self.objects[address]
+                else:
+                    objects[address] = Objects(self._allocator, self._slots.count, address, geometry, where)
         groups = {}
         for key, members in grouped(member for _, each in passes.values() for member in each).items():
             old = self._groups.get(key)
             groups[key] = old if old and old.members == members else Group(members, old, *services)
 
-        before: set[Any] = {*self._groups.values(), *self.objects.values()}
+        before: set[Group | Objects] = {*self._groups.values(), *self.objects.values()}
         self.detach()
         self._passes, self._groups, self.objects = passes, groups, objects
         self.places = {member.place: group for group in groups.values() for member in group.members}
         self._checks = [check for bound in binder.passes.values() for check in length_checks(bound, binder.layouts)]
         self.generation += 1
-        self._index([each for each in (*groups.values(), *objects.values()) if each not in before])
+        now: list[Group | Objects] = [*groups.values(), *objects.values()]
+        self._index([each for each in now if each not in before])
         self._unguarded.update(dict.fromkeys(self._checks))
 
-    def _index(self, new: Sequence[Any]) -> None:
+    def _index(self, new: Sequence[Group | Objects]) -> None:
         """Map keys to what they affect. `new` are the groups and objects whose memory is still empty."""
         feeds: dict[Key, list[Feed | Objects]] = defaultdict(list)
         guards: dict[Key, list[Group | Objects | LengthCheck]] = defaultdict(list)
@@ -179,7 +184,7 @@ class Transforms:
         for check in self._checks:
             for key in check.triggers:
                 guards[key].append(check)
-        self._feeds, self._guards, self._counts_frames = dict(feeds), dict(guards), _FRAME in feeds
+        self._feeds, self._guards, self._counts_frames = dict(feeds), dict(guards), FRAME_KEY in feeds
 
         alive = {each for table in (feeds, guards) for listed in table.values() for each in listed}
         self._stale = {feed: slots for feed, slots in self._stale.items() if feed in alive}

@@ -137,13 +137,6 @@ class Window:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _instance_extensions(self) -> list[str]:
-        """The instance extensions that `_create_surface` needs."""
-        names, reason = _attempt(self._glfw.get_required_instance_extensions)
-        if not names:
-            raise DeviceError(f"No Vulkan driver can present to this display: {reason}. {_HEADLESS}")
-        return list(names)
-
     def _create_surface(self, instance: int) -> int:
         """Make a VkSurfaceKHR, which the caller destroys. Both handles are plain addresses."""
         surface = ctypes.c_uint64()

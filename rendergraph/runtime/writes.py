@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from rendergraph.binding.buffers import packing_for
 from rendergraph.errors import BindingError, GraphError, user_site
 from rendergraph.graph.checks import Array, convert, describe, numbers
 from rendergraph.graph.resources import View
-from rendergraph.planner.sizes import carried_over
+from rendergraph.planner.sizes import implicitly_retained
 from rendergraph.planner.steps import locate
 from rendergraph.runtime.readback import texels_of
 from rendergraph.runtime.storage import Storage, fill_buffer
@@ -21,20 +21,27 @@ from rendergraph.vk.images import Image
 from rendergraph.vk.uploads import Job, Staged, Uploads
 
 
+class _BufferWrite(NamedTuple):
+    """It is packed only when the frame begins, since a pass added before then may change the buffer's layout."""
+
+    name: str
+    declaration: object
+    array: Array
+
+
 class Writes:
     def __init__(self, storage: Storage, uploads: Uploads) -> None:
         self._storage, self._uploads = storage, uploads
-        # A buffer's array is packed only when the frame begins, since a pass added before then may change its layout.
-        self.pending: dict[Hashable, Job | tuple[str, object, Array]] = {}
+        self.pending: dict[Hashable, Job | _BufferWrite] = {}
 
     def add(self, view: View, value: object, outline: Outline) -> None:
         where = f"write({view}) ({user_site()})"
         spec, part = locate(view, self._storage.specs, where)
-        if not (spec.persistent or spec.name in carried_over(outline)) or spec.samples > 1:
+        if not (spec.persistent or spec.name in implicitly_retained(outline)) or spec.samples > 1:
             raise GraphError(f"{where}: each frame starts it afresh. Declare it with persistent=True and one sample.")
         array = numbers(value, where, keep_on_gpu=True)
         key: Hashable
-        entry: Job | tuple[str, object, Array]
+        entry: Job | _BufferWrite
         if spec.format:
             image = self._storage.own(spec.name)
             assert isinstance(image, Image)
@@ -48,10 +55,8 @@ class Writes:
             key, entry = (view.name, part, view.stencil), partial(_fill_image, region, view.stencil, staged)
         else:
             self._packed(spec.name, array, where)
-            key, entry = (
-                (view.name, array.shape, False),
-                (spec.name, self._storage.declarations[spec.name], array.copy()),
-            )
+            key = view.name, array.shape, False
+            entry = _BufferWrite(spec.name, self._storage.declarations[spec.name], array.copy())
         self.pending.pop(key, None)
         self.pending[key] = entry
         self._storage.versions[spec.name] += 1
@@ -60,22 +65,24 @@ class Writes:
         """Clear `pending` once they are submitted."""
         jobs = []
         for key, entry in list(self.pending.items()):
-            if not isinstance(entry, tuple):
+            if not isinstance(entry, _BufferWrite):
                 jobs.append(entry)
-            elif self._storage.declarations.get(entry[0]) is entry[1] and self._storage.specs[entry[0]].retained:
+                continue
+            name, declaration, array = entry
+            if self._storage.declarations.get(name) is declaration and self._storage.specs[name].retained:
                 try:
-                    packed = self._packed(entry[0], entry[2], f'write("{entry[0]}")')
+                    packed = self._packed(name, array, f'write("{name}")')
                 except BindingError:
                     del self.pending[key]  # an array that no longer fits is reported once
                     raise
-                buffer = self._storage.own(entry[0])
+                buffer = self._storage.own(name)
                 assert isinstance(buffer, Buffer)
                 if packed.nbytes:
                     jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))
         return jobs
 
     def _packed(self, name: str, array: Array, where: str) -> Array:
-        layout, data = self._storage.layouts[name], getattr(self._storage.declarations[name], "data", None)
+        layout, data = self._storage.layouts[name], self._storage.declared_data(name)
         raw = data is None and array.dtype == np.uint8  # as it was read back
         if data is not None and not layout.users and (array.dtype.names or not data.dtype.names):
             array = _like(array, data, where)

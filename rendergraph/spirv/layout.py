@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from rendergraph.rounding import round_up
 from rendergraph.spirv.interface import Block, Leaf, Scalar
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.spec import Decoration, Op
 
 MAX_LEAVES = 16_384
-
-
-def round_up(size: int, alignment: int = 16) -> int:
-    return -(-size // alignment) * alignment
 
 
 def is_wrapper(module: Module, type_: Instruction) -> bool:
@@ -42,7 +39,7 @@ def block_of(module: Module, struct: Instruction, *, uniform: bool) -> Block:
         offset = required(module, struct.result, Decoration.OFFSET, last)
         return Block(leaves, offset, required(module, tail.result, Decoration.ARRAY_STRIDE))
     size = max((_end(leaf) for leaf in leaves), default=0)
-    return Block(leaves, round_up(size) if uniform else size)  # uniforms are fetched 16 bytes at a time
+    return Block(leaves, round_up(size, 16) if uniform else size)  # uniforms are fetched 16 bytes at a time
 
 
 def _end(leaf: Leaf) -> int:

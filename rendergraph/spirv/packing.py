@@ -1,6 +1,7 @@
 """Edits to where the members of blocks lie in memory."""
 
-from rendergraph.spirv.layout import member_name, packed_size, required, round_up
+from rendergraph.rounding import round_up
+from rendergraph.spirv.layout import member_name, packed_size, required
 from rendergraph.spirv.module import Instruction, Module, split_decoration
 from rendergraph.spirv.spec import Decoration, Op
 
@@ -28,7 +29,7 @@ def separate_members(module: Module) -> None:
             element = size(module.element(type_), struct, member)
             stride = required(module, type_.result, Decoration.ARRAY_STRIDE)
             if stride < element:
-                stride = round_up(element)
+                stride = round_up(element, 16)
                 module.decorate(type_.result, Decoration.ARRAY_STRIDE, stride)
             return (module.constant(type_.args[2]) - 1) * stride + element if type_.op == Op.TYPE_ARRAY else 0
         if type_.op == Op.TYPE_MATRIX:
@@ -45,7 +46,7 @@ def separate_members(module: Module) -> None:
             end = 0
             for i in sorted(offsets, key=lambda i: i.args[3]):
                 if i.args[3] < end:
-                    i.args[3] += round_up(end - i.args[3])  # whole registers, which keeps every alignment
+                    i.args[3] += round_up(end - i.args[3], 16)  # whole registers, which keeps every alignment
                 end = i.args[3] + size(module.globals[struct.args[1 + i.args[1]]], id_, i.args[1])
             sizes[id_] = end
 

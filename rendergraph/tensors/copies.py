@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rendergraph.rounding import ceil_div
 from rendergraph.tensors.driver import Cuda, Raw, call
 
 Dtype = np.dtype[Any]
@@ -90,7 +91,7 @@ def copy(
     given = (ctypes.c_int64 * (3 + 3 * len(axes)))(count, start, target.pointer, *(n for axis in axes for n in axis))
     arguments = ctypes.c_void_p(ctypes.addressof(given))
     kernel = _kernel(cuda, len(axes), dtype and dtype.name, target.dtype.name, scaling)
-    grid = -(-count // _THREADS), 1, 1
+    grid = ceil_div(count, _THREADS), 1, 1
     call("cuLaunchKernel", kernel, *grid, _THREADS, 1, 1, 0, cuda.stream, ctypes.addressof(arguments), 0)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from rendergraph.graph.checks import Array
+from rendergraph.rounding import round_up
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocation, Allocator, Purpose
@@ -25,7 +26,7 @@ class Buffer:
             "Buffer",
             name,
             pNext=chain or vk.NULL,
-            size=-(-max(nbytes, 1) // 4) * 4,
+            size=round_up(max(nbytes, 1), 4),
             usage=_EVERY_USAGE,
             sharingMode=shared,
             queueFamilyIndexCount=len(gpu.families),
@@ -39,9 +40,7 @@ class Buffer:
         return needs
 
     def allocate(self, allocator: Allocator, purpose: Purpose) -> "Buffer":
-        needs = self.requirements()
-        types = allocator.types_for(needs.memoryTypeBits, purpose)
-        self.bind(allocator.allocate(needs.size, needs.alignment, types, True, self.name), 0)
+        self.bind(allocator.allocate_for(self.requirements(), purpose, self.name, linear=True), 0)
         return self
 
     def bind(self, memory: Allocation, offset: int) -> None:
@@ -114,10 +113,6 @@ class Pool(Generic[_T]):
             if has == size and serial <= completed:
                 return index
         return None
-
-    @property
-    def closed(self) -> bool:
-        return self._returned is None
 
     def close(self) -> None:
         self._idle, self._returned = [], None

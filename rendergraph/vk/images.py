@@ -103,9 +103,7 @@ class Image:
         return needs
 
     def allocate(self, allocator: Allocator) -> "Image":
-        needs = self.requirements()
-        types = allocator.types_for(needs.memoryTypeBits, "device")
-        self.bind(allocator.allocate(needs.size, needs.alignment, types, False, self.name), 0)
+        self.bind(allocator.allocate_for(self.requirements(), "device", self.name, linear=False), 0)
         return self
 
     def bind(self, memory: Allocation, offset: int) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 from rendergraph.errors import DeviceError
+from rendergraph.rounding import round_up
 from rendergraph.vk.api import OUT_OF_DEVICE_MEMORY, Raw, VulkanError, address, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
 
@@ -34,7 +35,7 @@ class _Block:
 
     def take(self, nbytes: int, alignment: int) -> int | None:
         for index, (start, end) in enumerate(self.gaps):
-            offset = -(-start // alignment) * alignment
+            offset = round_up(start, alignment)
             if offset + nbytes <= end:
                 self.gaps[index : index + 1] = [(a, b) for a, b in ((start, offset), (offset + nbytes, end)) if a < b]
                 return offset
@@ -76,6 +77,10 @@ class Allocator:
         best = (next((at for at, has in usable if has & wish == wish), None) for wish in _WISHES[purpose])
         return [index for index in dict.fromkeys(best) if index is not None]
 
+    def allocate_for(self, needs: Raw, purpose: Purpose, what: str, *, linear: bool) -> Allocation:
+        """`needs` are the memory requirements of a buffer or an image."""
+        return self.allocate(needs.size, needs.alignment, self.types_for(needs.memoryTypeBits, purpose), linear, what)
+
     def allocate(self, nbytes: int, alignment: int, types: list[int], linear: bool, what: str) -> Allocation:
         for memory_type in types:
             heap = self._properties.memoryHeaps[self._types[memory_type].heapIndex]
@@ -89,7 +94,7 @@ class Allocator:
 
     def _allocate(self, nbytes: int, alignment: int, memory_type: int, linear: bool, what: str) -> Allocation:
         alignment = max(alignment, self.gpu.limits.nonCoherentAtomSize)
-        nbytes = -(-nbytes // alignment) * alignment
+        nbytes = round_up(nbytes, alignment)
         pool = self._pools[memory_type, linear]
         for block in pool if nbytes < _DEDICATED else ():
             if (offset := block.take(nbytes, alignment)) is not None:

@@ -4,6 +4,7 @@ from functools import cache
 
 from rendergraph.bundled import ROOT
 from rendergraph.planner.model import Layout
+from rendergraph.rounding import ceil_div
 from rendergraph.spirv import Program, Recipe, Source, build
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
@@ -33,7 +34,7 @@ def pack(commands: Commands, pipelines: Pipelines, source: Region, target: Buffe
         "storage": (target.raw, 0, target.nbytes),
     }
     descriptors = sets.get(pipeline.layout, tuple((bound[resource.kind],) for resource in program.resources))
-    groups = -(-width // program.group_size[0]), -(-height // program.group_size[1]), source.part.layers
+    groups = ceil_div(width, program.group_size[0]), ceil_div(height, program.group_size[1]), source.part.layers
     commands.barrier(EVERYTHING)  # the plan's own barriers, before and after, expect a copy command
     record_calls(commands, [Call(pipeline, descriptors, [], "vkCmdDispatch", groups)])
     commands.barrier(EVERYTHING)
