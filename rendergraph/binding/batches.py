@@ -52,8 +52,9 @@ class BatchBinder:
             if any(spelling.key in level.values for each in options for spelling in each):
                 break
         else:
-            for key in filter(self._graph._buffers.__contains__, keys):
-                return View(key)
+            for key in keys:
+                if key in self._graph._buffers:
+                    return View(key)
             if resource.kind == "storage":
                 self._lack(resource.name, "buffer", self._graph._buffers)
         if resource.writes and not self.missing:

@@ -118,8 +118,10 @@ class Binder:
 
     def _warn_of_unknown_keys(self, scope: Scope, passes: Iterable[BoundPass]) -> None:
         programs = {batch.program for bound in passes for batch in bound.batches}
+        if not programs:
+            return
         declared = {name for program in programs for name in program.declared}
-        for key in scope._values if programs else ():
+        for key in scope._values:
             if not is_declared(key, declared) and (str(scope), key) not in self._warned:
                 self._warned.add((str(scope), key))
                 hint = f' Did you mean "{match}"?' if (match := closest(key, declared)) else ""

@@ -144,14 +144,11 @@ class _ShaderPassBinder:
 
     def _add_batch(self, program: Program, pipeline: Pipeline | None, levels: list[Level], where: str) -> int:
         owner = self._owner
-        for key, value in levels[0].values.items() if levels else ():
-            fields = value.dtype.names or () if not isinstance(value, tuple) and value.ndim == 0 else ()
-            for name in (key, *fields):
-                if not is_declared(name, program.declared):
-                    hint = suggestion(name, used_names(program))
-                    raise BindingError(f'{where}: {program.label} declares no "{name}". {hint}')
+        if levels:
+            _refuse_undeclared(levels[0].values, program, where)
         levels += [Level(owner, owner._values), Level(self._graph, self._graph._values), Level(Builtin(None), _FRAME)]
-        levels += [Level(Builtin(self._extent), _EXTENTS)] if self._extent else []
+        if self._extent:
+            levels.append(Level(Builtin(self._extent), _EXTENTS))
         binder = BatchBinder(self._graph, program, levels, where)
         state = (
             state_for(owner, program, pipeline._state, where) if pipeline and isinstance(owner, TargetPass) else None
@@ -168,6 +165,16 @@ class _ShaderPassBinder:
         self._geometries.append(bind_geometry(program, meshes, isinstance(mesh, tuple), where))
         self._accesses += geometry_accesses(self._geometries[-1], self._graph, where)
         return len(self._geometries) - 1
+
+
+def _refuse_undeclared(values: Mapping[str, Any], program: Program, where: str) -> None:
+    """A draw may bind only what its own shader declares."""
+    for key, value in values.items():
+        fields = value.dtype.names if not isinstance(value, tuple) and value.ndim == 0 else None
+        for name in (key, *(fields or ())):
+            if not is_declared(name, program.declared):
+                hint = suggestion(name, used_names(program))
+                raise BindingError(f'{where}: {program.label} declares no "{name}". {hint}')
 
 
 def _signatures(draws: DrawList) -> dict[int, list[tuple[str, object]]]:

@@ -49,28 +49,33 @@ def state_for(owner: TargetPass, program: Program, state: State, where: str) -> 
     primitive = _PRIMITIVES.get(state.topology, state.topology)
     if program.geometry_input not in ("", primitive):
         raise GraphError(f'{where}: the geometry shader takes {program.geometry_input}, not "{state.topology}".')
-    for output in program.outputs if state.color_write else ():
+    if state.color_write:
+        _check_outputs(owner, program, state, where)
+    return state if owner._depth else _without_depth(state)
+
+
+def _check_outputs(owner: TargetPass, program: Program, state: State, where: str) -> None:
+    for output in program.outputs:
         view = owner._colors.get(output.location)
         writes = f'{where}: {program.label} writes {output.scalar} "{output.name}" to location {output.location}'
         if view is None:
             if owner._colors and not owner._explicit:
                 raise BindingError(f"{writes}, which has no target. Add one, or pick with color={{location: image}}.")
             continue
-        format, blend = images[view.name].format, state.blend_at(output.location)
+        format, blend = owner._graph._images[view.name].format, state.blend_at(output.location)
         if format.scalar != output.scalar:
             raise BindingError(f'{writes}, but {view} is "{format.name}", which holds {format.scalar}. Change one.')
         if blend and format.scalar != "float":
             raise GraphError(f"{writes}, and integers cannot be blended. Give blend= a list with None for {view}.")
         if blend and output.components < 4 and "src_alpha" in blend.src + blend.dst:
             raise BindingError(f"{writes} without an alpha, which its blend needs. Output four components.")
-    if isinstance(owner, FullscreenPass) and state.color_write:
-        for location in owner._colors.keys() - {output.location for output in program.outputs}:
-            target = owner._colors[location]
-            raise BindingError(
-                f"{where}: {program.label} writes nothing to {target} at location {location}. "
-                "Add that output, or leave the target out."
-            )
-    return state if owner._depth else _without_depth(state)
+    unwritten = owner._colors.keys() - {output.location for output in program.outputs}
+    if unwritten and isinstance(owner, FullscreenPass):
+        location = min(unwritten)
+        raise BindingError(
+            f"{where}: {program.label} writes nothing to {owner._colors[location]} at location {location}. "
+            "Add that output, or leave the target out."
+        )
 
 
 def target_accesses(owner: TargetPass, batches: Sequence[Batch]) -> Iterator[Access]:

@@ -29,8 +29,9 @@ class Texels:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        layers, channels = self.layers, self.format.channels
-        return (layers,) * (layers > 1) + self.size[::-1] + (channels,) * (channels > 1)
+        layers = (self.layers,) if self.layers > 1 else ()
+        channels = (self.format.channels,) if self.format.channels > 1 else ()
+        return layers + self.size[::-1] + channels
 
     @property
     def nbytes(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,7 +75,8 @@ def captured_arguments(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
     if _IMMUTABLE.issuperset(arguments):
         return arguments
     known = DrawArguments.__annotations__
-    for name in arguments.keys() - known.keys():
+    if unknown := arguments.keys() - known.keys():
+        name = min(unknown)
         raise TypeError(f'draw() has no argument "{name}". {suggestion(name, known)} Values go in bind={{...}}.')
     return {name: as_rect(value) if name in _RECTANGLES else value for name, value in arguments.items()}
 
@@ -163,12 +164,16 @@ class _Argument(Generic[_T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name, self._index = name, Call._fields.index(name)
 
-    def __get__(self, draw: "Draw | None", owner: type) -> _T:
+    @overload
+    def __get__(self, draw: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, draw: "Draw", owner: type) -> _T: ...
+    def __get__(self, draw: "Draw | None", owner: type) -> object:
         if draw is None:
-            return self  # type: ignore[return-value]
+            return self
         draw._list.require(draw._number)
         value = draw._list.calls[draw._number][self._index]
-        return value.parts if isinstance(value, Rect) else value  # type: ignore[return-value]
+        return value.parts if isinstance(value, Rect) else value
 
     def __set__(self, draw: "Draw", value: _T) -> None:
         draw._list.require(draw._number)

@@ -43,7 +43,8 @@ class Mesh(Asset):
 
     def update(self, indices: ArrayLike | str | None = None, **attributes: ArrayLike | str) -> None:
         """Replace the indices or some attributes, from the next frame on. Lengths may change."""
-        for name in attributes.keys() - self._attributes.keys():
+        if unknown := attributes.keys() - self._attributes.keys():
+            name = min(unknown)
             raise refuse("Mesh.update", f'the mesh has no attribute "{name}". {suggestion(name, self._attributes)}')
         before = self._outline
         self._set(indices, attributes)

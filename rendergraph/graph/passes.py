@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy import ndarray
@@ -48,25 +48,32 @@ class _Setting(Generic[_T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, owner: "Pass | None", kind: type) -> _T:
+    @overload
+    def __get__(self, owner: None, kind: type) -> Self: ...
+    @overload
+    def __get__(self, owner: "Pass", kind: type) -> _T: ...
+    def __get__(self, owner: "Pass | None", kind: type) -> object:
         if owner is None:
-            return self  # type: ignore[return-value]
+            return self
         value = owner._settings[self._name]
         value = value.parts if isinstance(value, Rect) else value
-        return cast(_T, MappingProxyType(value) if isinstance(value, dict) else value)
+        return MappingProxyType(value) if isinstance(value, dict) else value
 
     def __set__(self, owner: "Pass", value: _T) -> None:
         checked = self._check(value, f"{owner}: {self._name}")
         if owner._settings.get(self._name, ...) != checked:
             owner._settings[self._name] = checked
-            owner._watchers.restructure(*() if self._name == "enabled" else (owner,))
+            if self._name == "enabled":  # that changes the plan, but not how the pass is bound
+                owner._watchers.restructure()
+            else:
+                owner._watchers.restructure(owner)
 
 
 def _bypass(value: Any, what: str) -> dict[str, str]:
-    pairs = (
-        value.items() if isinstance(value, Mapping) else instance({} if value is None else value, dict, what).items()
-    )
-    return {instance(output, str, what): instance(source, str, what) for output, source in pairs}
+    if value is None:
+        return {}
+    pairs = value if isinstance(value, Mapping) else instance(value, dict, what)
+    return {instance(output, str, what): instance(source, str, what) for output, source in pairs.items()}
 
 
 def _threads(value: Any, what: str) -> View | tuple[int, ...] | None:

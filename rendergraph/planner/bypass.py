@@ -18,7 +18,8 @@ def enabled_steps(
     later = [end]  # walking backwards, a chain of bypasses resolves itself
     for spec, steps in reversed(declared):
         written = {use.resource for step in steps for use in step.uses if use.writes}
-        for name in dict(spec.bypass).keys() - written:
+        if unwritten := dict(spec.bypass).keys() - written:
+            name = min(unwritten)
             raise GraphError(f'{spec}: bypass= names "{name}", which the pass does not write. Write {{output: input}}.')
         if spec.name not in disabled:
             later += reversed(steps)

@@ -21,5 +21,6 @@ def carried_over(steps: Sequence[Step], kept: Collection[str]) -> str | None:
             if name in kept and use.reads and use.mask & stale[name]:
                 return f'{who} {"builds on" if use.writes else "reads"} what the frame before left in "{name}"'
         for use in step.uses:
-            stale[use.resource] &= ~(use.mask * use.writes)
+            if use.writes:
+                stale[use.resource] &= ~use.mask
     return None

@@ -10,6 +10,7 @@ from rendergraph.graph.resources import Previous, View
 from rendergraph.planner.copies import copy_steps
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources, check_options, locate, shader_step
+from rendergraph.planner.text import describe_subresource
 
 Declared = list[tuple[PassSpec, list[Step]]]
 
@@ -67,6 +68,6 @@ def _require(use: Use, written: dict[str, int], resources: Resources, where: obj
     part = resource.parts(lacking)[0]
     name, fix = f'"{resource.name}"', "Move its writer before this, make it persistent, or read previous() of it."
     if written[use.resource]:
-        name += f" mip {part.mip}" * (resource.mips > 1) + f" layer {part.layer}" * (resource.layers > 1)
+        name += describe_subresource(resource, part.mip, part.layer)
         fix = "Write that part first (a mipmap_pass fills mips), or read only what is written, with View."
     raise GraphError(f"{where}: it reads {name}, which no earlier pass writes. {fix}")

@@ -87,8 +87,10 @@ def shader_step(spec: PassSpec, resources: Resources) -> Step:
 
 
 def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> None:
+    if len(targets) < 2:
+        return
     shapes = {}
-    for use in targets if len(targets) > 1 else ():
+    for use in targets:
         resource = resources[use.resource]
         (part,) = resource.parts(use.mask)
         width, height = resource.size_at(part.mip)

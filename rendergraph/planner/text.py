@@ -16,6 +16,11 @@ def describe_part(resource: Resource, mask: int) -> str:
     return f'"{resource.name}"' + ",".join(spans)
 
 
+def describe_subresource(resource: Resource, mip: int, layer: int) -> str:
+    """What follows a resource's name to point at one mip of one layer, where it has several."""
+    return (f" mip {mip}" if resource.mips > 1 else "") + (f" layer {layer}" if resource.layers > 1 else "")
+
+
 def describe_use(use: Use, schedule: Schedule) -> str:
     text = f"{'writes' if use.writes else 'reads'} {describe_part(schedule.resources[use.resource], use.mask)}"
     details = [str(use.role), *sorted(use.stages)]
@@ -38,12 +43,14 @@ def describe_barrier(barrier: Barrier, schedule: Schedule) -> str:
 def as_text(schedule: Schedule) -> str:
     lines = []
     for wave in schedule.waves:
-        lines += ["barrier"] * bool(wave.barriers)
+        if wave.barriers:
+            lines.append("barrier")
         lines += [f"  {describe_barrier(each, schedule)}  [{each.reason}]" for each in wave.barriers]
         for step in wave.steps:
             lines.append(f'{step.kind} pass "{step.name}"' if step.declared else step.name)
             lines += [f"  {describe_use(use, schedule)}" for use in step.uses]
-    lines += [f"culled: {quoted(schedule.culled)}"] * bool(schedule.culled)
+    if schedule.culled:
+        lines.append(f"culled: {quoted(schedule.culled)}")
     lines.append(f"transient memory: {sum(heap.nbytes for heap in schedule.heaps):,} bytes")
     for name, at in sorted(schedule.placements.items(), key=lambda item: (item[1].first, item[1])):
         usage = ", ".join(sorted(schedule.roles[name]))

@@ -49,7 +49,10 @@ def run(args: argparse.Namespace) -> int:
     for used in (source, *(value for step in steps for value in step.values.values() if isinstance(value, str))):
         if os.path.exists(used) and target.exists() and target.samefile(used):
             raise Error(f'OUT is the same file as the input "{used}", which would be lost. Choose another name.')
-    (_apply_to_video if target.suffix.lower() in video.CODECS else _apply_to_picture)(source, target, steps)
+    if target.suffix.lower() in video.CODECS:
+        _apply_to_video(source, target, steps)
+    else:
+        _apply_to_picture(source, target, steps)
     print(f"Wrote {target}")
     return 0
 

@@ -10,7 +10,7 @@ import numpy as np
 from rendergraph.binding.bound import BoundPass
 from rendergraph.planner.drawing import COLOURS, GREY, as_svg, escape
 from rendergraph.planner.model import Barrier, Schedule, Step
-from rendergraph.planner.text import describe_barrier, describe_use
+from rendergraph.planner.text import describe_barrier, describe_subresource, describe_use
 from rendergraph.runtime.engine import Engine
 from rendergraph.runtime.previews import MOST_LAYERS, preview
 from rendergraph.runtime.rehearsal import Rehearsal, Snapshot
@@ -52,7 +52,8 @@ def _page(engine: Engine, title: str) -> str:
     def card(each: Card) -> str:
         if not each.declared:
             return _card(each, planned)
-        aside = _milliseconds(seconds[each.name]) if each.name in seconds else "up to date" * (not each.steps)
+        untimed = "" if each.steps else "up to date"
+        aside = _milliseconds(seconds[each.name]) if each.name in seconds else untimed
         return _card(each, planned, passes[each.name], links[each.name][1:], figures[each.name], aside)
 
     facts = {
@@ -99,7 +100,8 @@ def _cards(planned: Schedule) -> list[Card]:
             if not cards or cards[-1][:2] != (step.name, step.declared):
                 cards.append(Card(step.name, step.declared, [], []))
             cards[-1].steps.append(step)
-            cards[-1].barriers.extend(wave.barriers if step is wave.steps[0] else ())
+            if step is wave.steps[0]:
+                cards[-1].barriers.extend(wave.barriers)
     return cards
 
 
@@ -116,7 +118,7 @@ def _card(
     )
     barriers = _table([escape(each.reason), f"<code>{escape(describe_barrier(each, planned))}</code>"]
                       for each in card.barriers)  # fmt: skip
-    count = f"{len(card.barriers)} barrier{'s' * (len(card.barriers) != 1)} before it"
+    count = f"{len(card.barriers)} barrier{'' if len(card.barriers) == 1 else 's'} before it"
     return (
         (f'<article id="{anchor}" style="--kind:{_colour(bound)}">' if bound else '<article class="added">')
         + f"<h3><span>{escape(card.name)}</span><small>{escape(_about(bound)) if bound else ''}</small>"
@@ -129,7 +131,7 @@ def _card(
 
 
 def _about(bound: BoundPass) -> str:
-    draws = [f"{len(bound.draws):,} draws"] * (len(bound.draws) > 1)
+    draws = [f"{len(bound.draws):,} draws"] if len(bound.draws) > 1 else []
     shaders = dict.fromkeys(batch.program.label for batch in bound.batches)
     return " · ".join([bound.spec.kind, *draws, *shaders, str(bound.spec.site)])
 
@@ -150,10 +152,13 @@ def _figure(snapshot: Snapshot) -> Figure:
         notes, kind = [f"buffer of {in_units(resource.nbytes)}", escape(f"{array.dtype} {array.shape}")], "buffer"
     else:
         picture = preview(array, texels, _LONGEST_SIDE)
-        name += f" mip {mip}" * (resource.mips > 1) + f" layer {layer}" * (resource.layers > 1)
-        name += f" of {resource.layers}" * (resource.layers > MOST_LAYERS) + " stencil" * texels.stencil
+        name += describe_subresource(resource, mip, layer)
+        if resource.layers > MOST_LAYERS:
+            name += f" of {resource.layers}"
+        if texels.stencil:
+            name += " stencil"
         body, alarm = f'<img tabindex="0" alt="{name}" src="{picture.uri()}">', picture.alarm
-        resolved = f", {resource.samples} samples resolved" * (resource.samples > 1)
+        resolved = f", {resource.samples} samples resolved" if resource.samples > 1 else ""
         notes = ["{} {}x{}".format(texels.format.name, *texels.size) + resolved, picture.remark]
         kind = "part" if resource.layers > 1 or (mip and resource.mips > 1) else "image"
     caption = f"<b>{name}</b> {' · '.join(notes)}" + (f"<mark>{alarm}</mark>" if alarm else "")

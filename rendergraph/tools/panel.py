@@ -77,7 +77,8 @@ class Panel:
 
     def _status(self, imgui: Any, em: float, share: float) -> None:
         engine = self._renderer._engine
-        for problem in engine.problems.values() if isinstance(engine, ReloadingEngine) else ():
+        problems = engine.problems if isinstance(engine, ReloadingEngine) else {}
+        for problem in problems.values():
             imgui.push_text_wrap_pos(30 * em)
             imgui.text_colored(imgui.ImVec4(1, 0.45, 0.4, 1), problem)
             imgui.pop_text_wrap_pos()

@@ -66,7 +66,8 @@ def add_steps(graph: Graph, steps: Sequence[Step]) -> bool:
 
 def _add_effect(graph: Graph, step: Step, source: str, target: str) -> None:
     options = options_of(step.name)
-    for key in step.values.keys() - options.keys():
+    if unknown := step.values.keys() - options.keys():
+        key = min(unknown)
         raise Error(f'{step.name} has no option "{key}". {suggestion(key, options)}')
     for key in options.keys() - step.values.keys():
         if options[key] is inspect.Parameter.empty:

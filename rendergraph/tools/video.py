@@ -71,7 +71,9 @@ class Reader:
                     reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 if packet.stream in self.sounds:
                     on_sound(packet)
-                for frame in packet.decode() if packet.stream is self.stream else ():
+                if packet.stream is not self.stream:
+                    continue
+                for frame in packet.decode():
                     size = size or (frame.width, frame.height)  # a recorded call may change size midway
                     in_order = frame.pts is not None and (last is None or frame.pts > last)
                     last = frame.pts if in_order else 0 if last is None else last + step
@@ -89,7 +91,8 @@ class Reader:
         a, b, _, c, d, *_ = np.frombuffer(bytes(display), np.int32).tolist()  # shown at (ax + cy, bx + dy)
         if abs(b) > abs(a):
             pixels, a, d = pixels.swapaxes(0, 1), c, b
-            self.aspect, self._turned = self.aspect if self._turned else 1 / self.aspect, True
+            if not self._turned:
+                self.aspect, self._turned = 1 / self.aspect, True
         return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
@@ -186,7 +189,8 @@ def encode(frames: Iterable[tuple[Frame, int, int]], writer: Writer, count: int 
 
     def write_oldest() -> None:
         frame, pts, duration = waiting.popleft()
-        writer.add(Picture(*frame.values(), pts, duration))  # type: ignore[call-arg, arg-type]
+        (pixels,) = frame.values()
+        writer.add(Picture(pixels, pts, duration))
         progress.update()
 
     waiting: deque[tuple[Frame, int, int]] = deque()

@@ -67,7 +67,9 @@ class Adapter:
         if version < (1, 3):
             return f"its driver has Vulkan {version[0]}.{version[1]}, and 1.3 is needed"
         self._query_features()
-        lacking = [name for name in REQUIRED if name not in self.features] + ["graphics"] * (self.graphics_family < 0)
+        lacking = [name for name in REQUIRED if name not in self.features]
+        if self.graphics_family < 0:
+            lacking.append("graphics")
         return f"it lacks {', '.join(lacking)}" if lacking else None
 
     def _query_features(self) -> None:

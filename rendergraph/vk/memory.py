@@ -45,7 +45,10 @@ class _Block:
         insort(self.gaps, (offset, offset + nbytes))
         joined = self.gaps[:1]
         for start, end in self.gaps[1:]:
-            joined[-1:] = [(joined[-1][0], end)] if joined[-1][1] == start else [joined[-1], (start, end)]
+            if joined[-1][1] == start:
+                joined[-1] = joined[-1][0], end
+            else:
+                joined.append((start, end))
         self.gaps = joined
 
 
@@ -96,7 +99,8 @@ class Allocator:
         alignment = max(alignment, self.gpu.limits.nonCoherentAtomSize)
         nbytes = round_up(nbytes, alignment)
         pool = self._pools[memory_type, linear]
-        for block in pool if nbytes < _DEDICATED else ():
+        candidates = pool if nbytes < _DEDICATED else []
+        for block in candidates:
             if (offset := block.take(nbytes, alignment)) is not None:
                 break
         else:

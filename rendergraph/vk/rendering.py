@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from rendergraph.errors import DeviceError
-from rendergraph.planner.model import Use
+from rendergraph.planner.model import Layout, Use
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.commands import Commands, Region, clear_union
 from rendergraph.vk.gpu import Gpu
@@ -85,10 +85,10 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
         if each and each.resolve:
             _check_resolve(commands.gpu, each.region, each.resolve)
     depth = targets.depth
-    read_only_depth = bool(depth and depth.use.layout.name == "DEPTH_READ_STENCIL_WRITE")
+    read_only_depth = bool(depth and depth.use.layout is Layout.DEPTH_READ_STENCIL_WRITE)
     info = struct(
         "RenderingInfo",
-        flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT * secondary,
+        flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT if secondary else 0,
         renderArea=((0, 0), targets.first.extent[:2]),
         layerCount=targets.first.part.layers,
         colorAttachmentCount=len(targets.colors),
