@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 import rendergraph as rg
-from rendergraph.runtime.readback import Landing
+from rendergraph.runtime.results.readback import Landing
 from rendergraph.vk.api import vk
 
 

@@ -14,14 +14,14 @@ from rendergraph.planner.sizes import sized_resources
 from rendergraph.planner.steps import locate
 from rendergraph.runtime.bakes import Bakes
 from rendergraph.runtime.device import Context
-from rendergraph.runtime.exports import Exports
 from rendergraph.runtime.frame import Frame
-from rendergraph.runtime.readback import Landings, Result
-from rendergraph.runtime.replay import Replay, Replays, reading_of
+from rendergraph.runtime.recording.replay import Replay, Replays, reading_of
+from rendergraph.runtime.recording.timings import Timings
+from rendergraph.runtime.results.exports import Exports
+from rendergraph.runtime.results.readback import Landings, Result
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.storage import Storage
-from rendergraph.runtime.timings import Timings
-from rendergraph.runtime.transforms import Transforms
+from rendergraph.runtime.values.transforms import Transforms
 from rendergraph.runtime.writes import Writes
 from rendergraph.vk.api import Raw
 from rendergraph.vk.commands import Region

@@ -11,9 +11,9 @@ from rendergraph.errors import GraphError, quoted, user_site
 from rendergraph.graph.checks import Array
 from rendergraph.graph.resources import View, as_view
 from rendergraph.graph.values import as_written
-from rendergraph.runtime.exports import CudaResult
-from rendergraph.runtime.previews import figure
-from rendergraph.runtime.readback import Result
+from rendergraph.runtime.results.exports import CudaResult
+from rendergraph.runtime.results.previews import figure
+from rendergraph.runtime.results.readback import Result
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import Tensor
 from rendergraph.vk.external import cuda_of

@@ -17,11 +17,11 @@ from rendergraph.planner.copies import part_bytes
 from rendergraph.planner.model import Layout, Part, Resource, Schedule
 from rendergraph.planner.order import declared_steps
 from rendergraph.planner.pipeline import schedule
-from rendergraph.runtime.calls import World, region_of
 from rendergraph.runtime.engine import Engine
-from rendergraph.runtime.previews import MOST_LAYERS
-from rendergraph.runtime.readback import Landings, Reading, Result, buffer_reading, image_reading
-from rendergraph.runtime.recorder import Recorder
+from rendergraph.runtime.recording.calls import World, region_of
+from rendergraph.runtime.recording.recorder import Recorder
+from rendergraph.runtime.results.previews import MOST_LAYERS
+from rendergraph.runtime.results.readback import Landings, Reading, Result, buffer_reading, image_reading
 from rendergraph.runtime.storage import Physical
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import EVERYTHING, Commands, Region

@@ -13,7 +13,7 @@ from rendergraph.graph.checks import Array, convert, describe, numbers
 from rendergraph.graph.resources import View
 from rendergraph.planner.sizes import implicitly_retained
 from rendergraph.planner.steps import locate
-from rendergraph.runtime.readback import texels_of
+from rendergraph.runtime.results.readback import texels_of
 from rendergraph.runtime.storage import Storage, fill_buffer
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region

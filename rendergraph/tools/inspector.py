@@ -12,8 +12,8 @@ from rendergraph.planner.drawing import COLOURS, GREY, as_svg, escape
 from rendergraph.planner.model import Barrier, Schedule, Step
 from rendergraph.planner.text import describe_barrier, describe_subresource, describe_use
 from rendergraph.runtime.engine import Engine
-from rendergraph.runtime.previews import MOST_LAYERS, preview
 from rendergraph.runtime.rehearsal import Rehearsal, Snapshot
+from rendergraph.runtime.results.previews import MOST_LAYERS, preview
 from rendergraph.tools.files import whole_file
 from rendergraph.tools.memory_chart import in_units, memory_chart
 

@@ -10,7 +10,7 @@ from rendergraph.binding.packing import is_array
 from rendergraph.errors import BindingError
 from rendergraph.graph.draws import WHICH
 from rendergraph.graph.resources import View
-from rendergraph.runtime.feeds import length_of
+from rendergraph.runtime.values.feeds import length_of
 from rendergraph.spirv import Leaf, Resource
 
 

@@ -10,7 +10,7 @@ from rendergraph.errors import BindingError
 from rendergraph.graph.checks import Array, convert
 from rendergraph.graph.draws import unpack
 from rendergraph.runtime.slots import Slots
-from rendergraph.runtime.tables import Table
+from rendergraph.runtime.values.tables import Table
 from rendergraph.spirv import Leaf
 
 Builtins = Callable[[Builtin], Sequence[int]]

@@ -13,7 +13,7 @@ from rendergraph.binding.buffers import Packing
 from rendergraph.binding.packing import select
 from rendergraph.graph.checks import Array
 from rendergraph.graph.resources import View
-from rendergraph.runtime.readback import Decoder, Landing, Landings, Reading, Result
+from rendergraph.runtime.results.readback import Decoder, Landing, Landings, Reading, Result
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import AS_IT_IS, Scaling, Strided
 from rendergraph.tensors.driver import Cuda, Raw, call, cu

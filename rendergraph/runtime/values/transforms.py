@@ -10,11 +10,11 @@ from rendergraph.graph.draws import WHICH
 from rendergraph.graph.passes import Pass
 from rendergraph.graph.resources import View
 from rendergraph.planner.model import Resource
-from rendergraph.runtime.blocks import Group, Member, grouped, members_of
-from rendergraph.runtime.feeds import ColumnFeed, Feed
-from rendergraph.runtime.lengths import LengthCheck, length_checks
-from rendergraph.runtime.objects import Objects
 from rendergraph.runtime.slots import Slots
+from rendergraph.runtime.values.blocks import Group, Member, grouped, members_of
+from rendergraph.runtime.values.feeds import ColumnFeed, Feed
+from rendergraph.runtime.values.lengths import LengthCheck, length_checks
+from rendergraph.runtime.values.objects import Objects
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.uploads import Uploads
 

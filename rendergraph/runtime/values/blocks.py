@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundPass, Builtin, Column, Source, Values
 from rendergraph.errors import BindingError
-from rendergraph.runtime.cuda_feeds import CudaFeed
-from rendergraph.runtime.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, length_of
 from rendergraph.runtime.slots import Slots
-from rendergraph.runtime.tables import Table, with_room
+from rendergraph.runtime.values.cuda_feeds import CudaFeed
+from rendergraph.runtime.values.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, length_of
+from rendergraph.runtime.values.tables import Table, with_room
 from rendergraph.spirv import Block, Resource
 from rendergraph.vk.memory import Allocator, Purpose
 from rendergraph.vk.uploads import Uploads

@@ -9,12 +9,12 @@ from rendergraph.graph.resources import View
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import schedule
 from rendergraph.planner.plan import Plan
-from rendergraph.runtime.calls import World, region_of
 from rendergraph.runtime.device import Context
-from rendergraph.runtime.readback import Reading, buffer_reading, image_reading
-from rendergraph.runtime.recorder import Recorder
+from rendergraph.runtime.recording.calls import World, region_of
+from rendergraph.runtime.recording.recorder import Recorder
+from rendergraph.runtime.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.runtime.storage import Physical, Storage
-from rendergraph.runtime.transforms import Transforms
+from rendergraph.runtime.values.transforms import Transforms
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region

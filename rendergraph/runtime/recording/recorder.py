@@ -12,7 +12,7 @@ from rendergraph.graph.resources import View
 from rendergraph.graph.values import as_written
 from rendergraph.planner.model import DEPTH_LOCATION, Barrier, Schedule, Step
 from rendergraph.planner.steps import TARGETS
-from rendergraph.runtime.calls import CallBuilder, World, image_region_of, region_of
+from rendergraph.runtime.recording.calls import CallBuilder, World, image_region_of, region_of
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region, transition
 from rendergraph.vk.gpu import Handle

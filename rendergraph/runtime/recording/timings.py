@@ -1,6 +1,6 @@
 """GPU time for each pass, collected without a stall."""
 
-from rendergraph.runtime.replay import Recording
+from rendergraph.runtime.recording.replay import Recording
 from rendergraph.vk.queues import Queue
 
 _INTERVAL = 100  # frames between timed ones while nobody asks, and how long asking keeps all of them timed

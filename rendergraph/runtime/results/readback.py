@@ -14,7 +14,7 @@ from rendergraph.vk.gpu import Handle
 from rendergraph.vk.memory import Allocator
 
 if TYPE_CHECKING:
-    from rendergraph.runtime.exports import Exports
+    from rendergraph.runtime.results.exports import Exports
 
 _MOST_LEASES = 32  # beyond this, users are collecting frames, and get ordinary memory
 _COPIES_KEPT = 8

@@ -9,8 +9,8 @@ import numpy as np
 from rendergraph.binding.bound import Column, Source, value_of
 from rendergraph.binding.packing import is_array
 from rendergraph.graph.checks import Array
-from rendergraph.runtime.feeds import ColumnFeed, fitted
-from rendergraph.runtime.tables import Table
+from rendergraph.runtime.values.feeds import ColumnFeed, fitted
+from rendergraph.runtime.values.tables import Table
 from rendergraph.spirv import Leaf
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import span, tight

@@ -6,7 +6,7 @@ import numpy as np
 
 from rendergraph.binding.bound import Geometry, which_at
 from rendergraph.graph.checks import Array
-from rendergraph.runtime.tables import with_room
+from rendergraph.runtime.values.tables import with_room
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.memory import Allocator
 

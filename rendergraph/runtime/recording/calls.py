@@ -17,9 +17,9 @@ from rendergraph.graph.values import Ref
 from rendergraph.planner.model import Layout, Step, Use
 from rendergraph.rounding import ceil_div
 from rendergraph.runtime.device import Context
+from rendergraph.runtime.recording.streams import Streams, streams_of
 from rendergraph.runtime.storage import Physical
-from rendergraph.runtime.streams import Streams, streams_of
-from rendergraph.runtime.transforms import Transforms
+from rendergraph.runtime.values.transforms import Transforms
 from rendergraph.spirv import Resource
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer

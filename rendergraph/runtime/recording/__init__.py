@@ -1,0 +1,1 @@
+"""From a plan to command buffers, which are kept and replayed."""

@@ -1,0 +1,1 @@
+"""What comes back from a frame: arrays, CUDA tensors and pictures to look at."""

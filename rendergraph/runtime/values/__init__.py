@@ -1,0 +1,1 @@
+"""The transform buffers: how bound values reach the shaders with nothing recorded again."""
