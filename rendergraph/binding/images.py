@@ -17,7 +17,7 @@ def image_problem(resource: Resource, view: View, image: Image) -> str | None:
     }
     scalar = "uint" if view.stencil else image.format.scalar
     if not fits[resource.dimension]:
-        has = f"{image.layers} layers{' as a cube' * image.cube}" if layered else "one layer"
+        has = f"{image.layers} layers{' as a cube' if image.cube else ''}" if layered else "one layer"
         return f"as {resource.dimension}, but {view} has {has}. Change the declaration, or pick View(layer=)."
     if resource.scalar != scalar:
         return f'with {resource.scalar} texels, but {view} is "{image.format.name}", which holds {scalar}. Change one.'

@@ -33,7 +33,8 @@ def find_bakes(steps: list[Step], resources: Resources, written: Mapping[str, in
     for index, step in enumerate(steps):
         for use in step.uses:
             if isinstance(use.view, Previous):
-                volatile.update([index] if use.mask & written.get(use.resource, 0) else [])
+                if use.mask & written.get(use.resource, 0):
+                    volatile.add(index)
                 continue
             persistent = resources[use.resource].persistent
             others = [at for at, mask in writers[use.resource] if mask & use.mask and at != index]
@@ -45,7 +46,8 @@ def find_bakes(steps: list[Step], resources: Resources, written: Mapping[str, in
                     volatile.add(later)  # every frame starts it afresh for this step, which undoes the bake
                 elif not persistent:  # likewise when this step is due; and to be redone, the two start together
                     follows[later].add(index)
-                    follows[index].update([later] if use.writes else [])
+                    if use.writes:
+                        follows[index].add(later)
 
     bakes = {}
     for name in dict.fromkeys(step.name for step in steps if step.once):

@@ -53,7 +53,8 @@ def barriers_for(
                 own = phases[-1] if name in earlier[name] else None
                 found = [*_first_use(name, mask, phases[0], own, others), *_chain(name, mask, phases)]
             for index, barrier in found:
-                twin = merged[index].setdefault(key := (barrier.resource, *barrier[2:8]), barrier)
+                key = barrier.resource, barrier.scopes, barrier.old, barrier.new
+                twin = merged[index].setdefault(key, barrier)
                 if twin is not barrier:
                     merged[index][key] = twin._replace(mask=twin.mask | barrier.mask)
     return [_with_one_on_all_memory(list(barriers.values())) for barriers in merged]
@@ -61,7 +62,9 @@ def barriers_for(
 
 def _with_one_on_all_memory(barriers: list[Barrier]) -> tuple[Barrier, ...]:
     wide = [barrier for barrier in barriers if barrier.resource is None]
-    return (reduce(_union, wide), *(each for each in barriers if each.resource is not None)) if wide else (*barriers,)
+    if not wide:
+        return tuple(barriers)
+    return reduce(_union, wide), *(each for each in barriers if each.resource is not None)
 
 
 def _union(one: Barrier, other: Barrier) -> Barrier:

@@ -21,7 +21,7 @@ def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
         check_options(view, spec, writes=False, target=False)
         alike = part.mips == to.mips and source.size_at(part.mip) == target.size_at(to.mip)
         levels = [
-            copy_uses(source, part._replace(mip=part.mip + mip, mips=1), view, target, _level(to, mip), spec)
+            copy_uses(source, _level(part, mip), view, target, _level(to, mip), spec)
             for mip in range(to.mips if alike else 1)
         ]
     for mip in range(max(1, len(levels)), to.mips):
@@ -43,7 +43,15 @@ def copy_uses(
     partial = not target.format and part_bytes(source, at) < target.nbytes
     return (
         Use(source.name, source.mask(at), Role.COPY_FROM, view=view, resolved=target.samples == 1),
-        Use(target.name, target.mask(to), Role.COPY_TO, True, partial, False, View(target.name)),
+        Use(
+            target.name,
+            target.mask(to),
+            Role.COPY_TO,
+            writes=True,
+            reads=partial,
+            observes=False,
+            view=View(target.name),
+        ),
     )
 
 
@@ -67,6 +75,7 @@ def _problem(source: Resource, at: Part, target: Resource, to: Part) -> str | No
     if (one and one.depth) or (other and other.depth):
         return "depth has no fixed layout in a buffer. Use a shader."
     have, room = part_bytes(source, at), part_bytes(target, to)
-    if have < room if other else have > room:
+    misfits = have < room if other else have > room  # an image must be filled, and a buffer must not overflow
+    if misfits:
         return f"one has {have} bytes and the other {room}. Make the buffer large enough."
     return None

@@ -33,11 +33,9 @@ def with_history(steps: list[Step], resources: dict[str, Resource]) -> tuple[lis
 
 def _copies(resource: Resource, twin: Resource, mask: int) -> list[Step]:
     levels = (part._replace(mip=part.mip + mip, mips=1) for part in resource.parts(mask) for mip in range(part.mips))
-    return [
-        Step(
-            f"copy to {twin.name}",
-            "history",
-            (Use(resource.name, level, Role.COPY_FROM), Use(twin.name, level, Role.COPY_TO, True, False, False)),
-        )
-        for level in map(resource.mask, levels)
-    ]
+    copies = []
+    for level in map(resource.mask, levels):
+        source = Use(resource.name, level, Role.COPY_FROM)
+        target = Use(twin.name, level, Role.COPY_TO, writes=True, reads=False, observes=False)
+        copies.append(Step(f"copy to {twin.name}", "history", (source, target)))
+    return copies

@@ -16,7 +16,7 @@ def with_clears(
     result: list[Step] = []
 
     def clear(resource: Resource, mask: int, value: tuple[float, ...]) -> None:
-        use = Use(resource.name, mask, Role.CLEAR, True, False, False, clear=value)
+        use = Use(resource.name, mask, Role.CLEAR, writes=True, reads=False, observes=False, clear=value)
         result.append(Step(f'clear "{resource.name}"', "clear", (use,)))
         defined[resource.name] |= mask
 
@@ -40,7 +40,8 @@ def with_clears(
                 uses.append(use)
             result.append(step.using(uses))
         for use in step.uses:
-            defined[use.resource] |= use.mask if use.writes else 0
+            if use.writes:
+                defined[use.resource] |= use.mask
     return result
 
 

@@ -162,6 +162,10 @@ class Barrier(NamedTuple):
     new: Layout
     reason: str
 
+    @property
+    def scopes(self) -> tuple[int, int, int, int]:
+        return self.source_stages, self.source_access, self.target_stages, self.target_access
+
 
 class Wave(NamedTuple):
     """One barrier call, then steps that do not depend on each other."""

@@ -43,13 +43,14 @@ def with_resolves(
 
 def _resolve(steps: list[Step], wanted: Use, twin: Resource, writer: int | None) -> None:
     """Have the pass that drew the image resolve it as it ends, which costs least; else add a step."""
-    into = Use(twin.name, wanted.mask, Role.RESOLVE, True, False, False)
+    into = Use(twin.name, wanted.mask, Role.RESOLVE, writes=True, reads=False, observes=False)
     if writer is not None and not steps[writer].once:
         uses = steps[writer].uses
         taken = {use.location for use in uses if use.role is Role.RESOLVE}
         is_free = all(use.resource != twin.name for step in steps[writer:] for use in step.uses)
         for use in uses:
-            if use[:2] == wanted[:2] and use.role in TARGETS and use.location not in taken and is_free:
+            same = (use.resource, use.mask) == (wanted.resource, wanted.mask)
+            if same and use.role in TARGETS and use.location not in taken and is_free:
                 steps[writer] = steps[writer]._replace(uses=(*uses, into._replace(location=use.location)))
                 return
     role, location = (Role.DEPTH, DEPTH_LOCATION) if twin.format and twin.format.depth else (Role.COLOR, 0)

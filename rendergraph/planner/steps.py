@@ -57,7 +57,16 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
                 f"{spec}: {view} cannot be resolved into {view.resolve}. The first needs samples= above 1, and the "
                 "second one sample and the same format, size and layers. A copy_pass can convert."
             )
-        yield Use(target.name, target.mask(at), Role.RESOLVE, True, False, False, view.resolve, location=location)
+        yield Use(
+            target.name,
+            target.mask(at),
+            Role.RESOLVE,
+            writes=True,
+            reads=False,
+            observes=False,
+            view=view.resolve,
+            location=location,
+        )
 
 
 def check_options(view: View, where: object, *, writes: bool, target: bool) -> None:

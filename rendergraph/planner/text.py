@@ -36,7 +36,8 @@ def describe_barrier(barrier: Barrier, schedule: Schedule) -> str:
 
     what = describe_part(schedule.resources[barrier.resource], barrier.mask) if barrier.resource else "all memory"
     layouts = f", {barrier.old.name} -> {barrier.new.name}".lower() if barrier.old is not barrier.new else ""
-    source, target = scope(*barrier[2:4]), scope(*barrier[4:6])
+    source = scope(barrier.source_stages, barrier.source_access)
+    target = scope(barrier.target_stages, barrier.target_access)
     return f"{what}: {source} -> {target}{layouts}"
 
 

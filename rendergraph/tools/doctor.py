@@ -72,7 +72,8 @@ def _devices() -> str:
     found = rg.devices()
     chosen = choose(found, os.environ.get("RENDERGRAPH_DEVICE") or None)
     return "\n".join(
-        f"{each.index}: {each.name} ({each.problem or each.kind}{', chosen' * (each is chosen)})" for each in found
+        f"{each.index}: {each.name} ({each.problem or each.kind}{', chosen' if each is chosen else ''})"
+        for each in found
     )
 
 
@@ -87,7 +88,7 @@ def _compiler() -> str:
     except (OSError, subprocess.SubprocessError) as error:
         raise rg.ShaderError(f"{glslc} does not run: {str(error).rstrip('.')}. {_GET_GLSLC}") from None
     version = done.stdout.partition("\n")[0]
-    return f"{glslc}: {version}{'; Slang' * has_slang}\ncache: {cache_folder()}"
+    return f"{glslc}: {version}{'; Slang' if has_slang else ''}\ncache: {cache_folder()}"
 
 
 def _layer() -> str:

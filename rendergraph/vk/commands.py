@@ -17,7 +17,8 @@ from rendergraph.vk.queues import Queue
 Scopes = tuple[int, int, int, int]  # source stages and access, target stages and access
 
 EVERYTHING: Scopes = Stage.ALL_COMMANDS, Memory.ANY_WRITE, Stage.ALL_COMMANDS, Memory.ANY_READ | Memory.ANY_WRITE
-TO_HOST: Scopes = Stage.TRANSFER, Memory.TRANSFER_WRITE, 0x4000, 0x2000
+_HOST_STAGE, _HOST_READ = 0x4000, 0x2000
+TO_HOST: Scopes = Stage.TRANSFER, Memory.TRANSFER_WRITE, _HOST_STAGE, _HOST_READ
 WHOLE_SIZE = 2**64 - 1
 
 
@@ -58,7 +59,7 @@ class Commands:
         self.raw = out[0]
         self._handle = Handle(gpu, self.raw, partial(vk.vkFreeCommandBuffers, gpu.raw, pool, 1, out))
         gpu.name("CommandBuffer", self.raw, name)
-        flags = vk.COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT * shared
+        flags = vk.COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT if shared else 0
         if inherits is not None and inherits.pNext:
             flags |= vk.COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT
         begin = struct("CommandBufferBeginInfo", flags=flags, pInheritanceInfo=inherits or vk.NULL)

@@ -175,7 +175,7 @@ def _transfer(commands: Commands, step: Step, world: World) -> None:
 def _barrier(commands: Commands, barriers: tuple[Barrier, ...], world: World) -> None:
     memory, buffers, images = [], [], []
     for barrier in barriers:
-        target, scopes = None if barrier.resource is None else world.physical[barrier.resource], barrier[2:6]
+        target, scopes = None if barrier.resource is None else world.physical[barrier.resource], barrier.scopes
         if isinstance(target, Image):
             parts = target.spec.parts(barrier.mask)
             images += [transition(target.raw, target.aspects, part, barrier.old, barrier.new, scopes) for part in parts]
