@@ -24,7 +24,16 @@ from rendergraph.graph.passes import (
     Threads,
 )
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import Buffer, Clear, FrameBuffer, Image, clear_numbers, clear_value
+from rendergraph.graph.resources import (
+    Buffer,
+    Clear,
+    FrameBuffer,
+    Image,
+    as_view,
+    clear_numbers,
+    clear_value,
+    whole_name,
+)
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.graph.values import Bindings, Scope, capture_all
 from rendergraph.spirv.interface import Recipe
@@ -41,9 +50,9 @@ class Graph(Scope):
     The image `output` is what a window shows. It is "rgba8" unless it is declared otherwise.
     """
 
-    def __init__(self, output: str = "screen") -> None:
+    def __init__(self, output: Name = "screen") -> None:
         super().__init__(Watchers())
-        self._output = instance(output, str, "Graph: output")
+        output = self._output = whole_name(output, "Graph: output")
         self._images = {output: Image(output, FORMATS["rgba8"], (0, 0, 0, 0))}
         self._buffers: dict[str, Buffer] = {}
         self._passes: dict[str, Pass] = {}
@@ -71,7 +80,7 @@ class Graph(Scope):
         clear: Clear | None = None,
         size: Size | None = None,
         scale: float = 1.0,
-        like: str | None = None,
+        like: Name | None = None,
         samples: int = 1,
         mips: int | bool = 1,
         layers: int = 1,
@@ -92,13 +101,14 @@ class Graph(Scope):
         except (ValueError, TypeError) as error:
             raise refuse(what, f"{error}.") from None
         cube, layers = flag(cube, f"{what}: cube"), whole(layers, f"{what}: layers", 1, 2048)
+        model = None if like is None else as_view(like, f"{what}: like")
         image = Image(
             name,
             kind,
             colour,
             None if size is None else pixel_size(size, f"{what}: size"),
-            finite(scale, f"{what}: scale"),
-            None if like is None else instance(like, str, f"{what}: like"),
+            finite(scale, f"{what}: scale") * 0.5 ** min(model.mip or 0 if model else 0, 32),
+            model and model.name,
             whole(samples, f"{what}: samples", 1, 64),
             None if mips is True else whole(1 if mips is False else mips, f"{what}: mips", 1, 16),
             6 if cube and layers == 1 else layers,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from rendergraph.errors import suggestion
 from rendergraph.graph.changes import Asset
 from rendergraph.graph.checks import Array, convert, describe, numbers, refuse
+from rendergraph.graph.resources import View, whole_name
 
 
 class Outline(NamedTuple):
@@ -73,8 +74,8 @@ def _frozen(array: Array) -> Array:
 
 
 def _attribute(name: str, value: ArrayLike | str) -> Array | str:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | View):
+        return whole_name(value, "Mesh")
     what = f'Mesh attribute "{name}"'
     array = numbers(value, what)
     if array.dtype.names or array.ndim not in (1, 2) or (array.ndim == 2 and not 1 <= array.shape[1] <= 4):
@@ -86,8 +87,8 @@ def _attribute(name: str, value: ArrayLike | str) -> Array | str:
 
 
 def _indices(value: ArrayLike | str) -> Array | str:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | View):
+        return whole_name(value, "Mesh")
     array = numbers(value, "Mesh indices")
     if array.size and array.dtype.kind not in "iu":
         raise refuse("Mesh indices", f"need integers, not {describe(array)}. Attributes go by name: position=...")

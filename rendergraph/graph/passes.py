@@ -23,7 +23,7 @@ from rendergraph.graph.draws import (
 )
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import View, as_view
+from rendergraph.graph.resources import View, as_view, whole_name
 from rendergraph.graph.values import Bindings, Scope, capture, capture_all
 from rendergraph.spirv.interface import Recipe
 
@@ -73,7 +73,7 @@ def _bypass(value: Any, what: str) -> dict[str, str]:
     if value is None:
         return {}
     pairs = value if isinstance(value, Mapping) else instance(value, dict, what)
-    return {instance(output, str, what): instance(source, str, what) for output, source in pairs.items()}
+    return {whole_name(output, what): whole_name(source, what) for output, source in pairs.items()}
 
 
 def _threads(value: Any, what: str) -> View | tuple[int, ...] | None:

@@ -63,6 +63,14 @@ def as_view(value: object, what: str) -> View:
     return View(value) if isinstance(value, str) else value
 
 
+def whole_name(value: object, what: str) -> str:
+    """The name of a whole image or buffer, from itself or from a view that picks no part."""
+    view = as_view(value, what)
+    if view.mip or view.layer is not None or view.stencil or isinstance(view, Previous):
+        raise refuse(what, f'needs a whole image or buffer, as it is in this frame. Give the name "{view.name}".')
+    return view.name
+
+
 @dataclass(frozen=True)
 class Image:
     """A named image, checked and in one spelling."""

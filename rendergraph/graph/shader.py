@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from rendergraph.errors import ShaderError, one_of, user_site
 from rendergraph.graph.checks import instance
 from rendergraph.spirv import language_of
@@ -35,7 +37,7 @@ class Shader:
         if entry is not None:
             instance(entry, str, "Shader: entry")
         macros = tuple(
-            (str(name), str(int(value) if isinstance(value, bool) else "" if value is None else value))
+            (str(name), str(int(value) if isinstance(value, bool | np.bool_) else "" if value is None else value))
             for name, value in sorted(instance({} if defines is None else defines, dict, "Shader: defines").items())
         )
         if source is not None:

@@ -41,6 +41,8 @@ class Sampler:
         one_of(self.wrap, get_args(Wrap), "Sampler: wrap")
         if self.compare is not None:
             one_of(self.compare, get_args(Compare), "Sampler: compare")
+        if self.anisotropy is None:
+            object.__setattr__(self, "anisotropy", 1)
         if finite(self.anisotropy, "Sampler: anisotropy") < 1:
             raise refuse("Sampler: anisotropy", f"must be at least 1, not {self.anisotropy}.")
 

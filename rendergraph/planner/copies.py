@@ -4,13 +4,13 @@ from rendergraph.binding.access import PassSpec, Role
 from rendergraph.errors import GraphError
 from rendergraph.graph.resources import View
 from rendergraph.planner.model import Part, Resource, Step, Use
-from rendergraph.planner.steps import Resources, check_feedback, check_options, locate
+from rendergraph.planner.steps import Resources, check_feedback, check_written, locate
 
 
 def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
     into = spec.accesses[-1].view
     target, to = locate(into, resources, spec, all_mips=True)
-    check_options(into, spec, writes=True, target=False)
+    check_written(into, spec, target=False)
     if spec.kind == "mips":
         if not target.format or into.mip is not None:
             raise GraphError(f"{spec}: {into} cannot be given mips. Name an image, or a layer of one.")
@@ -18,7 +18,6 @@ def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
     else:
         view = spec.accesses[0].view
         source, part = locate(view, resources, spec, all_mips=True)
-        check_options(view, spec, writes=False, target=False)
         alike = part.mips == to.mips and source.size_at(part.mip) == target.size_at(to.mip)
         levels = [
             copy_uses(source, _level(part, mip), view, target, _level(to, mip), spec)

@@ -9,7 +9,7 @@ from rendergraph.errors import GraphError, user_site
 from rendergraph.graph.resources import Previous, View
 from rendergraph.planner.copies import copy_steps
 from rendergraph.planner.model import Step, Use
-from rendergraph.planner.steps import Resources, check_options, locate, shader_step
+from rendergraph.planner.steps import Resources, locate, shader_step
 from rendergraph.planner.text import describe_subresource
 
 Declared = list[tuple[PassSpec, list[Step]]]
@@ -52,7 +52,6 @@ def end_step(outline: Outline, read: Iterable[View], written: dict[str, int], re
     uses = []
     for view in views:
         resource, part = locate(view, resources, where)
-        check_options(view, where, writes=False, target=False)
         uses.append(Use(resource.name, resource.mask(part), Role.COPY_FROM, view=view, resolved=True))
         if isinstance(view, Previous) and not resource.retained:
             raise GraphError(f'{where}: no pass reads previous("{view.name}"), so it is not kept. Make it persistent.')

@@ -28,9 +28,11 @@ def locate(view: View, resources: Resources, where: object, *, all_mips: bool = 
 def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
     view, role = access.view, access.role
     resource, part = locate(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
-    check_options(view, spec, writes=access.writes or role in TARGETS, target=role in TARGETS)
+    is_written = access.writes or role in TARGETS  # a reader may be given a target's view, and ignores its options
+    if is_written:
+        check_written(view, spec, target=role in TARGETS)
     try:
-        clear = None if view.clear is None else _clear_for(view.clear, resource)
+        clear = None if view.clear is None or not is_written else _clear_for(view.clear, resource)
     except ValueError as error:
         raise GraphError(f"{spec}: for {view}, {error}.") from None
     location = DEPTH_LOCATION if role is Role.DEPTH else access.location
@@ -48,9 +50,9 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         resolved=access.resolved,
         clear=None if access.covers else clear,
     )
-    if isinstance(view.resolve, View):
+    if is_written and isinstance(view.resolve, View):
         target, at = locate(view.resolve, resources, spec)
-        check_options(view.resolve, spec, writes=True, target=False)
+        check_written(view.resolve, spec, target=False)
         same = (target.format, target.size_at(at.mip), at.layers) == (resource.format, resource.size, part.layers)
         if resource.samples == 1 or target.samples > 1 or not same:
             raise GraphError(
@@ -69,13 +71,13 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         )
 
 
-def check_options(view: View, where: object, *, writes: bool, target: bool) -> None:
-    if writes and isinstance(view, Previous):
+def check_written(view: View, where: object, *, target: bool) -> None:
+    if isinstance(view, Previous):
         raise GraphError(f'{where}: previous("{view.name}") can only be read. Write "{view.name}" itself.')
-    if (view.clear is not None and not writes) or (view.resolve and not target) or (view.stencil and writes):
+    if view.stencil or (view.resolve and not target):
         raise GraphError(
-            f"{where}: {view} has an option that does not apply here. clear= is for what a pass writes, resolve= for "
-            "its targets, and stencil= for what it reads."
+            f"{where}: {view} has an option that does not apply here. resolve= is for what a pass draws into, and "
+            "stencil= for what it reads."
         )
 
 

@@ -1,12 +1,14 @@
 """Many frames of one graph: pipelined on one device, or spread over the workers of an executor."""
 
+from __future__ import annotations
+
 import pickle
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import chain, count, islice
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from rendergraph.binding.binder import Binder, Outline
@@ -21,6 +23,9 @@ from rendergraph.planner.pipeline import estimate, expand, schedule
 from rendergraph.runtime.device import Device
 from rendergraph.runtime.renderer import Renderer
 from rendergraph.runtime.workers import Arrays, Reply, Scene, Setup, pipelined, work
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 _TASK_BYTES, _TASK_FRAMES = 8 << 20, 8  # small frames travel together, since each task has its price
 
@@ -48,6 +53,8 @@ def render_batch(
         raise refuse("render_batch", f"frames needs a dict of bindings for each frame, not a {type(frames).__name__}.")
     if executor is None:
         return _here(scene, size, frames, names, device)
+    from concurrent.futures import Executor
+
     if not isinstance(executor, Executor):
         problem = f"needs a concurrent.futures.Executor, not {type(executor).__name__}."
         raise refuse("render_batch: executor", f"{problem} A Dask client gives one with get_executor().")
@@ -130,6 +137,8 @@ class _Dispatcher:
         self._answered: dict[str, int] = {}  # for each worker, the attempt that last carried the graph at its request
 
     def results(self, chunks: Iterator[list[bytes]]) -> Iterator[Arrays]:
+        from concurrent.futures import FIRST_COMPLETED, wait
+
         tasks: deque[_Task] = deque()
         try:
             while True:

@@ -45,12 +45,13 @@ class Context:
 class Device:
     """A Vulkan device that renderers can share, with their meshes, textures and pipelines.
 
-    `select` is an index from `devices()`, part of a name, or a kind such as "discrete" or "cpu"; the default is
+    `select` is one of `devices()` or its index, part of a name, or a kind such as "discrete" or "cpu"; the default is
     RENDERGRAPH_DEVICE, or else the fastest kind. With `validation`, or RENDERGRAPH_VALIDATION=1, a message from the
     validation layer raises `DeviceError`.
     """
 
-    def __init__(self, select: int | str | None = None, *, validation: bool = False) -> None:
+    def __init__(self, select: int | str | DeviceInfo | None = None, *, validation: bool = False) -> None:
+        select = select.index if isinstance(select, DeviceInfo) else select
         chosen = os.environ.get("RENDERGRAPH_DEVICE") or None if select is None else select
         self._gpu = Gpu(chosen, bool(validation) or os.environ.get("RENDERGRAPH_VALIDATION", "0") not in ("", "0"))
         self._finalizer = weakref.finalize(self, self._gpu.close)

@@ -93,7 +93,8 @@ class Renderer:
         with gpu.lock:
             engine = self._engine
             if type(read) is not type(self._read) or read != self._read:
-                engine.ask_for(frozenset(as_view(name, "render: read") for name in items(read)))
+                names = () if read is None else items(read)
+                engine.ask_for(frozenset(as_view(name, "render: read") for name in names))
                 self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
             if self._window and self._swapchain and 0 not in (size := self._window.size):
                 engine.resize(size)

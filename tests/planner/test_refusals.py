@@ -60,7 +60,7 @@ MISTAKES = {
     '"a" cannot be resolved into "unwritten"': lambda g: fill(g, View("a", resolve="unwritten")),
     '"many" cannot be resolved into "half"': lambda g: fill(g, View("many", resolve="half")),
     r'previous\("a"\) can only be read': lambda g: fill(g, rg.previous("a")),
-    "an option that does not apply here": lambda g: show(g, View("a", clear=0)),
+    "an option that does not apply here": lambda g: custom(g, writes=View("many", resolve="a")),
     'targets differ: "a" has 8x4, 1 samples.*"half" has 4x2': lambda g: g.render_pass("bad", color=["a", "half"]),
     'targets differ.*"many" has 8x4, 4 samples': lambda g: g.render_pass("bad", color=["a", "many"]),
     'bypass= names "half", which the pass does not write': lambda g: fill(g, "a", bypass={"half": "a"}),

@@ -222,3 +222,17 @@ def test_depth_can_be_sampled_with_the_default_sampler(device):
     caster.draw(rg.Pipeline(MESH), quad(0.2), scissor=(0, 0, 1, 1))
     graph.fullscreen_pass("show", COPY, color="screen", bind={"src": "depth"})
     assert rg.render(graph, (2, 1), device=device)[0, :, 0].tolist() == [51, 255]
+
+
+def test_a_view_goes_wherever_a_name_does(device):
+    graph = rg.Graph(rg.View("out"))
+    graph.image("chain", mips=2)
+    graph.image("out", like=rg.View("chain", mip=1))
+    target = rg.View("chain", mip=0, clear=(0.2, 0.4, 0.6, 1))
+    graph.render_pass("clear", color=target)
+    show = graph.fullscreen_pass("show", COPY, color="out", bind={"src": target}, bypass={rg.View("out"): target})
+    with rg.Renderer(graph, (7, 4), device=device) as renderer:
+        for show.enabled in (True, False):
+            frame = renderer.render([target, "out"])
+            assert (frame["out"].shape, frame[target].shape) == ((2, 3, 4), (4, 7, 4))
+            assert (frame["out"] == (51, 102, 153, 255)).all()
