@@ -108,7 +108,7 @@ class Graph(Scope):
             colour,
             None if size is None else pixel_size(size, f"{what}: size"),
             finite(scale, f"{what}: scale") * 0.5 ** min(model.mip or 0 if model else 0, 32),
-            model and model.name,
+            model.name if model else None,
             whole(samples, f"{what}: samples", 1, 64),
             None if mips is True else whole(1 if mips is False else mips, f"{what}: mips", 1, 16),
             6 if cube and layers == 1 else layers,
