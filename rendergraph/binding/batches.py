@@ -64,7 +64,7 @@ class BatchBinder:
             )
         sources = []
         for leaf, each in zip(leaves_of(resource), options, strict=True):
-            used = leaf.path[0] in resource.used
+            used = leaf.path in resource.used
             sources.append(find_source(each, self._levels, self._where) if used else None)
             if used and sources[-1] is None:
                 self._lack_value(leaf_name(leaf, resource.name), leaf.path[0] or resource.name)

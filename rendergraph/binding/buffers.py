@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from rendergraph.binding.names import leaves_of
-from rendergraph.binding.packing import fit, leaf_name, leaf_view, select
+from rendergraph.binding.packing import fit, is_array, leaf_name, leaf_view, narrowed, select
 from rendergraph.errors import BindingError, quoted
 from rendergraph.graph.checks import Array, convert, describe
 from rendergraph.graph.resources import Buffer
+from rendergraph.rounding import round_up
 from rendergraph.spirv import Leaf, Resource
 from rendergraph.tensors.arrays import CudaArray
 
@@ -25,10 +26,10 @@ class Packing:
     def pack(self, array: Array) -> Array:
         if isinstance(array, CudaArray):
             (only,) = self.leaves
-            return CudaArray.spread(fit(array, only), only.offset, only.strides, self.nbytes)
+            return CudaArray.spread(_refit(array, only), only.offset, only.strides, self.nbytes)
         memory = np.zeros(self.nbytes, np.uint8)
         for leaf in self.leaves:
-            leaf_view(memory, leaf, 0)[0] = fit(select(array, leaf.path), leaf)
+            leaf_view(memory, leaf, 0)[0] = _refit(select(array, leaf.path), leaf)
         return memory
 
     def unpack(self, memory: Array, like: Array) -> Array:
@@ -43,7 +44,12 @@ class Packing:
 
     def is_verbatim(self, like: Array) -> bool:
         """Whether packing changes no byte."""
-        return self == natural_packing(like) and _narrowed(like.dtype) == like.dtype
+        return self == natural_packing(like) and narrowed(like.dtype) == like.dtype
+
+
+def _refit(value: Array, leaf: Leaf) -> Array:
+    """A flat array or a grid becomes a list of elements again, as it did when it gave the leaf its length."""
+    return fit(value, replace(leaf, shape=(0, *leaf.shape[1:])) if is_array(leaf) else leaf)
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,9 @@ def packing_for(array: Array, users: Sequence[Resource], where: str) -> Packing:
 def _block_packing(array: Array, user: Resource) -> Packing:
     assert user.block
     leaves, length = [], 0
+    if user.block.leaves[0].untyped:
+        packing = natural_packing(array)
+        return replace(packing, nbytes=round_up(packing.nbytes, 4))
     if not array.dtype.names and len(user.block.leaves) > 1:
         return _raw_packing(array, user)
     for leaf in user.block.leaves:
@@ -106,7 +115,7 @@ def _block_packing(array: Array, user: Resource) -> Packing:
         if not array.dtype.names:
             fields = ()
         elif fields is None:
-            if leaf.path[0] in user.used and user.reads:
+            if leaf.path in user.used and user.reads:
                 raise ValueError(f'has the member "{leaf_name(leaf, user.name)}", which {array.dtype} lacks')
             continue
         shape = fit(select(array, fields), leaf).shape
@@ -130,19 +139,13 @@ def _raw_packing(array: Array, user: Resource) -> Packing:
 
 def natural_packing(array: Array) -> Packing:
     """The array's own layout, in types of at most 32 bits."""
-    stored = np.empty(array.shape, _narrowed(array.dtype))
+    stored = np.empty(array.shape, narrowed(array.dtype))
     leaves = []
     for path, offset in _fields(stored.dtype):
         field = select(stored, path)
         convert(select(array, path), field.dtype)
         leaves.append(Leaf(path, field.dtype.name, offset, field.shape, field.strides, int(field.ndim == 2), ()))
     return Packing(tuple(leaves), stored.nbytes)
-
-
-def _narrowed(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    if dtype.names:
-        return np.dtype([(name, _narrowed(dtype[name].base), dtype[name].shape) for name in dtype.names], align=True)
-    return np.dtype("u4" if dtype.kind == "b" else f"{dtype.kind}{min(dtype.itemsize, 4)}")
 
 
 def _fields(dtype: np.dtype[Any], path: tuple[str, ...] = (), at: int = 0) -> Iterator[tuple[tuple[str, ...], int]]:

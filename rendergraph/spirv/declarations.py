@@ -23,6 +23,7 @@ class Declarations:
     registers: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # by resource name
     located: frozenset[str] = frozenset()  # GLSL's variables and blocks with an explicit location
     functions: frozenset[str] = frozenset()
+    untyped: frozenset[str] = frozenset()  # ByteAddressBuffers, which look like arrays of uint in SPIR-V
     precompiled: bool = False  # there is no source, and every number counts as explicit
 
 
@@ -50,7 +51,9 @@ def scan(source: str, language: Language) -> Declarations:
     for binding, set_ in re.findall(r"vk\s*::\s*binding\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)", outline):
         names.update(binding_point(int(binding), int(set_ or 0)))
     placed = re.findall(r"\blayout\s*\([^()]*\blocation\b[^;{]*[;{]", outline)
-    return Declarations(frozenset(names), registers, frozenset(_names("\n".join(placed))), functions_in(source))
+    untyped = _names("".join(re.findall(r"ByteAddressBuffer\b([^;@]*;)", outline)))
+    located = _names("\n".join(placed))
+    return Declarations(frozenset(names), registers, frozenset(located), functions_in(source), frozenset(untyped))
 
 
 def _bindable(outline: str, language: Language) -> set[str]:

@@ -49,6 +49,7 @@ class Leaf:
     strides: tuple[int, ...]
     rank: int  # how many trailing axes belong to the type itself: 0 scalar, 1 vector, 2 matrix
     arrays: tuple[int, ...]  # for each name of the path, how many array axes it adds
+    untyped: bool = False  # the words of a ByteAddressBuffer, which stand for any bytes
 
     @property
     def unsized(self) -> bool:
@@ -78,7 +79,7 @@ class Resource:
     reads: bool = True
     writes: bool = False
     block: Block | None = None
-    used: frozenset[str] = frozenset()  # the block's top-level members that the code touches
+    used: frozenset[tuple[str, ...]] = frozenset()  # the paths of the leaves that the code touches
     measured: bool = False  # the code asks for the length of the runtime array
     by_instance: bool = False  # the code indexes the block's array by exactly the instance index
     dimension: Dimension = "2d"

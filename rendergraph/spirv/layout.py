@@ -29,6 +29,18 @@ def member_name(module: Module, struct: int, member: int) -> str:
     return "" if name in ("@data", "__member0") else name
 
 
+def named_path(module: Module, type_: Instruction, indices: tuple[int, ...]) -> tuple[str, ...]:
+    """The names of the members that a chain of indices passes through, as in `Leaf.path`."""
+    names = []
+    for depth, index in enumerate(indices):
+        if type_.op == Op.TYPE_STRUCT and not (depth and is_wrapper(module, type_)):
+            names.append(member_name(module, type_.result, index))
+            type_ = module.globals[type_.args[1 + index]]
+        elif type_.op in (Op.TYPE_STRUCT, *Op.ARRAYS):
+            type_ = module.element(type_)
+    return tuple(names)
+
+
 def block_of(module: Module, struct: Instruction, *, uniform: bool) -> Block:
     leaves = tuple(islice(_members(module, struct, Leaf((), "", 0, (), (), 0, ())), MAX_LEAVES + 1))
     if len(leaves) > MAX_LEAVES:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rendergraph.spirv.declarations import Declarations, binding_point
 from rendergraph.spirv.interface import Dimension, Resource
-from rendergraph.spirv.layout import block_of, is_wrapper, member_name, scalar_kind
+from rendergraph.spirv.layout import block_of, is_wrapper, named_path, scalar_kind
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.spec import Decoration, Op, Storage
 from rendergraph.spirv.usage import Use, find_uses
@@ -103,7 +103,7 @@ def _describe(module: Module, variable: int, use: Use, declarations: Declaration
         if type_.op in (Op.TYPE_STRUCT, *Op.ARRAYS):
             raise UnsupportedError(f'"{name}" is an array of blocks or of arrays. Put the array inside one block.')
     if type_.op == Op.TYPE_STRUCT:
-        resource = _block(module, variable, type_, use, resource)
+        resource = _block(module, variable, type_, use, resource, untyped=name in declarations.untyped)
     elif type_.op == Op.TYPE_SAMPLED_IMAGE:
         resource = replace(_image(module, module.element(type_), resource), kind="combined")
     elif type_.op == Op.TYPE_IMAGE:
@@ -129,7 +129,7 @@ def _keys(module: Module, variable: int, type_: Instruction, declarations: Decla
     return tuple(dict.fromkeys(key for key in names + points if key))
 
 
-def _block(module: Module, variable: int, struct: Instruction, use: Use, resource: Resource) -> Resource:
+def _block(module: Module, variable: int, struct: Instruction, use: Use, resource: Resource, untyped: bool) -> Resource:
     if resource.name.endswith(("@count", ".counter")):
         raise UnsupportedError(f'"{resource.name}" is a hidden counter. {COUNTERS}')
     storage = module.globals[variable].args[2] == Storage.STORAGE_BUFFER
@@ -142,16 +142,21 @@ def _block(module: Module, variable: int, struct: Instruction, use: Use, resourc
         for leaf in block.leaves
     )
     members = range(len(struct.args) - 1)
+    touched = {named_path(module, struct, path[len(inside) :]) for path in use.paths}
     tail, inside_tail = _unwrap(module, module.globals[struct.args[-1]])
     has_one_array = tail.op in Op.ARRAYS and (block.stride > 0 or len(members) == 1)
     return replace(
         resource,
         kind="storage" if storage else "uniform",
-        block=replace(block, leaves=tuple(leaves)),
-        used=frozenset(member_name(module, struct.result, m) for m in members if use.touches(*inside, m)),
+        block=replace(block, leaves=tuple(replace(leaf, untyped=untyped) for leaf in leaves)),
+        used=frozenset(leaf.path for leaf in block.leaves if not touched.isdisjoint(_prefixes(leaf.path))),
         measured=use.measured,
         by_instance=has_one_array and use.by_instance(*inside, members[-1], *inside_tail),
     )
+
+
+def _prefixes(path: tuple[str, ...]) -> list[tuple[str, ...]]:
+    return [path[:length] for length in range(len(path) + 1)]
 
 
 def bool_note(path: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ from rendergraph.spirv.sources import Bundle
 # Users keep baked files, so the number changes with the layout, the key or a compiler's flags.
 # The zero byte makes git leave their line ends alone.
 FORMAT = b"rendergraph spirv\0v1\n"
+_NAME_SETS = ("names", "located", "functions", "untyped")
 DEFAULT_ENTRIES: dict[Stage, str] = {
     "vertex": "vs_main",
     "geometry": "gs_main",
@@ -72,7 +73,7 @@ class Unit:
         header = {
             "stages": [(code.stage, code.entry, len(code.spirv)) for code in self.codes],
             "registers": self.declarations.registers,
-            **{name: sorted(getattr(self.declarations, name)) for name in ("names", "located", "functions")},
+            **{name: sorted(getattr(self.declarations, name)) for name in _NAME_SETS},
         }
         return seal(header, b"".join(code.spirv for code in self.codes))
 
@@ -86,13 +87,9 @@ class Unit:
         for stage, entry, length in header["stages"]:
             codes.append(Code(stage, entry, rest[:length]))
             rest = rest[length:]
-        declarations = Declarations(
-            names=frozenset(header["names"]),
-            registers={name: tuple(points) for name, points in header["registers"].items()},
-            located=frozenset(header["located"]),
-            functions=frozenset(header["functions"]),
-        )
-        return Unit(tuple(codes), declarations)
+        registers = {name: tuple(points) for name, points in header["registers"].items()}
+        sets: dict[str, Any] = {name: frozenset(header[name]) for name in _NAME_SETS}
+        return Unit(tuple(codes), Declarations(registers=registers, **sets))
 
 
 def seal(header: dict[str, Any], payload: bytes) -> bytes:

@@ -9,7 +9,7 @@ from rendergraph.spirv.spec import BuiltIn, Decoration, Op
 
 _INSTANCE = -1  # as a step of a path: the instance index
 _UNKNOWN = -2
-_DEPTH = 4  # a member and its index, each perhaps behind a wrapper
+_DEPTH = 8  # of the paths that are told apart; all that lies deeper counts as touched
 _MAX_STEPS = 2_000_000
 
 
@@ -22,9 +22,9 @@ class Use:
     paths: set[tuple[int, ...]] = field(default_factory=set)  # the first indices of each access
     samplers: set[int] = field(default_factory=set)  # variables
 
-    def touches(self, *member: int) -> bool:
-        """Whether an access covers the member at these indices, or a part of it."""
-        return any(path[: len(member)] == member[: len(path)] for path in self.paths)
+    def touches(self, member: int) -> bool:
+        """Whether an access covers the member with this index, or a part of it."""
+        return any(path[:1] in ((), (member,)) for path in self.paths)
 
     def by_instance(self, *array: int) -> bool:
         return any(path[: len(array) + 1] == (*array, _INSTANCE) for path in self.paths)
@@ -69,7 +69,7 @@ class _Tracer:
             raise UnsupportedError("its functions pass resources to each other in too many combinations.")
         parameters = [i.args[1] for i in body if i.op == Op.FUNCTION_PARAMETER]
         known = self.roots | dict(zip(parameters, arguments, strict=True))
-        constants = _assigned_once(body)
+        constants, parts = _assigned_once(body), _extracted_parts(body)
         held: dict[int, _Origins] = {}  # the content of local variables
         for i in body:
             if i.op == Op.STORE and i.args[0] in constants:
@@ -78,6 +78,9 @@ class _Tracer:
                 known[i.args[1]] = held[i.args[2]]
             elif i.op == Op.FUNCTION_CALL:
                 self.call(i.args[2], tuple(known.get(a, _NONE) for a in i.args[3:]))
+            elif i.op == Op.LOAD and i.args[1] in parts:
+                for part in parts[i.args[1]]:
+                    self._touch(_deeper(known.get(i.args[2], _NONE), part), reads=True)
             elif not known.keys().isdisjoint(i.args):
                 self._step(i, known)
 
@@ -87,7 +90,7 @@ class _Tracer:
 
         if i.op in Op.CHAINS:
             steps = tuple(self._index(index, known) for index in i.args[3:])
-            known[i.args[1]] = frozenset(_Origin(o.variable, (o.path + steps)[:_DEPTH]) for o in operand(2))
+            known[i.args[1]] = _deeper(operand(2), steps)
         elif i.op in (Op.COPY_OBJECT, Op.BITCAST, Op.IMAGE, Op.IMAGE_TEXEL_POINTER):
             known[i.args[1]] = operand(2)
         elif i.op in (Op.SELECT, Op.PHI):
@@ -129,6 +132,20 @@ class _Tracer:
             use.reads |= reads
             use.writes |= writes
             use.paths.add(path)
+
+
+def _deeper(origins: _Origins, steps: tuple[int, ...]) -> _Origins:
+    return frozenset(_Origin(variable, (path + steps)[:_DEPTH]) for variable, path in origins)
+
+
+def _extracted_parts(body: list[Instruction]) -> dict[int, list[tuple[int, ...]]]:
+    """The values that are only ever taken apart, and the indices of the parts that are taken."""
+    parts = defaultdict(list)
+    for i in body:
+        if i.op == Op.COMPOSITE_EXTRACT:
+            parts[i.args[2]].append(tuple(i.args[3:]))
+    used_whole = {a for i in body if i.op not in (Op.LOAD, Op.COMPOSITE_EXTRACT) for a in i.args}
+    return {value: taken for value, taken in parts.items() if value not in used_whole}
 
 
 def _assigned_once(body: list[Instruction]) -> set[int]:

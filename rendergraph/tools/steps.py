@@ -90,8 +90,7 @@ def _add_shader(graph: Graph, step: Step, source: str, target: str) -> bool:
         raise Error(f"{program.label} reads {' and '.join(inputs)}. One gets the picture; give the others NAME=FILE.")
     for name in inputs:
         added[name] = source
-    members = {name for each in program.resources for name in each.used}
-    return "time" in members and "time" not in step.values
+    return any(("time",) in each.used for each in program.resources) and "time" not in step.values
 
 
 def _value(text: str) -> Any:

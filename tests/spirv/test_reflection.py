@@ -72,8 +72,8 @@ def test_blocks_agree_with_spirv_cross(source):
 def test_members_never_share_bytes(hlsl_compiler):
     built = program(compute=hlsl(HLSL_BLOCKS, **HLSL_TYPES))
     assert built.group_size == (4, 2, 1)
-    assert by_name(built)["U"].used == {"five"}
-    assert by_name(built)["sun"].used == {"reach"}
+    assert by_name(built)["U"].used == {("five",)}
+    assert by_name(built)["sun"].used == {("reach",)}
     assert list(leaves(by_name(built)["sun"])) == ["colour", "kinds", "frame", "reach"]
     assert leaves(by_name(built)["U"])["lights.kinds"].arrays == (1, 1)
     for resource in built.resources:
@@ -87,7 +87,7 @@ def test_members_never_share_bytes(hlsl_compiler):
 def test_slang_takes_one_struct_as_both_a_block_and_a_member(monkeypatch):
     monkeypatch.setenv("RENDERGRAPH_COMPILER", "slang")
     sun = by_name(program(compute=hlsl(HLSL_BLOCKS.replace("<Sun>", "<Light>"), **HLSL_TYPES)))["sun"]
-    assert (list(leaves(sun)), sun.used) == (["colour", "kinds", "frame", "reach"], {"reach"})
+    assert (list(leaves(sun)), sun.used) == (["colour", "kinds", "frame", "reach"], {("reach",)})
 
 
 def test_structured_buffers_are_packed_as_numpy_packs(hlsl_compiler):
@@ -133,7 +133,7 @@ def test_registers_may_overlap_and_stages_share_by_name(hlsl_compiler):
         "$Global": ("$Global",),
     }
     assert [resource.binding for resource in built.resources] == list(range(7))
-    assert (found["Camera"].stages, found["Camera"].used) == ({"vertex", "fragment"}, {"view"})
+    assert (found["Camera"].stages, found["Camera"].used) == ({"vertex", "fragment"}, {("view",)})
     assert found["albedo"].samplers == {found["smooth"].binding}
     assert (found["counts"].reads, found["counts"].writes, found["counts"].format) == (True, True, 0)
     assert (found["models"].by_instance, found["others"].by_instance) == (True, False)
@@ -180,7 +180,7 @@ def test_glsl_accesses_are_found_through_calls():
     assert (found["sky"].count, found["sky"].scalar, found["sky"].dimension) == (3, "int", "cube")
     assert [r.name for r in built.resources if r.compares] == ["shadow"]
     assert [r.name for r in built.resources if r.multisampled] == ["many"]
-    assert (found["Input"].measured, found["Input"].used, found["sums"].measured) == (True, {"data"}, False)
+    assert (found["Input"].measured, found["Input"].used, found["sums"].measured) == (True, {("data",)}, False)
     assert built.shared_bytes == 128
     assert "only_in_dead_code" in built.declared and "only_in_dead_code" not in disassemble(built.stages[0])
 

@@ -46,7 +46,7 @@ def test_the_notebook_runs_and_running_it_again_leaks_nothing(tmp_path, monkeypa
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in [*sources, OPEN_DEVICES] * 3]
     nbclient.NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
 
-    counts = [cell.outputs[0].text for cell in notebook.cells if cell.source == OPEN_DEVICES]
+    counts = ["".join(part.text for part in cell.outputs) for cell in notebook.cells if cell.source == OPEN_DEVICES]
     assert counts[0].startswith("1 ") and counts == counts[:1] * 3
     shown = [output.data for cell in notebook.cells[: len(sources)] for output in cell.outputs if "data" in output]
     drawings = [ElementTree.fromstring(data["image/svg+xml"]) for data in shown if "image/svg+xml" in data]

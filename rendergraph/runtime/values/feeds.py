@@ -27,7 +27,7 @@ def fitted(value: Array, source: Source, leaf: Leaf, where: str) -> Array:
 
 def length_of(source: Source, leaf: Leaf, draw: int, where: str) -> int:
     value = value_of(source, draw)
-    exact = not source.fields and value.ndim and value.shape[1:] == leaf.shape[1:]
+    exact = not (source.fields or leaf.untyped) and value.ndim and value.shape[1:] == leaf.shape[1:]
     return len(value if exact else fitted(value, source, leaf, where))
 
 
@@ -143,6 +143,8 @@ class ColumnFeed(Feed):
     def _stacked(self, values: list[Array | bytes], mixed: bool) -> Array | None:
         """All the draws' values as one array, if they are alike and have the member's shape."""
         first = unpack(values[0])
+        if self._leaf.untyped:
+            return None
         if mixed and any((value.dtype, value.shape) != (first.dtype, first.shape) for value in map(unpack, values)):
             return None
         joined = np.frombuffer(b"".join(values), first.dtype).reshape(len(values), *first.shape)  # type: ignore[arg-type]
