@@ -1,6 +1,7 @@
 """Feeds: each writes one bound value into one member of a table, in all the rows that take it at once."""
 
 from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -140,14 +141,14 @@ class ColumnFeed(Feed):
         else:
             self._views[slot][self._rows] = stacked
 
-    def _stacked(self, values: list[Array | bytes], mixed: bool) -> Array | None:
+    def _stacked(self, values: list[Any], mixed: bool) -> Array | None:
         """All the draws' values as one array, if they are alike and have the member's shape."""
-        first = unpack(values[0])
         if self._leaf.untyped:
             return None
+        first = unpack(values[0])
         if mixed and any((value.dtype, value.shape) != (first.dtype, first.shape) for value in map(unpack, values)):
             return None
-        joined = np.frombuffer(b"".join(values), first.dtype).reshape(len(values), *first.shape)  # type: ignore[arg-type]
+        joined = np.frombuffer(b"".join(values), first.dtype).reshape(len(values), *first.shape)
         stacked = select(joined, self.source.fields)
         try:
             return convert(stacked, self._leaf.dtype) if stacked.shape[1:] == self._views[0].shape[1:] else None
