@@ -54,7 +54,7 @@ class Reader:
         self.stream = container.streams.best("video")
         if self.stream is None:
             raise Error(f'"{path}" holds no video.')
-        self.stream.thread_type = "AUTO"
+        self.stream.codec_context.thread_type = "AUTO"
         self.sounds = [stream for stream in container.streams.audio if stream.codec_context]
         self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or 25)
         self.count = self.stream.frames or round((container.duration or 0) / 1e6 * self.rate) or None
@@ -114,7 +114,7 @@ class Writer:
         if copied := name in _COPIED_SOUND.get(self._path.suffix.lower(), self._container.supported_codecs):
             stream = self._container.add_stream_from_template(sound)
         else:
-            layout = {1: "mono", 2: "stereo", 6: "5.1"}.get(sound.layout.nb_channels, "stereo")
+            layout = {1: "mono", 2: "stereo", 6: "5.1"}.get(sound.codec_context.layout.nb_channels, "stereo")
             stream = self._container.add_stream(self._sound_codec, 48000, layout=layout)
         stream.metadata.update({key: text for key, text in sound.metadata.items() if key in ("language", "title")})
         return stream, copied
@@ -136,13 +136,14 @@ class Writer:
         if self._early is not None:
             self._start(picture.pixels.shape[1], picture.pixels.shape[0])
         frame = _av().VideoFrame.from_ndarray(picture.pixels, "rgba")
-        frame = frame.reformat(format=self._stream.pix_fmt, dst_colorspace="itu709", dst_color_range=_LIMITED_RANGE)
+        format = self._stream.codec_context.pix_fmt
+        frame = frame.reformat(format=format, dst_colorspace="itu709", dst_color_range=_LIMITED_RANGE)
         frame.pts, frame.time_base, self._durations[picture.pts] = picture.pts, self._time_base, picture.duration
         self._encode(frame)
 
     def _start(self, width: int, height: int) -> None:
         codec = self._stream.codec_context
-        halvable = self._stream.name != "libx264" or not (width % 2 or height % 2)  # H.264 needs even sides for 4:2:0
+        halvable = codec.name != "libx264" or not (width % 2 or height % 2)  # H.264 needs even sides for 4:2:0
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p" if halvable else "yuv444p"
         codec.colorspace, codec.color_range, codec.thread_type = _BT709, _LIMITED_RANGE, "AUTO"
         codec.color_primaries = codec.color_trc = _BT709
@@ -169,8 +170,10 @@ class Writer:
 @contextmanager
 def reading(path: Path) -> Iterator[Reader]:
     av = _av()
+    # Tags need not be UTF-8. PyAV takes any from version 19 on, which Python 3.11 cannot have.
+    lenient = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
     with _blaming(path, "read"):
-        container = av.open(str(path.absolute()), metadata_errors="replace")  # a relative name could pass for a URL
+        container = av.open(str(path.absolute()), **lenient)  # a relative name could pass for a URL
     with container:
         yield Reader(path, container)
 

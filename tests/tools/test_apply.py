@@ -57,6 +57,8 @@ def make_clip(av, path, *, size=(48, 32), times=range(12), rate=Fraction(30000, 
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         audio = sound and container.add_stream(sound, 44100, layout="mono")
+        if audio:
+            container.metadata["title"] = audio.metadata["title"] = "cafe!"
         for number, time in enumerate(times):
             picture = Image.fromarray(CORNERS + np.uint8(4 * number % 50)).resize(size, Image.Resampling.NEAREST)
             frame = av.VideoFrame.from_image(picture)
@@ -135,6 +137,16 @@ def test_a_mistake_is_named_and_changes_no_file(folder, capsys, line, message):
     assert message in capsys.readouterr().err and contents(folder) == before
 
 
+def test_tags_that_are_not_utf8_do_no_harm(av, folder):
+    make_clip(av, "in.mkv")
+    clean = (folder / "in.mkv").read_bytes()
+    assert b"cafe!" in clean
+    (folder / "in.mkv").write_bytes(clean.replace(b"cafe!", "café!".encode("latin-1")))
+    assert apply("in.mkv out.mkv invert") == 0
+    written = (folder / "out.mkv").read_bytes()
+    assert b"caf" in written and b"A_AAC" in written
+
+
 @pytest.mark.parametrize(
     ("source", "sound", "target", "size"),
     [
@@ -153,7 +165,7 @@ def test_a_video_keeps_its_size_its_times_and_its_sound(av, source, sound, targe
     np.testing.assert_allclose(quarters(result), 255 - quarters(given), atol=3)
     with av.open(target) as container:
         assert container.streams.video[0].guessed_rate == Fraction(30000, 1001)
-        rate = container.streams.audio[0].rate
+        rate = container.streams.audio[0].codec_context.rate
         tone = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
     assert len(tone) / rate == pytest.approx(0.4, abs=0.03)
     assert np.abs(np.fft.rfft(tone)).argmax() * rate / len(tone) == pytest.approx(440, abs=3)
