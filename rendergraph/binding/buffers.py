@@ -49,7 +49,8 @@ class Packing:
 
 def _refit(value: Array, leaf: Leaf) -> Array:
     """A flat array or a grid becomes a list of elements again, as it did when it gave the leaf its length."""
-    return fit(value, replace(leaf, shape=(0, *leaf.shape[1:])) if is_array(leaf) else leaf)
+    reshaped = is_array(leaf) and value.shape != leaf.shape
+    return fit(value, replace(leaf, shape=(0, *leaf.shape[1:])) if reshaped else leaf)
 
 
 @dataclass(frozen=True)

@@ -88,3 +88,10 @@ def test_a_member_of_a_struct_that_the_shader_reads_must_have_a_value(device, re
     )
     with pytest.raises(rg.BindingError, match=r"data\.(unread|pad)"):
         seen(device, shader, LIGHTS, way, 2)
+
+
+def test_a_field_of_no_elements_takes_no_room(device):
+    graph, records = rg.Graph(), np.array([((), 1), ((), 2)], [("none", "f8", (0,)), ("some", "f8")])
+    graph.buffer("data", records)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert renderer.render("data")["data"]["some"].tolist() == [1, 2]

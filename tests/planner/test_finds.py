@@ -20,7 +20,14 @@ def show(source, **options):
     return draw("show", SCREEN, source=source, **options)
 
 
+STENCIL = Ref("y", stencil=True)
 FINDS = {
+    "points mark a stencil that a new compute pass reads": [
+        *(Buffer("x", words=80), Image("y", format="depth_stencil", clear=598), Pass("fill", "compute", (X,), 715)),
+        Pass("mark", "points", salt=659, depth=Y, test="mark", shifts=X, vertices=X),
+        *(show(STENCIL), Render((SCREEN, Y))),
+        *(Pass("again", "compute", (SCREEN,), 702, "one", (STENCIL,)), Render((SCREEN, Y))),
+    ],
     "a chain of two likes": [
         *(Image("x", scale=0.5), Image("y", like="x"), Image("z", like="y")),
         *(draw("fill", Ref("z")), show(Ref("z")), FRAME),

@@ -2,19 +2,23 @@
 
 from collections import Counter
 
+import numpy as np
+from planner.harsh import RUBBISH, harsh
 from planner.search import search
 from planner.stage import compare
 
 import rendergraph as rg
+from rendergraph.vk.buffers import Buffer
 
 
-def test_random_graphs_equal_the_interpreter_with_and_without_aliasing(device):
+def test_random_graphs_equal_the_interpreter_with_and_without_aliasing(device, monkeypatch):
     arrays = Counter()
 
     def on_vulkan(events):
         try:
-            for alias in (True, False):
-                arrays.update(compare(events, device, alias=alias))
+            arrays.update(compare(events, device, alias=False))
+            with harsh(device, monkeypatch):
+                arrays.update(compare(events, device, alias=True))
             arrays["graphs"] += 1
         except rg.DeviceError as error:
             if "lavapipe cannot resolve" not in str(error):
@@ -27,3 +31,15 @@ def test_random_graphs_equal_the_interpreter_with_and_without_aliasing(device):
     print(dict(arrays))
     assert arrays["graphs"] >= least
     assert arrays["compared"] > 10 * arrays["unknown"]
+
+
+def test_a_harsh_device_holds_frames_back_and_hands_out_rubbish(device, monkeypatch):
+    graph, queue = rg.Graph(), device._gpu.queue
+    graph.render_pass("red", color=rg.View("screen", clear=(1, 0, 0, 1)))
+    with harsh(device, monkeypatch), rg.Renderer(graph, (1, 1), device=device) as renderer:
+        fresh = Buffer(device._gpu, 16, "fresh").allocate(device._context.allocator, "staging")
+        assert (fresh.mapped() == RUBBISH).all()
+        first, second = renderer.render("screen"), renderer.render("screen")
+        assert first["screen"].tolist() == [[[255, 0, 0, 255]]]
+        assert queue.poll() == queue.submitted - 1
+        assert np.array_equal(second["screen"], first["screen"])
