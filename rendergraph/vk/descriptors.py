@@ -5,6 +5,7 @@ from typing import Any
 
 from rendergraph.errors import DeviceError
 from rendergraph.spirv import Program
+from rendergraph.vk import lavapipe
 from rendergraph.vk.adapters import CAPABILITIES
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
@@ -82,6 +83,7 @@ class DescriptorSets:
     def _grow(self, layout: ProgramLayout) -> list[Raw]:
         pools = self._pools.setdefault(layout, [])
         count = 4 ** min(len(pools), 5)
+        lavapipe.check_descriptor_sets(self._gpu, count, self._name)
         sizes = [(kind, each * count) for kind, each in layout.counts.items()]
         pool = self._gpu.create("DescriptorPool", self._name, maxSets=count, poolSizeCount=len(sizes), pPoolSizes=sizes)
         sets, layouts = vk.ffi.new("VkDescriptorSet[]", count), [layout.sets.raw] * count

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from rendergraph.errors import DeviceError
 from rendergraph.planner.model import Layout, Use
+from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.commands import Commands, Region, clear_union
-from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.pipelines import Formats, Pipeline
 
 
@@ -68,22 +67,11 @@ def _attachment_info(attachment: Attachment | None, *, writes: bool = True) -> R
     return info
 
 
-def _check_resolve(gpu: Gpu, source: Region, target: Region) -> None:
-    """Lavapipe resolves depth into the first mip and layer, whatever the view. Mesa 22 also ignores colour's layers."""
-    depth, layer = source.image.format.depth, source.part.layer or target.part.layer
-    is_old = gpu.adapter.properties.driverVersion >> 22 < 24
-    if gpu.adapter.info.name.startswith("llvmpipe") and (layer or target.part.mip if depth else layer and is_old):
-        raise DeviceError(
-            f"This lavapipe cannot resolve {source.image.name} from or into one layer or mip of several. "
-            "Resolve all of it into an image of the same shape, and take the part from there with a copy_pass."
-        )
-
-
 @contextmanager
 def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Iterator[None]:
     for each in (*targets.colors, targets.depth):
         if each and each.resolve:
-            _check_resolve(commands.gpu, each.region, each.resolve)
+            lavapipe.check_resolve(commands.gpu, each.region, each.resolve)
     depth = targets.depth
     read_only_depth = bool(depth and depth.use.layout is Layout.DEPTH_READ_STENCIL_WRITE)
     info = struct(

@@ -70,3 +70,30 @@ assert (rg.render(scene.graph, (1, 1), device=device) == scene.color).all()
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the process through /proc and setrlimit")
 def test_input_past_each_limit_is_refused_under_a_cap_on_memory_and_time(device):
     run_python(CAPPED)
+
+
+MANY_DRAWS = """
+import mmap, pathlib, numpy as np, rendergraph as rg
+from programs import MESH, quad
+
+graph, pipeline, mesh = rg.Graph(), rg.Pipeline(MESH), quad()
+scene = graph.render_pass("scene", color="screen", bind={"camera": np.eye(4), "model": np.eye(4)})
+for number in range(4000):
+    scene.draw(pipeline, mesh, bind={"color": np.full(4, number % 256 / 255)})
+with rg.Renderer(graph, (1, 1)) as renderer:
+    most = int(pathlib.Path("/proc/sys/vm/max_map_count").read_text())
+    taken = len(pathlib.Path("/proc/self/maps").read_text().splitlines())
+    others = [mmap.mmap(-1, 1) for _ in range(min(most - taken - 3000, 70_000))]
+    try:
+        renderer.render()
+        renderer.wait()
+    except rg.DeviceError as error:
+        assert 'pass "scene"' in str(error) and "draw_many" in str(error), error
+    others.clear()
+    assert (renderer.render("screen")["screen"] == 3999 % 256).all()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses up the mappings that Linux allows")
+def test_more_draws_than_lavapipe_can_map_are_drawn_or_refused(device):
+    run_python(MANY_DRAWS)

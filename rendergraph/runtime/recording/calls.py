@@ -21,6 +21,7 @@ from rendergraph.runtime.recording.streams import Streams, streams_of
 from rendergraph.runtime.storage import Physical
 from rendergraph.runtime.values.transforms import Transforms
 from rendergraph.spirv import Resource
+from rendergraph.vk import lavapipe
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
@@ -164,7 +165,7 @@ class CallBuilder:
             only_depth = all(image.format.depth for image in rough)  # Vulkan leaves the filtering of depth optional
             if only_depth and rough == images:
                 sampler = replace(sampler, filter="nearest", anisotropy=1)
-            elif not (only_depth and "llvmpipe" in self._gpu.adapter.info.name):  # Mesa 22 does it without saying so
+            elif not (only_depth and lavapipe.drives(self._gpu)):  # Mesa 22 does it without saying so
                 fix = 'Sample it with a Sampler("nearest") of its own.'
                 raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")
         made = self._world.context.assets.sampler(sampler, any(texture.scalar != "float" for texture, _ in textures))

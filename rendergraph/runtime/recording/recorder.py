@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -13,6 +14,7 @@ from rendergraph.graph.values import as_written
 from rendergraph.planner.model import DEPTH_LOCATION, Barrier, Schedule, Step
 from rendergraph.planner.steps import TARGETS
 from rendergraph.runtime.recording.calls import CallBuilder, World, image_region_of, region_of
+from rendergraph.vk import lavapipe
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region, transition
 from rendergraph.vk.gpu import Handle
@@ -43,6 +45,7 @@ class Body:
 
     secondary: Handle | None
     calls: list[Call]
+    offsets: int  # how often it binds descriptors at other offsets
     needs: object
 
 
@@ -53,7 +56,7 @@ class Recorder:
 
     def frame(self, world: World, schedule: Schedule, slot: int, stamps: Timestamps | None) -> Handle:
         """With `stamps`, the start of the frame and the end of each declared step are timed."""
-        commands, bodies, marks = Commands(world.context.gpu, f"frame, slot {slot}"), [], 0
+        commands, bodies, marks = Commands(world.context.gpu, f"frame, slot {slot}"), {}, 0
         if stamps:
             stamps.mark(commands, 0)
         for wave in schedule.waves:
@@ -62,10 +65,14 @@ class Recorder:
             for step in wave.steps:
                 if step.kind != "end":
                     with commands.labelled(step.name):
-                        bodies.append(self._step(commands, step, world, slot))
+                        if body := self._step(commands, step, world, slot):
+                            bodies[body] = step.name
                 if stamps and step.declared:
                     marks += 1
                     stamps.mark(commands, marks)
+        if bodies:
+            busiest = bodies[max(bodies, key=lambda body: body.offsets)]
+            lavapipe.check_descriptor_sets(commands.gpu, sum(body.offsets for body in bodies), f'pass "{busiest}"')
         self.recorded += 1
         return commands.end((bodies, world.physical, stamps))
 
@@ -116,14 +123,15 @@ def _record_body(step: Step, targets: Targets | None, world: World, slot: int, k
     bound = world.passes[step.name]
     builder = CallBuilder(world, step, targets, slot)
     calls = list(builder.calls())
+    offsets = sum(1 for state, _ in groupby(call[:3] for call in calls) if state[2])
     if len(calls) <= _FEW_CALLS and not bound.record:
-        return Body(None, calls, (builder.needs, key))
+        return Body(None, calls, offsets, (builder.needs, key))
     inherits = inheritance(targets.formats if targets else None)
     commands = Commands(world.context.gpu, f'pass "{step.name}"', inherits=inherits, shared=True)
     if bound.record:
         bound.record(commands.raw, _raw_handles(step, world))
     record_calls(commands, calls)
-    return Body(commands.end(), [], (builder.needs, key))
+    return Body(commands.end(), [], offsets, (builder.needs, key))
 
 
 def _run(commands: Commands, body: Body | None) -> None:
