@@ -1,5 +1,3 @@
-import os
-import shutil
 import subprocess
 import sys
 import time
@@ -125,20 +123,8 @@ def test_a_slider_must_start_within_its_range():
         rg.Sample(lambda graph, shaders: None, sliders={"gain": (0, 2, 1)})
 
 
-@pytest.fixture
-def display():
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")) and not os.environ.get("CI"):
-        pytest.skip("needs Xvfb and xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "320x240x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            yield f":{int(server.stdout.readline())}"
-        finally:
-            server.terminate()
-
-
-def test_the_panel_of_a_sample_follows_a_real_mouse(imgui, display, tmp_path):
-    env = os.environ | {"DISPLAY": display, "XDG_SESSION_TYPE": "x11"}
+def test_the_panel_of_a_sample_follows_a_real_mouse(imgui, desktop, tmp_path):
+    env = dict(desktop)
     env.pop("PYGLFW_LIBRARY", None)  # importing imgui_bundle has set it
     (tmp_path / "mine.py").write_text(SAMPLE)
 
