@@ -134,7 +134,7 @@ def test_the_panel_of_a_sample_follows_a_real_mouse(imgui, desktop, tmp_path):
     def expect(color, panel=True):
         deadline = time.monotonic() + PATIENCE
         while True:
-            screen = ImageGrab.grab(xdisplay=display)
+            screen = ImageGrab.grab(xdisplay=env["DISPLAY"])
             if screen.getpixel((315, 235)) == color and (screen.getpixel((18, 80)) != color) == panel:
                 return
             assert program.poll() is None and time.monotonic() < deadline, f"{color} never showed"
