@@ -13,11 +13,16 @@ import rendergraph as rg
 from rendergraph.runtime.results.readback import Landing
 from rendergraph.vk.api import vk
 
+# Slow, and about the library's own bookkeeping, so that a second driver would show nothing new.
+ONE_DRIVER = {"batch", "docs", "driver_faults", "inspector", "notebook", "process", "reload", "soak", "wrong_arguments"}
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "device" in item.fixturenames:
             item.add_marker(pytest.mark.gpu)
+            if item.path.stem.removeprefix("test_") in ONE_DRIVER:
+                item.add_marker(pytest.mark.one_driver)
 
 
 @pytest.fixture(scope="session")
