@@ -1,7 +1,8 @@
 """The cost of a steady frame against the size of its graph: python benchmarks/steady.py
 
 Each frame changes one value that every pass or draw uses. `python_us` is the median wall time of the assignment and
-`render()` on an idle GPU, less `driver_us`, the time inside vkQueueSubmit.
+`render()`, less `driver_us`, the time inside vkQueueSubmit. Frames come in bursts that fit in flight, so none waits for
+the GPU. The last of each burst counts: the first runs on a core that has just slept, for longer with a large graph.
 """
 
 import statistics
@@ -12,6 +13,7 @@ import numpy as np
 import rendergraph as rg
 from rendergraph.vk.api import vk
 
+BURST = 4
 STEP = rg.Shader(
     source="""Texture2D src; cbuffer B { float4 shared_value; };
     float4 ps_main(float4 at : SV_Position) : SV_Target { return src.Load(int3(at.xy, 0)) + shared_value; }""",
@@ -41,7 +43,7 @@ def draws(count, source):
     return graph
 
 
-def measure(graph, device, frames=200):
+def measure(graph, device, bursts=100):
     submit, inside, whole = vk.vkQueueSubmit, [], []
 
     def timed_submit(*arguments):
@@ -51,15 +53,16 @@ def measure(graph, device, frames=200):
         return result
 
     vk.vkQueueSubmit, value = timed_submit, np.zeros(4, "f4")
-    with rg.Renderer(graph, (8, 8), device=device) as renderer:
-        for _ in range(frames):
-            start = time.perf_counter()
-            graph["shared_value"] = value
-            renderer.render()
+    with rg.Renderer(graph, (8, 8), device=device, frames_in_flight=BURST) as renderer:
+        for _ in range(bursts):
+            for _ in range(BURST):
+                start = time.perf_counter()
+                graph["shared_value"] = value
+                renderer.render()
             whole.append(time.perf_counter() - start - inside[-1])
             renderer.wait()
     vk.vkQueueSubmit = submit
-    return statistics.median(whole) * 1e6, statistics.median(inside) * 1e6
+    return statistics.median(whole) * 1e6, statistics.median(inside[BURST - 1 :: BURST]) * 1e6
 
 
 def main():

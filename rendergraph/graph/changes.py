@@ -10,11 +10,12 @@ class Changes:
 
     def __init__(self) -> None:
         self.values: set[tuple[Hashable, str]] = set()  # (owner, key) of numbers that were assigned
+        self.resized: set[tuple[Hashable, str]] = set()  # those of `values` that may have another shape
         self.rows: dict[tuple[Hashable, str], set[int]] = {}  # the same for single draws, with their numbers
         self.passes: set[Any] = set()  # whose structure may differ
         self.assets: set[Any] = set()
         self.everything = True  # every pass must be bound again
-        self.structural = True  # anything but `values` and `rows` needs a look
+        self.structural = True  # anything but new numbers needs a look
         self.abandoned = False
 
 

@@ -270,6 +270,7 @@ class DrawMany(Scope):
         self._which = which
         for changes in self._watchers:
             changes.values.add((self._address, WHICH))
+            changes.resized.add((self._address, WHICH))
 
     def remove(self) -> None:
         """Take the draw out of its pass."""

@@ -138,7 +138,7 @@ class Scope:
         raise NotImplementedError
 
     def __setitem__(self, key: str, value: Any) -> None:
-        old = self._values.get(key)
+        old: Any = self._values.get(key)
         room = None
         if type(value) is type(old) is np.ndarray and value.dtype == old.dtype:
             if key in self._rooms:
@@ -154,6 +154,8 @@ class Scope:
                 self._restructure()
         for changes in self._watchers:
             changes.values.add((self._address, key))
+            if room is None or (room is not old and room.shape != old.shape):
+                changes.resized.add((self._address, key))
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._values:

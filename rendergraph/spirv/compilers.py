@@ -13,7 +13,7 @@ from rendergraph.spirv.glslc import Glslc, NoHlslError
 from rendergraph.spirv.interface import Code, Stage
 from rendergraph.spirv.units import Job, Unit
 
-_REVISION = 2  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 3  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 

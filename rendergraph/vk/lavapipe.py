@@ -1,4 +1,4 @@
-"""What Mesa's software driver would get wrong or crash on is refused here."""
+"""What Mesa's software driver would get wrong or crash on, so that it can be avoided or refused."""
 
 import sys
 from pathlib import Path
@@ -19,6 +19,15 @@ def _release(gpu: Gpu) -> int:
     return int(gpu.adapter.properties.driverVersion >> 22)
 
 
+def keeps_draw_count(gpu: Gpu) -> bool:
+    """It limits an indirect draw that has no count by the count of the last one that had."""
+    return drives(gpu) and "drawIndirectCount" in gpu.adapter.features
+
+
+def maps_descriptor_sets(gpu: Gpu) -> bool:
+    return drives(gpu) and _release(gpu) >= 23 and sys.platform == "linux"
+
+
 def check_resolve(gpu: Gpu, source: Region, target: Region) -> None:
     """It resolves depth into the first mip and layer, whatever the view. Mesa 22 also ignores colour's layers."""
     depth, layer = source.image.format.depth, source.part.layer or target.part.layer
@@ -31,7 +40,7 @@ def check_resolve(gpu: Gpu, source: Region, target: Region) -> None:
 
 def check_descriptor_sets(gpu: Gpu, count: int, where: str) -> None:
     """It maps memory for each set, and for each use of one with offsets, and crashes once Linux allows no more."""
-    if count < _SPARE_MAPPINGS // 2 or not drives(gpu) or _release(gpu) < 23 or sys.platform != "linux":
+    if count < _SPARE_MAPPINGS // 2:
         return
     gpu.queue.wait(gpu.queue.submitted)  # a running frame holds its own
     most = int(Path("/proc/sys/vm/max_map_count").read_bytes())

@@ -252,6 +252,29 @@ def test_a_steady_frame_runs_the_same_python_for_few_passes_and_for_many(device)
     assert counts[0] == counts[1] < 40
 
 
+def test_moving_the_objects_of_a_draw_many_measures_their_array_only_when_its_length_changes(device):
+    graph, models = rg.Graph(), np.array([column(index, 4) for index in range(4)], "f4")
+    scene = graph.render_pass("scene", color="screen")
+    many = scene.draw_many(rg.Pipeline(MANY), [quad(color=np.ones((4, 3)))], [0] * 4, bind={"models": models})
+    with rg.Renderer(graph, (4, 1), device=device) as renderer:
+
+        def frame(*arrays):
+            for array in arrays:
+                many["models"] = array
+            renderer.render()
+
+        for _ in range(5):
+            frame(models)
+        renderer.wait()
+        assert python_calls(lambda: frame(models), ["call"]) <= 25
+        with pytest.raises(rg.BindingError, match="3 elements for 4 objects"):
+            frame(models[:3], models[1:])
+        with pytest.raises(rg.BindingError, match="3 elements for 4 objects"):
+            frame(models[:3])
+        frame(models)
+        assert (renderer.read()[..., :3] == 255).all()
+
+
 @pytest.mark.parametrize("matrix", [np.eye(4, dtype="f4"), glm.mat4()])
 def test_a_draw_with_a_matrix_calls_no_other_python(matrix):
     scene, pipeline, mesh = rg.Graph().render_pass("scene", color="screen"), rg.Pipeline(MESH), quad()

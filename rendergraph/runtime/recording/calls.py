@@ -229,9 +229,9 @@ class CallBuilder:
 
     @cached_property
     def _no_limit(self) -> Buffer | None:
-        """A count for indirect draws that have none. Lavapipe would apply that of the last draw that had one."""
+        """A count for indirect draws that have none, where the driver needs one."""
         gpu = self._gpu
-        if gpu.adapter.info.kind != "cpu" or "drawIndirectCount" not in gpu.adapter.features:
+        if not lavapipe.keeps_draw_count(gpu):
             return None
         buffer = Buffer(gpu, 4, "no limit on indirect draws").allocate(self._world.context.allocator, "values")
         buffer.mapped().view("u4")[0] = gpu.limits.maxDrawIndirectCount

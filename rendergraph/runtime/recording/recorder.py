@@ -45,7 +45,7 @@ class Body:
 
     secondary: Handle | None
     calls: list[Call]
-    offsets: int  # how often it binds descriptors at other offsets
+    offsets: int  # how often it binds descriptors at other offsets, on a driver that limits that
     needs: object
 
 
@@ -123,7 +123,7 @@ def _record_body(step: Step, targets: Targets | None, world: World, slot: int, k
     bound = world.passes[step.name]
     builder = CallBuilder(world, step, targets, slot)
     calls = list(builder.calls())
-    offsets = sum(1 for state, _ in groupby(call[:3] for call in calls) if state[2])
+    offsets = _offset_changes(calls) if lavapipe.maps_descriptor_sets(world.context.gpu) else 0
     if len(calls) <= _FEW_CALLS and not bound.record:
         return Body(None, calls, offsets, (builder.needs, key))
     inherits = inheritance(targets.formats if targets else None)
@@ -132,6 +132,10 @@ def _record_body(step: Step, targets: Targets | None, world: World, slot: int, k
         bound.record(commands.raw, _raw_handles(step, world))
     record_calls(commands, calls)
     return Body(commands.end(), [], offsets, (builder.needs, key))
+
+
+def _offset_changes(calls: list[Call]) -> int:
+    return sum(1 for (_, _, offsets), _ in groupby(call[:3] for call in calls) if offsets)
 
 
 def _run(commands: Commands, body: Body | None) -> None:

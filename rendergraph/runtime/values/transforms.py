@@ -85,8 +85,9 @@ class Transforms:
     def write(self, changes: Changes, slot: int) -> None:
         """Bring a slot up to date. If a value does not fit, this raises, and tries again in the next frame."""
         for key in changes.values:
-            self._note(key)
+            self._note(key, key in changes.resized)
         changes.values.clear()
+        changes.resized.clear()
         if self._counts_frames:
             self._note(FRAME_KEY)
         if changes.rows:
@@ -108,11 +109,12 @@ class Transforms:
         for group in self._groups.values():
             group.detach()
 
-    def _note(self, key: Key) -> None:
+    def _note(self, key: Key, resized: bool = True) -> None:
         for feed in self._feeds.get(key, ()):
             self._stale[feed] = self._all_slots
-        for guard in self._guards.get(key, ()):
-            self._unguarded[guard] = None
+        if resized:
+            for guard in self._guards.get(key, ()):
+                self._unguarded[guard] = None
 
     def _note_draws(self, changes: Changes) -> None:
         for (owner, name), numbers in changes.rows.items():
