@@ -8,7 +8,10 @@ from rendergraph.planner.model import Layout, Use
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.commands import Commands, Region, clear_union
+from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.pipelines import Formats, Pipeline
+
+_NVIDIA = 0x10DE
 
 
 class Attachment(NamedTuple):
@@ -46,11 +49,16 @@ class Call(NamedTuple):
     area: tuple[tuple[float, ...], tuple[tuple[int, int], ...], int] | None = None  # viewport, scissor, stencil ref
 
 
-def _attachment_info(attachment: Attachment | None, *, writes: bool = True) -> Raw:
+def _may_discard(gpu: Gpu) -> bool:
+    """With NVIDIA's driver, discarding an undrawn target after a multisampled draw can hang the whole GPU (Xid 69)."""
+    return bool(gpu.adapter.properties.vendorID != _NVIDIA)
+
+
+def _attachment_info(gpu: Gpu, attachment: Attachment | None, *, writes: bool = True) -> Raw:
     if attachment is None:
         return struct("RenderingAttachmentInfo")
     (image, part, layout), use, resolve = attachment
-    store = vk.ATTACHMENT_STORE_OP_STORE if use.store else vk.ATTACHMENT_STORE_OP_DONT_CARE
+    store = vk.ATTACHMENT_STORE_OP_STORE if use.store or not _may_discard(gpu) else vk.ATTACHMENT_STORE_OP_DONT_CARE
     load = vk.ATTACHMENT_LOAD_OP_LOAD if use.reads else vk.ATTACHMENT_LOAD_OP_DONT_CARE
     info = struct(
         "RenderingAttachmentInfo",
@@ -69,10 +77,10 @@ def _attachment_info(attachment: Attachment | None, *, writes: bool = True) -> R
 
 @contextmanager
 def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Iterator[None]:
-    for each in (*targets.colors, targets.depth):
+    gpu, depth = commands.gpu, targets.depth
+    for each in (*targets.colors, depth):
         if each and each.resolve:
-            lavapipe.check_resolve(commands.gpu, each.region, each.resolve)
-    depth = targets.depth
+            lavapipe.check_resolve(gpu, each.region, each.resolve)
     read_only_depth = bool(depth and depth.use.layout is Layout.DEPTH_READ_STENCIL_WRITE)
     info = struct(
         "RenderingInfo",
@@ -80,9 +88,9 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
         renderArea=((0, 0), targets.first.extent[:2]),
         layerCount=targets.first.part.layers,
         colorAttachmentCount=len(targets.colors),
-        pColorAttachments=[_attachment_info(each) for each in targets.colors],
-        pDepthAttachment=_attachment_info(depth, writes=not read_only_depth) if depth else vk.NULL,
-        pStencilAttachment=_attachment_info(depth) if targets.formats.stencil else vk.NULL,
+        pColorAttachments=[_attachment_info(gpu, each) for each in targets.colors],
+        pDepthAttachment=_attachment_info(gpu, depth, writes=not read_only_depth) if depth else vk.NULL,
+        pStencilAttachment=_attachment_info(gpu, depth) if targets.formats.stencil else vk.NULL,
     )
     vk.vkCmdBeginRendering(commands.raw, info)
     yield

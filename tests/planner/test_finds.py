@@ -22,6 +22,10 @@ def show(source, **options):
 
 STENCIL = Ref("y", stencil=True)
 FINDS = {
+    "a pass with no draws leaves a target unread, after a multisampled draw": [
+        *(Image("x", samples=4, persistent=True), Image("y", clear=7), draw("multisampled", X)),
+        *(Pass("nothing", "empty", (SCREEN, Y)), show(Y), FRAME, FRAME),
+    ],
     "points mark a stencil that a new compute pass reads": [
         *(Buffer("x", words=80), Image("y", format="depth_stencil", clear=598), Pass("fill", "compute", (X,), 715)),
         Pass("mark", "points", salt=659, depth=Y, test="mark", shifts=X, vertices=X),

@@ -242,6 +242,22 @@ def test_fallbacks_for_what_is_optional_give_the_same_picture(device, monkeypatc
         assert renderer.timings == {}
 
 
+@pytest.mark.parametrize(("vendor", "unread"), [(0x10DE, "STORE"), (0x1002, "DONT_CARE")], ids=["NVIDIA", "AMD"])
+def test_an_unread_target_is_discarded_unless_that_can_hang_the_gpu(device, monkeypatch, vendor, unread):
+    stores = []
+
+    def note(commands, info):
+        stores.append((info.pColorAttachments[0].storeOp, info.pDepthAttachment.storeOp))
+
+    monkeypatch.setattr(device._gpu.adapter.properties, "vendorID", vendor)
+    amend(monkeypatch, "vkCmdBeginRendering", note)
+    graph = rg.Graph()
+    scene = graph.render_pass("scene", color="screen", depth=graph.image("depth", "depth"))
+    scene.draw(rg.Pipeline(MESH), quad(), bind={"camera": EYE, "model": EYE, "color": (1, 1, 1, 1)})
+    assert (rg.render(graph, (2, 2), device=device) == 255).all()
+    assert set(stores) == {(vk.ATTACHMENT_STORE_OP_STORE, getattr(vk, "ATTACHMENT_STORE_OP_" + unread))}
+
+
 def test_a_missing_sample_count_lists_those_that_there_are(device, monkeypatch):
     amend(monkeypatch, "vkGetPhysicalDeviceImageFormatProperties", lambda *a: setattr(a[-1], "sampleCounts", 1))
     graph = rg.Graph()
