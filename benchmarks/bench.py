@@ -80,7 +80,8 @@ def checked(row, args):
     sizes, bad = common.sizes_for(args.quick, args.scale), 0.0
     for frame, file in row.pop("pictures"):
         picture = np.load(file)
-        bad = max(bad, bad_share(picture, reference(name, sizes, frame), WORKLOADS[name].tolerance))
+        shares = (bad_share(picture, each, WORKLOADS[name].tolerance) for each in references(name, sizes, frame))
+        bad = max(bad, min(shares))
     if args.save:
         from PIL import Image
 
@@ -90,8 +91,8 @@ def checked(row, args):
 
 
 @functools.cache
-def reference(name, sizes, frame):
-    return WORKLOADS[name].reference(sizes, frame)
+def references(name, sizes, frame):
+    return [reference(sizes, frame) for reference in WORKLOADS[name].references]
 
 
 def bad_share(picture, expected, tolerance):

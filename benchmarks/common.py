@@ -7,6 +7,7 @@ Row 0 of every picture is clip y = -1, and matrices are column-major.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -125,13 +126,18 @@ void main() { colour = vec4(tint, 1); }"""
 # ---- reference pictures, in numpy alone ----
 
 
-def reference_chain(sizes, i):
+def round_through_12_bits(levels):
+    """Vulkan lets a device store either of the two nearest levels. This is the one that NVIDIA's take."""
+    return (np.minimum(levels / 255 * 4096, 4095) // 1 * 255 + 2047) // 4096
+
+
+def reference_chain(sizes, i, to_level=np.rint):
     n, k = sizes.chain, params(i)[0]
     image = seed_image(n).astype("f4")
     for _ in range(sizes.passes):
         padded = np.pad(image, ((1, 1), (1, 1), (0, 0)), "edge")
         mean = sum(padded[y : y + n, x : x + n] for y in range(3) for x in range(3)) / 9
-        image = np.rint(image + (mean - image) * k)
+        image = to_level(image + (mean - image) * k)
     return image.astype("u1")
 
 
@@ -171,13 +177,14 @@ def reference_stream(sizes, i):
 class Workload:
     method: str
     make_input: Callable
-    reference: Callable
+    references: list[Callable]  # a picture must match one of them
     tolerance: int  # per channel, of 255
 
 
+CHAINS = [reference_chain, partial(reference_chain, to_level=round_through_12_bits)]  # it rounds after every pass
 WORKLOADS = {
-    "W1": Workload("chain", lambda sizes, i: params(i), reference_chain, 10),  # it rounds after every pass
-    "W2": Workload("draws", lambda sizes, i: transforms(sizes.objects, i), reference_draws, 2),
-    "W3": Workload("readback", lambda sizes, i: params(i), reference_readback, 1),
-    "W5": Workload("stream", lambda sizes, i: video_frame(sizes.readback, i), reference_stream, 1),
+    "W1": Workload("chain", lambda sizes, i: params(i), CHAINS, 10),
+    "W2": Workload("draws", lambda sizes, i: transforms(sizes.objects, i), [reference_draws], 2),
+    "W3": Workload("readback", lambda sizes, i: params(i), [reference_readback], 1),
+    "W5": Workload("stream", lambda sizes, i: video_frame(sizes.readback, i), [reference_stream], 1),
 }
