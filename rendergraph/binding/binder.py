@@ -144,7 +144,8 @@ def _structure(owner: Pass) -> object:
         common,
         draws.earlier.copy(),
         (len(draws.recent), draws.recent),  # it only ever grows, so its length stands in for a copy
-        {key: list(column) for key, column in draws.numbers.items()},
+        draws.arguments.copy(),
+        {key: draws.added if len(column) == draws.added else list(column) for key, column in draws.numbers.items()},
         {key: column.copy() for key, column in draws.refs.items()},
         draws.records.copy(),
         {number: _kinds(many) for number, many in draws.many.items()},

@@ -87,6 +87,7 @@ class DrawList:
     __slots__ = (
         "added",
         "announced",
+        "arguments",
         "earlier",
         "many",
         "mixed",
@@ -103,10 +104,11 @@ class DrawList:
         self.added = 0
         self.announced = False  # every renderer knows of a change; each resets this when it has looked
         self.earlier: dict[int, Any] = {}  # tuples in the order of `Call`
-        self.recent: list[Any] = []  # then pipeline, mesh and other arguments of each later draw: nothing for the GC
+        self.recent: list[Any] = []  # then the pipeline and mesh of each later draw: nothing for the GC
+        self.arguments: dict[int, Mapping[str, Any]] = {}  # of those later draws that have more
         self.many: dict[int, DrawMany] = {}
         self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
-        self.mixed: set[str] = set()  # the keys among those that hold anything but such bytes
+        self.mixed: set[str] = set()  # the keys among those that hold anything but such bytes in their draws' order
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured or CUDA value among those
         self.refs: dict[str, dict[int, Refs]] = {}
         self.sites: dict[int, Site] = {}
@@ -115,10 +117,10 @@ class DrawList:
     def calls(self) -> dict[int, Any]:
         """The arguments of every draw."""
         if self.recent:
-            triples = zip(self.recent[0::3], self.recent[1::3], self.recent[2::3], strict=True)
-            rows = [Call(pipeline, mesh, **(arguments or {})) for pipeline, mesh, arguments in triples]
-            self.earlier.update(enumerate(rows, self.added - len(rows)))
-            self.recent = []
+            pairs = zip(self.recent[0::2], self.recent[1::2], strict=True)
+            for number, pair in enumerate(pairs, self.added - len(self.recent) // 2):
+                self.earlier[number] = Call(*pair, **self.arguments.get(number, {}))
+            self.recent, self.arguments = [], {}
         return self.earlier
 
     def store(self, number: int, key: str, value: Array | Refs) -> None:
@@ -141,7 +143,7 @@ class DrawList:
             self.records.pop((key, number), None)
 
     def require(self, number: int) -> None:
-        is_recent = number >= self.added - len(self.recent) // 3
+        is_recent = number >= self.added - len(self.recent) // 2
         if self.owner._draws is not self or not (is_recent or number in self.earlier):
             raise refuse(str(self.owner), "this draw was removed. Add a new one with draw().")
 

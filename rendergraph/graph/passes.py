@@ -169,7 +169,8 @@ class RenderPass(TargetPass):
         # Users call this ten thousand times a frame. So it calls as little as it can, and has no defaults to fill in.
         draws = self._draws
         number = draws.added
-        given = captured_arguments(arguments) if arguments else None
+        if arguments:
+            draws.arguments[number] = captured_arguments(arguments)
         if bind is not None:
             try:
                 for key in bind:
@@ -186,13 +187,13 @@ class RenderPass(TargetPass):
                     except KeyError:
                         draws.numbers[key] = {number: matrix}
             except BaseException:
+                draws.arguments.pop(number, None)
                 draws.unbind(number, *draws.numbers, *draws.refs)
                 capture_all(bind, self)  # names what is wrong with `bind` itself
                 raise
         recent = draws.recent
         recent.append(pipeline)
         recent.append(mesh)
-        recent.append(given)
         draws.added = number + 1
         if number < _DRAWS_WITH_A_SITE or not draws.announced:
             draws.sites[number] = user_site()
@@ -209,7 +210,7 @@ class RenderPass(TargetPass):
         draws = self._draws
         instance(pipeline, Pipeline, f"draw_many in {self}: pipeline")
         many = draws.many[draws.added] = DrawMany(draws, meshes, which, bind)
-        draws.recent += (pipeline, many._meshes, None)
+        draws.recent += (pipeline, many._meshes)
         draws.sites[draws.added] = user_site()
         draws.added += 1
         self._restructure()

@@ -97,6 +97,29 @@ def test_a_pass_refilled_with_the_same_structure_records_nothing(device, vulkan_
         assert renderer.read()[0, :, 0].tolist() == np.roll(np.arange(20), 3).tolist()
 
 
+def test_a_refill_that_differs_in_one_argument_or_in_who_binds_a_key_is_followed(device):
+    graph, pipeline, mesh = rg.Graph(), rg.Pipeline(MESH), quad()
+    defaults = {"camera": np.eye(4), "model": column(3, 4), "color": (1, 1, 1)}
+    scene = graph.render_pass("scene", color="screen", bind=defaults)
+
+    def lit_columns(unbound=None, hidden=None):
+        scene.clear_draws()
+        with pytest.raises(rg.BindingError):
+            scene.draw(pipeline, mesh, count=0, bind={"model": None})
+        for index in range(3):
+            bind = None if index == unbound else {"model": np.array(column(index, 4), "f4")}
+            scene.draw(pipeline, mesh, bind=bind, **({"count": 0} if index == hidden else {}))
+        return np.flatnonzero(renderer.render("screen")["screen"][0, :, 0]).tolist()
+
+    with rg.Renderer(graph, (4, 2), device=device) as renderer:
+        assert lit_columns() == [0, 1, 2]
+        assert lit_columns(hidden=1) == [0, 2]
+        assert lit_columns(hidden=2) == [0, 1]
+        assert lit_columns(unbound=0, hidden=0) == [1, 2]
+        assert lit_columns(unbound=1, hidden=0) == [2, 3]
+        assert lit_columns() == [0, 1, 2]
+
+
 def test_changing_one_pass_records_only_that_pass_again(device, vulkan_calls):
     graph, pipeline, mesh = rg.Graph(), rg.Pipeline(MESH), quad()
     graph["camera"], graph["color"] = np.eye(4), (1, 1, 1)
