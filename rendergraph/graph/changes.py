@@ -1,12 +1,8 @@
 """How declarations tell each renderer what changed, so that a frame's cost follows the change."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 from weakref import WeakSet
-
-from rendergraph.graph.checks import Array
-
-Mirror = Callable[[Array], Array | None]  # told that an array will be overwritten, it says where else to write
 
 
 class Changes:
@@ -21,7 +17,6 @@ class Changes:
         self.everything = True  # every pass must be bound again
         self.structural = True  # anything but new numbers needs a look
         self.abandoned = False
-        self.mirrors: dict[tuple[Hashable, str], list[Mirror]] = {}  # the renderer's, by (owner, key)
 
 
 class Watchers(list[Changes]):

@@ -1,6 +1,6 @@
 """What can be bound to a name, and the scopes that hold it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,6 @@ from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import is_on_cuda
 
 Bindings = Mapping[str, Any]
-
-_CHUNK_BYTES = 256 << 10  # a source and a target of this size fit into a core's own cache
 
 
 @dataclass(frozen=True)
@@ -120,13 +118,11 @@ def kind_of(value: Array | Refs | bytes | None) -> object:
     return "numbers" if isinstance(value, bytes) else "cuda" if isinstance(value, CudaArray) else value
 
 
-def _copy_in_chunks(value: Array, targets: list[Array]) -> None:
-    """Each chunk comes from main memory once, and for the other targets from the cache."""
-    step = max(1, len(value) * _CHUNK_BYTES // value.nbytes)
-    for start in range(0, len(value), step):
-        chunk = np.ascontiguousarray(value[start : start + step])
-        for target in targets:
-            target[start : start + step] = chunk
+class Rooms(dict[str, Callable[[Array], Array | None]]):
+    """Where a renderer wants large values captured, to save a copy. A copy or a pickle has none."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Rooms, ()
 
 
 class Scope:
@@ -135,6 +131,7 @@ class Scope:
     def __init__(self, watchers: Watchers) -> None:
         self._watchers = watchers
         self._values: dict[str, Any] = {}
+        self._rooms = Rooms()
         self._address: Hashable = self  # what renderers know this scope by
 
     def _restructure(self) -> None:
@@ -142,24 +139,23 @@ class Scope:
 
     def __setitem__(self, key: str, value: Any) -> None:
         old: Any = self._values.get(key)
-        place = self._address, key
-        for changes in self._watchers:
-            changes.values.add(place)
-        alike = type(value) is type(old) is np.ndarray and value.dtype == old.dtype and value.shape == old.shape
-        if not alike or old.base is not None:
-            self._replace(key, capture(value, key, self))
-        elif value.nbytes < _CHUNK_BYTES or not value.ndim:
-            old[...] = value
+        room = None
+        if type(value) is type(old) is np.ndarray and value.dtype == old.dtype:
+            if key in self._rooms:
+                room = self._rooms[key](value)
+            elif value.shape == old.shape and old.base is None:
+                room = old
+        if room is not None:
+            room[...] = value
+            self._values[key] = room
         else:
-            rooms = [mirror(old) for changes in self._watchers for mirror in changes.mirrors.get(place, ())]
-            _copy_in_chunks(value, [room for room in (*rooms, old) if room is not None])
-
-    def _replace(self, key: str, new: Array | Refs) -> None:
-        old, self._values[key] = self._values.get(key), new
-        if kind_of(new) != kind_of(old):
-            self._restructure()
+            new = self._values[key] = capture(value, key, self)
+            if kind_of(new) != kind_of(old):
+                self._restructure()
         for changes in self._watchers:
-            changes.resized.add((self._address, key))
+            changes.values.add((self._address, key))
+            if room is None or (room is not old and room.shape != old.shape):
+                changes.resized.add((self._address, key))
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._values:

@@ -38,14 +38,14 @@ class Engine:
         self.binder = Binder(graph)
         self.slots = Slots(self.gpu, slots)
         self.storage = Storage(context)
-        self.changes = graph._watchers.subscribe()
-        self.transforms = Transforms(context.allocator, self.slots, context.uploads, self.changes)
+        self.transforms = Transforms(context.allocator, self.slots, context.uploads)
         self.replays = Replays(context, self.binder, self.storage, self.transforms, slots)
         self.bakes = Bakes(self.binder, self.storage)
         self.writes = Writes(self.storage, context.uploads)
         self.timings = Timings(self.gpu.queue)
         self.landings = Landings(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
+        self.changes = graph._watchers.subscribe()
         self.request = Request(size, alias=alias)
         self.replay: Replay | None = None  # the next frame's, while nothing has changed
         self.last: Replay | None = None
@@ -76,7 +76,7 @@ class Engine:
         gpu, slots, timings = self.gpu, self.slots, self.timings
         replay = self.prepare()
         slot = slots.next_free()
-        self.transforms.write(slot)
+        self.transforms.write(self.changes, slot)
         recording = replay.recordings[slot]
         if recording is None or recording.generation != self.transforms.generation:
             recording = self.replays.record(replay, slot)
@@ -160,7 +160,7 @@ class Engine:
         self.replay = None
         self.follow_graph()
         self.request = replace(self.request, disabled=binder.disabled())
-        self.transforms.lay_out(binder)
+        self.transforms.lay_out(binder, changes)
         for asset in changes.assets:
             try:
                 self.context.assets.refresh(asset)
@@ -198,7 +198,8 @@ class Engine:
 
     def abandon(self) -> None:
         """Let go of the graph. This calls no Vulkan, so the garbage collector may do it."""
-        self.changes.abandoned, self.changes.mirrors = True, {}
+        self.changes.abandoned = True
+        self.transforms.detach()
         self.landings.close()
         self.exports.close()
 

@@ -62,7 +62,7 @@ class Rehearsal:
         self.plan = self._replay.plan
         self.request = replace(engine.request, baked=engine.bakes.baked)
         self._slot = engine.slots.next_free()
-        engine.transforms.write(self._slot)
+        engine.transforms.write(engine.changes, self._slot)
 
     def snapshots(self) -> Iterator[Snapshot]:
         """What each pass wrote, as it stood after that pass. For a bake that is up to date, what it holds."""

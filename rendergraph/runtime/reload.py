@@ -154,10 +154,11 @@ class ReloadingEngine(Engine):
         try:
             trial.ask_for(self.request.read)
             replay = trial.prepare()
-            trial.transforms.write(0)
+            trial.transforms.write(trial.changes, 0)
             trial.replays.record(replay, 0)
         finally:
             trial.abandon()
+            self.changes.structural = True  # the trial took over the places where arrays are captured
         for name, bound in trial.binder.passes.items():  # a pass that is off would fail once it is switched on
             if bound.missing and name in self.binder.passes and not self.binder.passes[name].missing:
                 raise BindingError(bound.missing)

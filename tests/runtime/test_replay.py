@@ -186,6 +186,33 @@ def test_draw_many_follows_which_and_its_arrays_with_nothing_recorded(device, vu
     assert (rg.render(copy, (50, 1), device=device) == (0, 255, 0, 255)).all()
 
 
+@pytest.mark.parametrize("in_flight", [1, 3])
+def test_two_renderers_follow_a_draw_many_through_any_order_of_assignments_and_frames(device, in_flight):
+    random, graph, frames = np.random.default_rng(in_flight), rg.Graph(), []
+    forms = [np.copy] * 5 + [np.asfortranarray, lambda array: array.astype("f8"), lambda array: array[:3]]
+    models, places = np.array([column(index, 20) for index in range(20)], "f4"), np.arange(3)
+    meshes = [quad(color=np.full((4, 3), level, "u1")) for level in (1, 2, 3)]
+    scene = graph.render_pass("scene", color="screen")
+    many = scene.draw_many(rg.Pipeline(MANY), meshes, [0, 1, 2], bind={"models": models})
+    with (
+        rg.Renderer(graph, (20, 1), device=device, frames_in_flight=in_flight) as one,
+        rg.Renderer(graph, (20, 1), device=device, frames_in_flight=2) as other,
+    ):
+        for _ in range(300):
+            for _ in range(random.integers(3)):
+                places = random.permutation(20)
+                many["models"] = given = forms[random.integers(len(forms))](models[places])
+                given[:] = 0
+            if random.random() < 0.1:
+                scene.enabled = False
+                scene.enabled = True
+            assert np.array_equal(many["models"][:3], models[places[:3]])
+            frames += [(each.render("screen"), places[:3]) for each in random.choice([one, other], random.integers(3))]
+        for frame, places in frames:
+            assert frame["screen"][0, places, 0].tolist() == [1, 2, 3]
+    assert len(frames) > 200
+
+
 @pytest.mark.parametrize("in_flight", [1, 2, 3])
 def test_each_frame_in_flight_keeps_its_own_values(device, in_flight):
     slow = hlsl("""RWStructuredBuffer<uint> log; cbuffer B { uint number; };

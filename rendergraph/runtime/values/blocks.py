@@ -12,7 +12,7 @@ from rendergraph.runtime.values.cuda_feeds import CudaFeed
 from rendergraph.runtime.values.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, length_of
 from rendergraph.runtime.values.tables import Table, with_room
 from rendergraph.spirv import Block, Resource
-from rendergraph.vk.memory import Allocator
+from rendergraph.vk.memory import Allocator, Purpose
 from rendergraph.vk.uploads import Uploads
 
 
@@ -89,7 +89,7 @@ class Group:
         self.feeds: list[Feed] = []
         self.table: Table
         if before and max(self._row_of_values.values()) < before.table.rows:
-            self.table, self.feeds = before.table, list(self._feeds(before.table))
+            self.table, self.feeds = before.table, list(self._feeds(before.table, streams=False))
         else:
             self._allocate()
 
@@ -142,11 +142,15 @@ class Group:
             uniform = first.resource.kind == "uniform"
             most = gpu.limits.maxUniformBufferRange if uniform else gpu.limits.maxStorageBufferRange
             gpu.within(self._block.size, most, f'{first.where}: the size of "{first.resource.name}"')
+        # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
+        streams = any(isinstance(s.address, tuple) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
         rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
-        table = Table(self._allocator, self._slots.count, self._block, rows, capacity, first.resource.name)
-        self.table, self.feeds = table, list(self._feeds(table))
+        purpose: Purpose = "staging" if streams else "values"
+        table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)
+        self.detach()
+        self.table, self.feeds = table, list(self._feeds(table, streams))
 
-    def _feeds(self, table: Table) -> Iterator[Feed]:
+    def _feeds(self, table: Table, streams: bool) -> Iterator[Feed]:
         takers: dict[tuple[int, Source], list[int]] = defaultdict(list)
         for values, row in self._row_of_values.items():
             for index, source in enumerate(values.sources):
@@ -161,7 +165,17 @@ class Group:
                 yield ColumnFeed(table, source, leaf, self._row_of_draw, where)
             elif isinstance(source.address, Builtin):
                 yield BuiltinFeed(table, source, leaf, rows, where, self._builtins)
-            elif leaf.unsized and table.rows == 1 and not source.fields:
+            elif streams and leaf.unsized and not source.fields and isinstance(source.address, tuple):
                 yield StreamFeed(table, source, leaf, rows, where, self._slots)
             else:
                 yield Feed(table, source, leaf, rows, where)
+
+    def attach(self) -> None:
+        for feed in self.feeds:
+            if isinstance(feed, StreamFeed):
+                feed.attach()
+
+    def detach(self) -> None:
+        for feed in self.feeds:
+            if isinstance(feed, StreamFeed):
+                feed.detach()

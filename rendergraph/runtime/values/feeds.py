@@ -82,35 +82,45 @@ class BuiltinFeed(Feed):
 
 
 class StreamFeed(Feed):
-    """A runtime array. A large one goes into the next frame's table as it is assigned, while it is in the cache."""
+    """A draw_many's array. It is captured straight into the next frame's table, which saves one of two copies."""
 
     def __init__(self, table: Table, source: Source, leaf: Leaf, rows: Sequence[int], where: str, slots: Slots) -> None:
         super().__init__(table, source, leaf, rows, where)
-        self._slots = slots
-        self._rooms: list[Array] = [view[0] for view in self._views]
-        self._element, self._capacity = (self._rooms[0].dtype, self._rooms[0].shape[1:]), table.capacity
-        self._mirrored: Array | None = None
-        self._mirrored_slot = -1
+        self._slots, self._scope = slots, scope_at(source.address)
+        self._captured: Array | None = None
+        self._captured_slot = -1
 
-    def mirror(self, kept: Array) -> Array | None:
-        """Where the next frame reads `kept`, unless it needs converting or more room."""
-        if (kept.dtype, kept.shape[1:]) != self._element or len(kept) > self._capacity or not self._slots.usable:
-            self._mirrored = None
+    def attach(self) -> None:
+        if self._scope is not scope_at(self.source.address):
+            self.detach()
+            self._scope = scope_at(self.source.address)
+        self._scope._rooms[self.source.key] = self._room
+
+    def detach(self) -> None:
+        key = self.source.key
+        if self._scope._rooms.get(key) == self._room:
+            del self._scope._rooms[key]
+        if self._captured is not None and self._scope._values.get(key) is self._captured:
+            self._scope._values[key] = np.array(self._captured)
+
+    def _room(self, value: Array) -> Array | None:
+        room = self._views[0]
+        if (
+            value.dtype != room.dtype
+            or value.shape[1:] != room.shape[2:]
+            or not value.ndim
+            or len(value) > room.shape[1]
+            or not self._slots.usable
+        ):
             return None
-        self._mirrored, self._mirrored_slot = kept, self._slots.next_free()
-        return self._room(self._mirrored_slot, len(kept))
+        slot = self._captured_slot = self._slots.next_free()
+        self._captured = self._views[slot][0, : len(value)]
+        self._end_at(slot, len(value))
+        return self._captured
 
     def write(self, slot: int) -> None:
-        value = self.value()
-        if slot != self._mirrored_slot or value is not self._mirrored:
-            self._mirrored = None
-            if not value.ndim or (value.dtype, value.shape[1:]) != self._element:
-                value = fitted(value, self.source, self._leaf, self._where)
-            self._room(slot, len(value))[...] = value
-
-    def _room(self, slot: int, length: int) -> Array:
-        self._end_at(slot, length)
-        return self._rooms[slot][:length]
+        if slot != self._captured_slot or self.value() is not self._captured:
+            super().write(slot)
 
 
 class ColumnFeed(Feed):

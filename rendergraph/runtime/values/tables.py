@@ -5,7 +5,7 @@ from rendergraph.graph.checks import Array
 from rendergraph.rounding import round_up
 from rendergraph.spirv import Block, Leaf
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.memory import Allocator
+from rendergraph.vk.memory import Allocator, Purpose
 
 
 def with_room(length: int) -> int:
@@ -16,13 +16,15 @@ def with_room(length: int) -> int:
 class Table:
     """`capacity` is the room for a runtime array, in elements."""
 
-    def __init__(self, allocator: Allocator, slots: int, block: Block, rows: int, capacity: int, name: str) -> None:
+    def __init__(
+        self, allocator: Allocator, slots: int, block: Block, rows: int, capacity: int, purpose: Purpose, name: str
+    ) -> None:
         limits = allocator.gpu.limits
         alignment = max(limits.minUniformBufferOffsetAlignment, limits.minStorageBufferOffsetAlignment, 16)
         self.block, self.rows, self.capacity = block, rows, capacity
         self.row_bytes = round_up(block.size + capacity * block.stride, alignment)
         self.buffer = Buffer(allocator.gpu, slots * rows * self.row_bytes, f'values of "{name}"')
-        self._memory = self.buffer.allocate(allocator, "values").mapped().reshape(slots, -1)
+        self._memory = self.buffer.allocate(allocator, purpose).mapped().reshape(slots, -1)
         self._memory[:] = 0
 
     def offset(self, slot: int, row: int) -> int:

@@ -12,7 +12,7 @@ from rendergraph.graph.resources import View
 from rendergraph.planner.model import Resource
 from rendergraph.runtime.slots import Slots
 from rendergraph.runtime.values.blocks import Group, Member, grouped, members_of
-from rendergraph.runtime.values.feeds import ColumnFeed, Feed, StreamFeed
+from rendergraph.runtime.values.feeds import ColumnFeed, Feed
 from rendergraph.runtime.values.lengths import LengthCheck, length_checks
 from rendergraph.runtime.values.objects import Objects
 from rendergraph.vk.memory import Allocator
@@ -47,8 +47,8 @@ def _owner_of(address: Hashable) -> Hashable:
 
 
 class Transforms:
-    def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads, changes: Changes) -> None:
-        self._uploads, self._changes = uploads, changes
+    def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads) -> None:
+        self._uploads = uploads
         self._allocator, self._slots, self._all_slots = allocator, slots, (1 << slots.count) - 1
         self.generation = 0  # rises whenever recorded commands go out of date
         self.builtins = BuiltinValues(slots)
@@ -64,11 +64,13 @@ class Transforms:
         self._unguarded: dict[Group | Objects | LengthCheck, None] = {}
         self._counts_frames = False
 
-    def lay_out(self, binder: Binder) -> None:
+    def lay_out(self, binder: Binder, changes: Changes) -> None:
         """Follow a change of structure. Tables whose members stayed the same are kept."""
-        known, changes = self._passes, self._changes
+        known = self._passes
         if binder.passes.keys() != known.keys() or any(known[name][0] is not b for name, b in binder.passes.items()):
             self._rebuild(binder)
+        for group in self._groups.values():
+            group.attach()
         if changes.passes or changes.everything:  # the draws of a refilled pass have new values, and nothing says which
             for address, key in self._feeds:
                 if changes.everything or _owner_of(address) in changes.passes:
@@ -80,9 +82,8 @@ class Transforms:
             if isinstance(key[0], Builtin):
                 self._note(key)
 
-    def write(self, slot: int) -> None:
+    def write(self, changes: Changes, slot: int) -> None:
         """Bring a slot up to date. If a value does not fit, this raises, and tries again in the next frame."""
-        changes = self._changes
         for key in changes.values:
             self._note(key, key in changes.resized)
         changes.values.clear()
@@ -103,6 +104,10 @@ class Transforms:
                     stale[feed] = slots ^ bit
         if self._stale_draws:
             self._write_draws(slot)
+
+    def detach(self) -> None:
+        for group in self._groups.values():
+            group.detach()
 
     def _note(self, key: Key, resized: bool = True) -> None:
         for feed in self._feeds.get(key, ()):
@@ -156,6 +161,7 @@ class Transforms:
             groups[key] = old if old and old.members == members else Group(members, old, *services)
 
         before: set[Group | Objects] = {*self._groups.values(), *self.objects.values()}
+        self.detach()
         self._passes, self._groups, self.objects = passes, groups, objects
         self.places = {member.place: group for group in groups.values() for member in group.members}
         self._checks = [check for bound in binder.passes.values() for check in length_checks(bound, binder.layouts)]
@@ -169,6 +175,7 @@ class Transforms:
         feeds: dict[Key, list[Feed | Objects]] = defaultdict(list)
         guards: dict[Key, list[Group | Objects | LengthCheck]] = defaultdict(list)
         for group in self._groups.values():
+            group.attach()
             for feed in group.feeds:
                 feeds[feed.source[:2]].append(feed)
                 if group.has_array:
@@ -180,9 +187,6 @@ class Transforms:
             for key in check.triggers:
                 guards[key].append(check)
         self._feeds, self._guards, self._counts_frames = dict(feeds), dict(guards), FRAME_KEY in feeds
-        self._changes.mirrors = {
-            key: [feed.mirror for feed in listed if isinstance(feed, StreamFeed)] for key, listed in feeds.items()
-        }
 
         alive = {each for table in (feeds, guards) for listed in table.values() for each in listed}
         self._stale = {feed: slots for feed, slots in self._stale.items() if feed in alive}
