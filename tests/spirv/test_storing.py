@@ -138,7 +138,7 @@ def test_baked_shaders_survive_a_move_and_a_crlf_checkout(shaders, tmp_path, no_
 
 def test_baking_a_run_covers_its_variants_and_keeps_them_current(shaders, no_compiler, monkeypatch):
     monkeypatch.chdir(shaders)
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     used = [file(shaders / "post.hlsl", "other", GAIN="2"), hlsl('#include "gain.h"\n' + RED)]
     (shaders / "recipes").write_bytes(pickle.dumps([Recipe(shared=source, fullscreen=True) for source in used]))
     app = [
@@ -196,9 +196,12 @@ def test_a_baked_file_of_version_1_still_opens(no_compiler):
 
 HEAVY_IMPORTS = """
 import sys
+heavy = {"subprocess", "tempfile", "concurrent.futures"}
+for name in heavy:  # another package's .pth file may have imported it
+    sys.modules.pop(name, None)
 from rendergraph.spirv import Recipe, Source, build
 build([Recipe(compute=Source(None, "#version 450\\nvoid main() {}" + tail, "glsl")) for tail in sys.argv[1:]])
-print(*sorted({"subprocess", "tempfile", "concurrent.futures"} & sys.modules.keys()))
+print(*sorted(heavy & sys.modules.keys()))
 """
 
 
