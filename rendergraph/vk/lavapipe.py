@@ -40,7 +40,7 @@ def check_resolve(gpu: Gpu, source: Region, target: Region) -> None:
 
 def check_descriptor_sets(gpu: Gpu, count: int, where: str) -> None:
     """It maps memory for each set, and for each use of one with offsets, and crashes once Linux allows no more."""
-    if count < _SPARE_MAPPINGS // 2:
+    if count < _SPARE_MAPPINGS // 2 or not maps_descriptor_sets(gpu):
         return
     gpu.queue.wait(gpu.queue.submitted)  # a running frame holds its own
     most = int(Path("/proc/sys/vm/max_map_count").read_bytes())

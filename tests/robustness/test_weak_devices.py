@@ -10,6 +10,7 @@ from robustness.faults import amend
 from robustness.scene import DOUBLE, EYE, Scene, flat
 
 import rendergraph as rg
+from rendergraph.vk import lavapipe
 from rendergraph.vk.api import address, vk
 
 VISIBLE, COHERENT, CACHED = 2, 4, 8
@@ -256,6 +257,19 @@ def test_an_unread_target_is_discarded_unless_that_can_hang_the_gpu(device, monk
     scene.draw(rg.Pipeline(MESH), quad(), bind={"camera": EYE, "model": EYE, "color": (1, 1, 1, 1)})
     assert (rg.render(graph, (2, 2), device=device) == 255).all()
     assert set(stores) == {(vk.ATTACHMENT_STORE_OP_STORE, getattr(vk, "ATTACHMENT_STORE_OP_" + unread))}
+
+
+def test_a_pass_of_many_textures_needs_no_proc_folder_on_another_driver(device, monkeypatch, tmp_path):
+    monkeypatch.setattr(lavapipe, "drives", lambda gpu: False)
+    monkeypatch.setattr(lavapipe, "Path", lambda path: tmp_path / "missing")
+    graph = rg.Graph()
+    scene = graph.render_pass("scene", color="screen")
+    vertex = hlsl("""float4 vs_main(float3 position : POSITION, out float2 uv : TEXCOORD) : SV_Position {
+        uv = 0.5; return float4(position, 1); }""")
+    pipeline, mesh = rg.Pipeline(vertex=vertex, fragment=COPY), quad()
+    for number in range(400):  # enough descriptor sets for the largest pool
+        scene.draw(pipeline, mesh, bind={"src": rg.Texture(flat(number % 256, 1))})
+    assert (rg.render(graph, (1, 1), device=device) == 399 % 256).all()
 
 
 def test_a_missing_sample_count_lists_those_that_there_are(device, monkeypatch):
