@@ -12,6 +12,7 @@ from pathlib import Path
 import rendergraph as rg
 from rendergraph import formats
 from rendergraph.graph import pipeline, texture
+from rendergraph.graph.draws import Call
 
 PAGE = Path(__file__).with_name("api.md")
 SPECIAL = ("__getitem__", "__setitem__", "__delitem__", "__enter__")
@@ -49,14 +50,18 @@ def is_made_by_users(kind):
     return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart))
 
 
+def parameters(function):
+    """As a caller sees them: `**arguments` is spelled out where it has a fixed set of names."""
+    for each in inspect.signature(function).parameters.values():
+        if typing.get_origin(each.annotation) is typing.Unpack:
+            for name in typing.get_args(each.annotation)[0].__annotations__:
+                yield inspect.Parameter(name, each.KEYWORD_ONLY, default=Call._field_defaults[name])
+        elif each.name != "self":
+            yield each.replace(annotation=each.empty)
+
+
 def signature(function):
-    """Names, kinds and defaults: what a caller depends on."""
-    parameters = [
-        parameter.replace(annotation=parameter.empty)
-        for parameter in inspect.signature(function).parameters.values()
-        if parameter.name != "self"
-    ]
-    return re.sub(r"<factory>", "...", str(inspect.Signature(parameters)))
+    return re.sub(r"<factory>", "...", str(inspect.Signature(list(parameters(function)))))
 
 
 def field_notes(kind):

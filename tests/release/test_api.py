@@ -1,56 +1,58 @@
-"""Every public name is a promise. A release may add lines to public_api.txt, but not change or remove one."""
+"""Every released name is a promise. It may change only with an upgrade step in the changelog."""
 
-import argparse
-import importlib
 import inspect
-import os
-import runpy
-from pathlib import Path
+
+import pytest
+from release.promises import ROOT, broken, current, pinned, reference
 
 import rendergraph as rg
-from rendergraph.tools import cli, sample, samples
+from rendergraph.tools import bake
 
-PINNED = Path(__file__).with_name("public_api.txt")
-reference = argparse.Namespace(**runpy.run_path(str(Path(__file__).parents[2] / "docs/reference.py")))
-
-
-def flags(prefix, parser):
-    for action in parser._actions:
-        if not isinstance(action, argparse._HelpAction):
-            yield f"{prefix} {'/'.join(action.option_strings) or action.dest}"
+CHANGELOG = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
-def surface():
-    for name, value in reference.public():
-        if inspect.isclass(value):
-            yield name + (reference.signature(value) if reference.is_made_by_users(value) else "")
-            for member, item in reference.members(value).items():
-                yield f"{name}.{member}{reference.signature(item) if inspect.isfunction(item) else ''}"
-        else:
-            yield name + (reference.signature(value) if inspect.isfunction(value) else "")
-    for name, values in reference.options():
-        yield from (f"{name}: {value}" for value in values)
-    for command in cli.COMMANDS:
-        parser = argparse.ArgumentParser()
-        importlib.import_module(f"rendergraph.tools.{command}").add_arguments(parser)
-        yield f"rendergraph {command}"
-        yield from flags(f"rendergraph {command}", parser)
-    common = set(flags("", sample.make_parser(rg.Sample(surface), "")))
-    yield from (f"rendergraph sample NAME{flag}" for flag in common)
-    for name in samples.names():
-        yield f"rendergraph sample {name}"
-        own = set(flags("", sample.make_parser(samples.load(name), name))) - common
-        yield from (f"rendergraph sample {name}{flag}" for flag in own)
+def test_the_released_promises_are_kept():
+    assert broken(pinned(), current(), CHANGELOG) == []
 
 
-def test_the_public_surface_is_the_pinned_one():
-    """PIN_API=1 adds new lines to the file. It removes none."""
-    now, pinned = set(surface()), set(PINNED.read_text(encoding="utf-8").splitlines())
-    if os.environ.get("PIN_API"):
-        pinned |= now
-        PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned)), encoding="utf-8")
-    assert sorted(pinned - now) == [], "these promises are broken"
-    assert sorted(now - pinned) == [], "these would be new promises"
+def with_a_new_keyword(graph, size, *, device=None, quiet=False): ...
+def with_another_default(graph, size, *, device=0): ...
+def with_another_order(size, graph, *, device=None): ...
+def with_another_kind(graph, *, size, device=None): ...
+def with_another_name(graph, size, *, gpu=None): ...
+def with_a_required_keyword(graph, size, *, device=None, quiet): ...
+
+
+@pytest.mark.parametrize(
+    ("render", "subjects"),
+    [
+        (with_a_new_keyword, []),
+        (with_another_default, ["render(device)"]),
+        (with_another_order, ["render(graph)", "render(size)"]),
+        (with_another_kind, ["render(size)"]),
+        (with_another_name, ["render(device)"]),
+        (with_a_required_keyword, ["render(quiet)"]),
+    ],
+)
+def test_the_pin_tells_an_addition_from_a_break(monkeypatch, render, subjects):
+    monkeypatch.setattr(rg, "render", render)
+    assert broken(pinned(), current(), CHANGELOG) == subjects
+
+
+def test_a_changed_default_and_a_removed_flag_need_their_upgrade_steps(monkeypatch):
+    def add_arguments(parser):
+        parser.add_argument("paths", nargs="+")
+        parser.add_argument("--run")
+
+    released = current()
+    monkeypatch.setattr(bake, "add_arguments", add_arguments)
+    monkeypatch.setattr(rg, "render", with_another_default)
+    now, default, flag = current(), "render(device)", "rendergraph bake(--check)"
+    assert broken(released, now, "") == [default, flag]
+    assert broken(released, now, f"## Unreleased\n\n- `{default}` and `{flag}` differ.\n") == [default, flag]
+    assert broken(released, now, f"## Unreleased\n\n## 0.1\n\n### Upgrading\n\n- `{flag}`\n") == [default, flag]
+    assert broken(released, now, f"## Unreleased\n\n### Upgrading\n\n- `{flag}`: leave it out.\n") == [default]
+    assert broken(released, now, f"## Unreleased\n\n### Upgrading\n\n- `{flag}`, `{default}`: do this.\n") == []
 
 
 def test_the_reference_is_current():
