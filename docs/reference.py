@@ -10,16 +10,28 @@ import typing
 from pathlib import Path
 
 import rendergraph as rg
-from rendergraph import formats
-from rendergraph.graph import pipeline, texture
-from rendergraph.graph.draws import Call
+from rendergraph.core import formats, state
+from rendergraph.graph import texture
+from rendergraph.graph.draws import DrawCall
 
 PAGE = Path(__file__).with_name("api.md")
 SPECIAL = ("__getitem__", "__setitem__", "__delitem__", "__enter__")
 OPTIONS = {
     formats: ["FormatName"],
-    pipeline: ["Compare", "StencilOp", "BlendName", "Factor", "BlendOp", "Topology", "Polygon", "Cull", "Front"],
-    texture: ["Kind", "Filter", "Wrap"],
+    state: [
+        "Compare",
+        "StencilOp",
+        "BlendName",
+        "Factor",
+        "BlendOp",
+        "Topology",
+        "Polygon",
+        "Cull",
+        "Front",
+        "Filter",
+        "Wrap",
+    ],
+    texture: ["Kind"],
 }
 
 
@@ -55,7 +67,7 @@ def parameters(function):
     for each in inspect.signature(function).parameters.values():
         if typing.get_origin(each.annotation) is typing.Unpack:
             for name in typing.get_args(each.annotation)[0].__annotations__:
-                yield inspect.Parameter(name, each.KEYWORD_ONLY, default=Call._field_defaults[name])
+                yield inspect.Parameter(name, each.KEYWORD_ONLY, default=DrawCall._field_defaults[name])
         elif each.name != "self":
             yield each.replace(annotation=each.empty)
 

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 import rendergraph as rg
-from rendergraph.runtime.results.readback import Landing
+from rendergraph.engine.results.readback import ReadbackBuffer
 from rendergraph.vk.api import vk
 
 # Slow, and about the library's own bookkeeping, so that a second driver would show nothing new.
@@ -55,7 +55,7 @@ def _held_for_no_reason(device, before):
         return 0
     gc.collect()
     gpu.collect()
-    landings = sum(type(each) is Landing and each.buffer.gpu is gpu for each in gc.get_objects())
+    landings = sum(type(each) is ReadbackBuffer and each.buffer.gpu is gpu for each in gc.get_objects())
     return gpu.live - before - 2 * landings  # a buffer and its memory
 
 

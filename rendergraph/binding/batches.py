@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rendergraph.binding.access import Access, Role
 from rendergraph.binding.bound import Batch, Binding, Values
 from rendergraph.binding.images import image_problem, texture_problem
 from rendergraph.binding.names import Level, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
-from rendergraph.errors import BindingError, GraphError, closest, suggestion
+from rendergraph.core.accesses import Access, Role
+from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
+from rendergraph.core.state import PipelineState, Sampler
+from rendergraph.core.views import View
 from rendergraph.graph.graph import Graph
-from rendergraph.graph.pipeline import State
-from rendergraph.graph.resources import View
-from rendergraph.graph.texture import Sampler, Texture
+from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref, Refs
-from rendergraph.spirv import Program, Resource
+from rendergraph.spirv import Program, ShaderResource
 
 _PLAIN, _COMPARING = Sampler(), Sampler(compare="less_equal")
 _ROLES = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}
@@ -27,7 +27,7 @@ class BatchBinder:
         self._graph, self._program, self._levels, self._where = graph, program, levels, where
         self.missing: list[str] = []
 
-    def batch(self, state: State | None) -> Batch:
+    def batch(self, state: PipelineState | None) -> Batch:
         resources = self._program.resources
         bindings: list[Binding] = [self._block(each) if each.block else self._refs(each) for each in resources]
         for resource in resources:
@@ -43,7 +43,7 @@ class BatchBinder:
         refuse_ambiguous(fed, self._where)
         return Batch(self._program, state, tuple(bindings), self._where)
 
-    def _block(self, resource: Resource) -> Binding:
+    def _block(self, resource: ShaderResource) -> Binding:
         options, keys = spellings(self._program, resource.binding), block_keys(resource)
         for level in self._levels:
             for key in keys:
@@ -79,7 +79,7 @@ class BatchBinder:
             raise GraphError(f'{self._where}: "{key}" is bound to {view}, which is not a buffer of the graph. {hint}')
         return view
 
-    def _refs(self, resource: Resource) -> Refs:
+    def _refs(self, resource: ShaderResource) -> Refs:
         found = [(key, level.values[key]) for level in self._levels for key in resource.keys if key in level.values]
         if found and not isinstance(found[0][1], tuple):
             wanted = "a Sampler" if resource.kind == "sampler" else "the name of a graph image, or Texture(array)"
@@ -100,12 +100,12 @@ class BatchBinder:
             self._check_picture(resource, ref.target)
         return self._counted(resource, refs)
 
-    def _counted(self, resource: Resource, refs: Refs) -> Refs:
+    def _counted(self, resource: ShaderResource, refs: Refs) -> Refs:
         if len(refs) != resource.count:
             raise BindingError(f'{self._where}: "{resource.name}" has {resource.count} elements, not {len(refs)}.')
         return refs
 
-    def _check_picture(self, resource: Resource, target: View | Texture | None) -> None:
+    def _check_picture(self, resource: ShaderResource, target: View | Texture | None) -> None:
         if isinstance(target, View) and target.name not in self._graph._images:
             raise GraphError(
                 f'{self._where}: "{resource.name}" is bound to {target}, which is not an image of the graph. '
@@ -118,7 +118,7 @@ class BatchBinder:
         if problem:
             raise BindingError(f'{self._where}: {self._program.label} declares "{resource.name}" {problem}')
 
-    def _with_sampler(self, resource: Resource, bindings: Sequence[Binding]) -> Refs:
+    def _with_sampler(self, resource: ShaderResource, bindings: Sequence[Binding]) -> Refs:
         """A sampler is the one bound to it, or the one paired with its textures, or the default."""
         textures = [each for each in self._program.resources if resource.binding in each.samplers]
         paired = {ref.sampler for each in textures for ref in _as_refs(bindings[each.binding])} - {None}

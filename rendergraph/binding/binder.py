@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rendergraph.binding.access import PassSpec
 from rendergraph.binding.bound import BoundPass
 from rendergraph.binding.buffers import BufferLayout, buffer_layout
 from rendergraph.binding.names import is_declared
 from rendergraph.binding.passes import bind_pass, recipes_of
-from rendergraph.errors import BindingError, GraphError, ShaderError, closest, user_site
+from rendergraph.core.accesses import PassSpec
+from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
+from rendergraph.core.errors import BindingError, GraphError, ShaderError, closest, user_site
+from rendergraph.core.views import View
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import Pass, RenderPass
-from rendergraph.graph.resources import Buffer, Image, View
 from rendergraph.graph.values import Scope, kind_of
-from rendergraph.spirv import Program, Recipe, Resource, build
+from rendergraph.spirv import Program, Recipe, ShaderResource, build
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Outline:
     """All of a graph that a plan depends on, apart from the size and what is switched on."""
 
     output: str
-    images: tuple[Image, ...]
-    buffers: tuple[tuple[Buffer, BufferLayout], ...]
+    images: tuple[ImageDeclaration, ...]
+    buffers: tuple[tuple[BufferDeclaration, BufferLayout], ...]
     passes: tuple[PassSpec, ...]
 
     @cached_property
@@ -101,7 +102,9 @@ class Binder:
         self._warn_of_unknown_keys(self.graph, passes.values())
 
     @staticmethod
-    def _layout(buffer: Buffer, users: dict[Resource, None], known: BufferLayout | None) -> BufferLayout:
+    def _layout(
+        buffer: BufferDeclaration, users: dict[ShaderResource, None], known: BufferLayout | None
+    ) -> BufferLayout:
         return known if known and known.users == tuple(users) else buffer_layout(buffer, tuple(users))
 
     def _compile(self, owners: Iterable[Pass]) -> None:
@@ -159,8 +162,8 @@ def _differs(one: object, other: object) -> bool:
         return True
 
 
-def _buffer_users(passes: Iterable[BoundPass]) -> dict[str, dict[Resource, None]]:
-    users: dict[str, dict[Resource, None]] = defaultdict(dict)
+def _buffer_users(passes: Iterable[BoundPass]) -> dict[str, dict[ShaderResource, None]]:
+    users: dict[str, dict[ShaderResource, None]] = defaultdict(dict)
     for bound in passes:
         for batch in bound.batches:
             for resource, binding in batch.pairs():

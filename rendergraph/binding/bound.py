@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from rendergraph.binding.access import PassSpec
+from rendergraph.core.accesses import PassSpec
+from rendergraph.core.checks import Array
+from rendergraph.core.state import PipelineState
+from rendergraph.core.views import View
 from rendergraph.graph.changes import Asset
-from rendergraph.graph.checks import Array
 from rendergraph.graph.draws import Rect, unpack
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import Pass
-from rendergraph.graph.pipeline import State
-from rendergraph.graph.resources import View
 from rendergraph.graph.values import Refs, Scope
-from rendergraph.spirv import Program, Resource, Variable
+from rendergraph.spirv import Program, Variable
+from rendergraph.spirv.interface import ShaderResource
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Builtin:
     extent: View | tuple[int, ...] | None  # what rg_resolution and rg_threads measure; None for rg_frame
 
 
-class Source(NamedTuple):
+class ValueSource(NamedTuple):
     """Where a block member's numbers come from: `fields` of the value of `key` at an address."""
 
     address: Hashable  # a Scope, (pass, number) for a draw_many, a Column or a Builtin
@@ -54,7 +55,7 @@ def which_at(address: Any) -> Array:
     return which
 
 
-def value_of(source: Source, draw: int) -> Array:
+def value_of(source: ValueSource, draw: int) -> Array:
     """The whole value that a user bound."""
     if isinstance(source.address, Column):
         return unpack(source.address.owner._draws.numbers[source.key][draw])
@@ -66,7 +67,7 @@ def value_of(source: Source, draw: int) -> Array:
 class Values:
     """A block that is filled from bound values: a source for each leaf, or None where the shader ignores it."""
 
-    sources: tuple[Source | None, ...]
+    sources: tuple[ValueSource | None, ...]
 
     @property
     def per_draw(self) -> bool:
@@ -81,11 +82,11 @@ class Batch:
     """What draws with the same pipeline and the same bound names share."""
 
     program: Program
-    state: State | None  # None for compute
+    state: PipelineState | None  # None for compute
     bindings: tuple[Binding, ...]  # one for each of the program's resources
     where: str = field(compare=False)
 
-    def pairs(self) -> "zip[tuple[Resource, Binding]]":
+    def pairs(self) -> "zip[tuple[ShaderResource, Binding]]":
         return zip(self.program.resources, self.bindings, strict=True)
 
 

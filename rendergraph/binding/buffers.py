@@ -8,11 +8,12 @@ import numpy as np
 
 from rendergraph.binding.names import leaves_of
 from rendergraph.binding.packing import fit, is_array, leaf_name, leaf_view, narrowed, select
-from rendergraph.errors import BindingError, quoted
-from rendergraph.graph.checks import Array, convert, describe
-from rendergraph.graph.resources import Buffer
-from rendergraph.rounding import round_up
-from rendergraph.spirv import Leaf, Resource
+from rendergraph.core.checks import Array, describe
+from rendergraph.core.declarations import BufferDeclaration
+from rendergraph.core.errors import BindingError, quoted
+from rendergraph.core.rounding import round_up
+from rendergraph.graph.arrays import convert
+from rendergraph.spirv import Leaf, ShaderResource
 from rendergraph.tensors.arrays import CudaArray
 
 
@@ -57,7 +58,7 @@ def _refit(value: Array, leaf: Leaf) -> Array:
 class BufferLayout:
     nbytes: int
     packing: Packing | None  # of the declared data
-    users: tuple[Resource, ...]
+    users: tuple[ShaderResource, ...]
 
     def field(self, *names: str | None) -> Leaf | None:
         """The array, among those that the buffer holds, with one of these names; else its only one."""
@@ -70,12 +71,12 @@ class BufferLayout:
     def _sized(self, leaf: Leaf) -> Leaf:
         return replace(leaf, shape=(self.length(self.users[0]), *leaf.shape[1:])) if leaf.unsized else leaf
 
-    def length(self, user: Resource) -> int:
+    def length(self, user: ShaderResource) -> int:
         """How many elements of the user's runtime array fit."""
         return (self.nbytes - user.block.size) // user.block.stride if user.block and user.block.stride else 1
 
 
-def buffer_layout(buffer: Buffer, users: Sequence[Resource]) -> BufferLayout:
+def buffer_layout(buffer: BufferDeclaration, users: Sequence[ShaderResource]) -> BufferLayout:
     where = f'buffer "{buffer.name}" ({buffer.site})'
     packing = None if buffer.data is None else packing_for(buffer.data, users, where)
     nbytes = max(buffer.nbytes, packing.nbytes if packing else 0)
@@ -86,7 +87,7 @@ def buffer_layout(buffer: Buffer, users: Sequence[Resource]) -> BufferLayout:
     return BufferLayout(nbytes, packing, tuple(users))
 
 
-def packing_for(array: Array, users: Sequence[Resource], where: str) -> Packing:
+def packing_for(array: Array, users: Sequence[ShaderResource], where: str) -> Packing:
     """The packing that the users agree on. One that cannot take the array at all is free to reinterpret the bytes."""
     packings, problems = set(), []
     for user in [*users] or (None,):
@@ -102,7 +103,7 @@ def packing_for(array: Array, users: Sequence[Resource], where: str) -> Packing:
     return min(packings, key=lambda packing: (-packing.leaves[0].rank, repr(packing)))
 
 
-def _block_packing(array: Array, user: Resource) -> Packing:
+def _block_packing(array: Array, user: ShaderResource) -> Packing:
     assert user.block
     leaves, length = [], 0
     if user.block.leaves[0].untyped:
@@ -127,7 +128,7 @@ def _block_packing(array: Array, user: Resource) -> Packing:
     return Packing(tuple(leaves), user.block.size + length * user.block.stride)
 
 
-def _raw_packing(array: Array, user: Resource) -> Packing:
+def _raw_packing(array: Array, user: ShaderResource) -> Packing:
     """A plain array for a struct is taken as it lies, if its rows and its type leave no doubt."""
     assert user.block
     packing = natural_packing(array)

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.binding.access import Access, Role
 from rendergraph.binding.bound import BoundDraw, Geometry
-from rendergraph.errors import BindingError, GraphError, quoted, suggestion
-from rendergraph.graph.checks import Array, convert, describe, is_whole
-from rendergraph.graph.draws import Call
+from rendergraph.core.accesses import Access, Role
+from rendergraph.core.checks import Array, describe, is_whole
+from rendergraph.core.errors import BindingError, GraphError, quoted, suggestion
+from rendergraph.core.views import View, as_view
+from rendergraph.graph.arrays import convert
+from rendergraph.graph.draws import DrawCall
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.mesh import Mesh
-from rendergraph.graph.resources import View, as_view
 from rendergraph.spirv import Program, Variable
 
 
@@ -85,7 +86,7 @@ def buffer_view(value: Any, graph: Graph, where: str) -> View:
     return view
 
 
-def bind_draw(number: int, batch: int, geometry: int | None, call: Call, graph: Graph, where: str) -> BoundDraw:
+def bind_draw(number: int, batch: int, geometry: int | None, call: DrawCall, graph: Graph, where: str) -> BoundDraw:
     for name, least, most in (
         ("first", 0, 2**31 - 1),
         ("base_vertex", -(2**31), 2**31 - 1),
@@ -108,7 +109,7 @@ def bind_draw(number: int, batch: int, geometry: int | None, call: Call, graph: 
     return BoundDraw(number, batch, geometry, count, *numbers, call.viewport, call.scissor)
 
 
-def _checked_count(call: Call, where: str) -> int | None:
+def _checked_count(call: DrawCall, where: str) -> int | None:
     mesh: Mesh | None = call.mesh
     indices, vertices = (mesh._indices, mesh._outline.vertex_count) if mesh else (None, None)
     if indices is None and call.base_vertex:

@@ -1,12 +1,13 @@
 """Whether an image or a texture is what a shader declares. A problem finishes the sentence `it declares "x" ...`."""
 
-from rendergraph.formats import FORMATS, Format
-from rendergraph.graph.resources import Image, View
+from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.formats import FORMATS, Format
+from rendergraph.core.views import View
 from rendergraph.graph.texture import Texture
-from rendergraph.spirv import Resource
+from rendergraph.spirv import ShaderResource
 
 
-def image_problem(resource: Resource, view: View, image: Image) -> str | None:
+def image_problem(resource: ShaderResource, view: View, image: ImageDeclaration) -> str | None:
     layered = image.layers > 1 and view.layer is None
     fits = {
         "2d": not layered,
@@ -31,7 +32,7 @@ def image_problem(resource: Resource, view: View, image: Image) -> str | None:
     return None
 
 
-def texture_problem(resource: Resource, texture: Texture) -> str | None:
+def texture_problem(resource: ShaderResource, texture: Texture) -> str | None:
     if resource.kind == "image" or resource.multisampled or resource.compares:
         kind = "storage" if resource.kind == "image" else "multisampled" if resource.multisampled else "depth"
         return f"as a {kind} image, which a Texture cannot be. Declare it with graph.image()."

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rendergraph.binding.bound import Source
+from rendergraph.binding.bound import ValueSource
 from rendergraph.binding.packing import leaf_name
-from rendergraph.errors import BindingError, quoted
-from rendergraph.spirv import Leaf, Program, Resource
+from rendergraph.core.errors import BindingError, quoted
+from rendergraph.spirv import Leaf, Program, ShaderResource
 
 
 class Level(NamedTuple):
@@ -25,11 +25,11 @@ class Spelling(NamedTuple):
     alone: bool  # the key covers no other member, so a plain array will do
 
 
-def leaves_of(resource: Resource) -> tuple[Leaf, ...]:
+def leaves_of(resource: ShaderResource) -> tuple[Leaf, ...]:
     return resource.block.leaves if resource.block else ()
 
 
-def block_keys(resource: Resource) -> tuple[str, ...]:
+def block_keys(resource: ShaderResource) -> tuple[str, ...]:
     """The names of a whole block. A block with one member also goes by that member's name."""
     members = {leaf.path[0] for leaf in leaves_of(resource)}
     return (*resource.keys, *filter(None, members)) if len(members) == 1 else resource.keys
@@ -42,7 +42,7 @@ def spellings(program: Program, binding: int) -> tuple[tuple[Spelling, ...], ...
     return tuple(tuple(_spell(resource, leaf)) for leaf in leaves_of(resource))
 
 
-def _spell(resource: Resource, leaf: Leaf) -> Iterator[Spelling]:
+def _spell(resource: ShaderResource, leaf: Leaf) -> Iterator[Spelling]:
     paths = [tuple(filter(None, other.path)) for other in leaves_of(resource)]
     path = tuple(filter(None, leaf.path))
     for depth in range(len(path), 0, -1):
@@ -63,7 +63,7 @@ def _has_numbers_at(dtype: np.dtype[Any], fields: tuple[str, ...]) -> bool:
     return not dtype.names
 
 
-def find_source(options: Sequence[Spelling], levels: Sequence[Level], where: str) -> Source | None:
+def find_source(options: Sequence[Spelling], levels: Sequence[Level], where: str) -> ValueSource | None:
     for level in levels:
         for key, fields, alone in options:
             value = level.values.get(key)
@@ -72,18 +72,18 @@ def find_source(options: Sequence[Spelling], levels: Sequence[Level], where: str
             if isinstance(value, tuple):
                 raise BindingError(f'{where}: "{key}" holds numbers, but an image, buffer or sampler is bound to it.')
             if _has_numbers_at(value.dtype, fields):
-                return Source(level.address, key, fields, not isinstance(value, np.ndarray))
+                return ValueSource(level.address, key, fields, not isinstance(value, np.ndarray))
             if not value.dtype.names and alone:
-                return Source(level.address, key, (), not isinstance(value, np.ndarray))
+                return ValueSource(level.address, key, (), not isinstance(value, np.ndarray))
             if not value.dtype.names or not fields:
                 wanted = f'a dict or structured array with the field "{fields[0]}"' if fields else "plain numbers"
                 raise BindingError(f'{where}: "{key}" needs {wanted}, not {value.dtype} of shape {value.shape}.')
     return None
 
 
-def refuse_ambiguous(fed: Sequence[tuple[Resource, Leaf, Source]], where: str) -> None:
+def refuse_ambiguous(fed: Sequence[tuple[ShaderResource, Leaf, ValueSource]], where: str) -> None:
     """A bare member name may feed the like-typed members of two stages' blocks, and no other pair."""
-    first: dict[Source, tuple[Resource, Leaf]] = {}
+    first: dict[ValueSource, tuple[ShaderResource, Leaf]] = {}
     for resource, leaf, source in fed:
         other, twin = first.setdefault(source, (resource, leaf))
         differs = resource.stages & other.stages or (leaf.shape, leaf.dtype) != (twin.shape, twin.dtype)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.graph.checks import Array, convert, describe, with_alpha
+from rendergraph.core.checks import Array, describe
+from rendergraph.graph.arrays import convert, with_alpha
 from rendergraph.spirv import Leaf
 from rendergraph.tensors.arrays import CudaArray
 

@@ -8,18 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rendergraph.binding.access import Access, PassSpec, Role
 from rendergraph.binding.batches import BatchBinder, shader_accesses
 from rendergraph.binding.bound import Batch, BoundDraw, BoundPass, Builtin, Column, Geometry
 from rendergraph.binding.geometry import bind_draw, bind_geometry, buffer_view, geometry_accesses
 from rendergraph.binding.names import Level, is_declared, used_names
 from rendergraph.binding.targets import check_targets, image_named, state_for, target_accesses
-from rendergraph.errors import BindingError, GraphError, suggestion
-from rendergraph.graph.draws import Call, DrawList, unpack
+from rendergraph.core.accesses import Access, PassSpec, Role
+from rendergraph.core.errors import BindingError, GraphError, suggestion
+from rendergraph.core.views import View
+from rendergraph.graph.draws import DrawCall, DrawList, unpack
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import ComputePass, CopyPass, CustomPass, FullscreenPass, Pass, RenderPass, TargetPass
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import View
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import kind_of
 from rendergraph.spirv import Program, Recipe
@@ -125,7 +125,7 @@ class _ShaderPassBinder:
         geometries: dict[object, int | None] = {}
         bound = []
         for number, arguments in draws.calls.items():
-            call, many = Call(*arguments), draws.many.get(number)
+            call, many = DrawCall(*arguments), draws.many.get(number)
             where = f"{self._owner}, draw {number} ({draws.sites.get(number, self._owner._site)})"
             if not isinstance(call.pipeline, Pipeline) or not (many or isinstance(call.mesh, Mesh | None)):
                 given = f"{type(call.pipeline).__name__} and {type(call.mesh).__name__}"

@@ -3,27 +3,28 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from rendergraph.binding.access import Access, Role
 from rendergraph.binding.bound import Batch
-from rendergraph.errors import BindingError, GraphError, suggestion
+from rendergraph.core.accesses import Access, Role
+from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.errors import BindingError, GraphError, suggestion
+from rendergraph.core.state import PipelineState
+from rendergraph.core.views import View
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import FullscreenPass, TargetPass
-from rendergraph.graph.pipeline import State
-from rendergraph.graph.resources import Image, View
 from rendergraph.spirv import Program
 
 _PRIMITIVES = {"line_strip": "lines", "triangle_strip": "triangles"}
-_without_depth = lru_cache(256)(State.without_depth)
+_without_depth = lru_cache(256)(PipelineState.without_depth)
 
 
-def image_named(view: View, graph: Graph, where: str) -> Image:
+def image_named(view: View, graph: Graph, where: str) -> ImageDeclaration:
     if view.name not in graph._images:
         fix = f'Declare it with graph.image("{view.name}").'
         raise GraphError(f'{where}: the graph has no image "{view.name}". {suggestion(view.name, graph._images)} {fix}')
     return graph._images[view.name]
 
 
-def channels_written(program: Program, state: State, location: int) -> str:
+def channels_written(program: Program, state: PipelineState, location: int) -> str:
     """Channels that the shader does not output are masked, since Vulkan would leave them undefined."""
     components = next((output.components for output in program.outputs if output.location == location), 0)
     return "".join(channel for channel in "rgba"[:components] if channel in state.color_write)
@@ -37,7 +38,7 @@ def check_targets(owner: TargetPass, where: str) -> None:
             raise GraphError(f'{where}: {view} is "{format.name}", the wrong kind of target. {fix}')
 
 
-def state_for(owner: TargetPass, program: Program, state: State, where: str) -> State:
+def state_for(owner: TargetPass, program: Program, state: PipelineState, where: str) -> PipelineState:
     """The pipeline's state as it applies to this pass's targets."""
     images = owner._graph._images
     if state.stencil and not (owner._depth and images[owner._depth.name].format.stencil):
@@ -54,7 +55,7 @@ def state_for(owner: TargetPass, program: Program, state: State, where: str) -> 
     return state if owner._depth else _without_depth(state)
 
 
-def _check_outputs(owner: TargetPass, program: Program, state: State, where: str) -> None:
+def _check_outputs(owner: TargetPass, program: Program, state: PipelineState, where: str) -> None:
     for output in program.outputs:
         view = owner._colors.get(output.location)
         writes = f'{where}: {program.label} writes {output.scalar} "{output.name}" to location {output.location}'

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rendergraph.formats import Format
-from rendergraph.graph.checks import Array, Size, convert, with_alpha
+from rendergraph.core.checks import Array, Size
+from rendergraph.core.formats import Format
+from rendergraph.graph.arrays import convert, with_alpha
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import Scaling
 

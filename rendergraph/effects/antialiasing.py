@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pyglm import glm
 
+from rendergraph.core.checks import Size, pixel_size, refuse, whole
+from rendergraph.core.formats import FORMATS
+from rendergraph.core.views import previous
 from rendergraph.effects.chain import Chain
 from rendergraph.effects.options import shader_values
-from rendergraph.formats import FORMATS
-from rendergraph.graph.checks import Size, pixel_size, refuse, whole
 from rendergraph.graph.graph import Graph
-from rendergraph.graph.resources import previous
 from rendergraph.graph.texture import Texture
 
 # Sixteen places in a pixel, each in a row and a column of its own, and each far from the one before.

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rendergraph import bundled
+from rendergraph.core import bundled
+from rendergraph.core.checks import instance, refuse
+from rendergraph.core.declarations import ImageInfo
+from rendergraph.core.errors import one_of
+from rendergraph.core.formats import FORMATS, FormatName
+from rendergraph.core.state import BlendName
 from rendergraph.effects.options import OPTIONS, shader_values
-from rendergraph.errors import one_of
-from rendergraph.formats import FORMATS, FormatName
-from rendergraph.graph.checks import instance, refuse
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import Name
-from rendergraph.graph.pipeline import BlendName, Pipeline
-from rendergraph.graph.resources import ImageInfo
+from rendergraph.graph.pipeline import Pipeline
 
 
 def adjust(graph: Graph, name: str, /, **options: Any) -> None:

@@ -4,9 +4,9 @@ import os
 
 from numpy.typing import ArrayLike
 
+from rendergraph.core.formats import FORMATS
 from rendergraph.effects.chain import Chain
 from rendergraph.effects.options import Curve
-from rendergraph.formats import FORMATS
 from rendergraph.graph.graph import Graph
 
 

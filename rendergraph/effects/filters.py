@@ -2,11 +2,11 @@
 
 from numpy.typing import ArrayLike
 
+from rendergraph.core.checks import whole
+from rendergraph.core.views import View
 from rendergraph.effects.chain import Chain
 from rendergraph.effects.options import Preset
-from rendergraph.graph.checks import whole
 from rendergraph.graph.graph import Graph
-from rendergraph.graph.resources import View
 
 
 def kernel(

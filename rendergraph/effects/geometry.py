@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
+from rendergraph.core.checks import refuse
+from rendergraph.core.formats import FORMATS
+from rendergraph.core.state import Sampler
+from rendergraph.core.views import View
 from rendergraph.effects.chain import Chain
-from rendergraph.formats import FORMATS
-from rendergraph.graph.checks import refuse
 from rendergraph.graph.graph import Graph
-from rendergraph.graph.resources import View
-from rendergraph.graph.texture import Sampler
 
 _UNFILTERED = Sampler("nearest")  # not every device can filter depth
 

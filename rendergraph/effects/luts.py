@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.graph.checks import Array, describe, numbers, refuse
+from rendergraph.core.checks import Array, describe, refuse
+from rendergraph.graph.arrays import numbers
 from rendergraph.graph.texture import Texture
 
 _LARGEST = 256

@@ -6,9 +6,10 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from rendergraph.core.checks import Array, describe, finite, refuse
+from rendergraph.core.errors import one_of
 from rendergraph.effects.luts import as_lut
-from rendergraph.errors import one_of
-from rendergraph.graph.checks import Array, describe, finite, numbers, refuse
+from rendergraph.graph.arrays import numbers
 from rendergraph.graph.texture import Texture
 
 Preset = Literal["sharpen", "blur", "edges", "emboss", "sobel"]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, Typ
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.errors import Site, suggestion
-from rendergraph.graph.checks import Array, Size, describe, finite, instance, is_whole, items, numbers, refuse
+from rendergraph.core.checks import Array, Size, describe, finite, instance, is_whole, items, refuse
+from rendergraph.core.errors import Site, suggestion
+from rendergraph.graph.arrays import numbers
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.values import Bindings, Refs, Scope, capture, capture_all, kind_of, release
@@ -41,7 +42,7 @@ def as_rect(value: Any) -> Rect | None:
     return Rect(parts, tuple(is_whole(part, -(2**63), 2**63) for part in parts))
 
 
-class Call(NamedTuple):
+class DrawCall(NamedTuple):
     """The arguments of one draw, as given. They are checked when the pass is bound."""
 
     pipeline: Any
@@ -119,7 +120,7 @@ class DrawList:
         if self.recent:
             pairs = zip(self.recent[0::2], self.recent[1::2], strict=True)
             for number, pair in enumerate(pairs, self.added - len(self.recent) // 2):
-                self.earlier[number] = Call(*pair, **self.arguments.get(number, {}))
+                self.earlier[number] = DrawCall(*pair, **self.arguments.get(number, {}))
             self.recent, self.arguments = [], {}
         return self.earlier
 
@@ -164,7 +165,7 @@ class _Argument(Generic[_T]):
     """An argument of `draw()` that can be read and assigned later."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self._name, self._index = name, Call._fields.index(name)
+        self._name, self._index = name, DrawCall._fields.index(name)
 
     @overload
     def __get__(self, draw: None, owner: type) -> Self: ...

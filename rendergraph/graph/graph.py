@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.errors import one_of, suggestion, user_site
-from rendergraph.formats import FORMATS, FormatName
+from rendergraph.core.checks import MAX_BYTES, Size, finite, flag, instance, pixel_size, refuse, whole
+from rendergraph.core.declarations import BufferDeclaration, FrameBuffer, ImageDeclaration, clear_value
+from rendergraph.core.errors import one_of, suggestion, user_site
+from rendergraph.core.formats import FORMATS, FormatName
+from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
+from rendergraph.graph.arrays import numbers
 from rendergraph.graph.changes import Watchers
-from rendergraph.graph.checks import MAX_BYTES, Size, finite, flag, instance, numbers, pixel_size, refuse, whole
 from rendergraph.graph.draws import Rectangle
 from rendergraph.graph.passes import (
     Colors,
@@ -24,16 +27,6 @@ from rendergraph.graph.passes import (
     Threads,
 )
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import (
-    Buffer,
-    Clear,
-    FrameBuffer,
-    Image,
-    as_view,
-    clear_numbers,
-    clear_value,
-    whole_name,
-)
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.graph.values import Bindings, Scope, capture_all
 from rendergraph.spirv.interface import Recipe
@@ -53,8 +46,8 @@ class Graph(Scope):
     def __init__(self, output: Name = "screen") -> None:
         super().__init__(Watchers())
         output = self._output = whole_name(output, "Graph: output")
-        self._images = {output: Image(output, FORMATS["rgba8"], (0, 0, 0, 0))}
-        self._buffers: dict[str, Buffer] = {}
+        self._images = {output: ImageDeclaration(output, FORMATS["rgba8"], (0, 0, 0, 0))}
+        self._buffers: dict[str, BufferDeclaration] = {}
         self._passes: dict[str, Pass] = {}
 
     @property
@@ -102,7 +95,7 @@ class Graph(Scope):
             raise refuse(what, f"{error}.") from None
         cube, layers = flag(cube, f"{what}: cube"), whole(layers, f"{what}: layers", 1, 2048)
         model = None if like is None else as_view(like, f"{what}: like")
-        image = Image(
+        image = ImageDeclaration(
             name,
             kind,
             colour,
@@ -139,7 +132,7 @@ class Graph(Scope):
             raise refuse(what, "needs data that is not empty, or nbytes=.")
         size = 0 if nbytes is None else whole(nbytes, f"{what}: nbytes", 1, MAX_BYTES)
         kept = flag(persistent, f"{what}: persistent") or array is not None
-        self._buffers[name] = Buffer(name, array, size, kept, user_site())
+        self._buffers[name] = BufferDeclaration(name, array, size, kept, user_site())
         self._restructure()
         return name
 
@@ -273,7 +266,7 @@ class Graph(Scope):
         return "the graph"
 
 
-def _contradiction(image: Image) -> str | None:
+def _contradiction(image: ImageDeclaration) -> str | None:
     if image.size and image.like:
         return "give size= or like=, not both."
     if not 0 < image.scale <= 2**16:

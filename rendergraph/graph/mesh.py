@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.errors import suggestion
+from rendergraph.core.checks import Array, describe, refuse
+from rendergraph.core.errors import suggestion
+from rendergraph.core.views import View, whole_name
+from rendergraph.graph.arrays import convert, numbers
 from rendergraph.graph.changes import Asset
-from rendergraph.graph.checks import Array, convert, describe, numbers, refuse
-from rendergraph.graph.resources import View, whole_name
 
 
-class Outline(NamedTuple):
+class MeshShape(NamedTuple):
     attributes: tuple[tuple[str, Any], ...]
     indices: Any
     vertex_count: int | None  # None where graph buffers hold every attribute
@@ -24,7 +25,7 @@ class Mesh(Asset):
     A field of a structured buffer is found by the attribute's name, or is written "buffer.field".
     """
 
-    _outline: Outline
+    _outline: MeshShape
 
     def __init__(self, indices: ArrayLike | str | None = None, **attributes: ArrayLike | str) -> None:
         super().__init__()
@@ -64,7 +65,7 @@ class Mesh(Asset):
             if count is not None and len(new_indices) and shape[1] >= count:
                 raise refuse("Mesh", f"index {shape[1]} is out of range for {count} vertices. Indices start at 0.")
         forms = tuple((name, v if isinstance(v, str) else (v.dtype, v.shape)) for name, v in attributes.items())
-        self._indices, self._attributes, self._outline = new_indices, attributes, Outline(forms, shape, count)
+        self._indices, self._attributes, self._outline = new_indices, attributes, MeshShape(forms, shape, count)
 
 
 def _frozen(array: Array) -> Array:

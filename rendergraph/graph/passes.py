@@ -9,8 +9,9 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 from pyglm.glm import mat4, transpose
 
-from rendergraph.errors import user_site
-from rendergraph.graph.checks import flag, instance, items, refuse, whole
+from rendergraph.core.checks import flag, instance, items, refuse, whole
+from rendergraph.core.errors import user_site
+from rendergraph.core.views import View, as_view, whole_name
 from rendergraph.graph.draws import (
     Draw,
     DrawArguments,
@@ -23,7 +24,6 @@ from rendergraph.graph.draws import (
 )
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.resources import View, as_view, whole_name
 from rendergraph.graph.values import Bindings, Scope, capture, capture_all
 from rendergraph.spirv.interface import Recipe
 

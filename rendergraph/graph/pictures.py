@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rendergraph.errors import GraphError, user_site
+from rendergraph.core.errors import GraphError, user_site
 
 if TYPE_CHECKING:
     from PIL.Image import Image

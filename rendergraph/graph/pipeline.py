@@ -1,110 +1,25 @@
-"""Immutable pipeline state."""
+"""Shaders with the state that they draw with."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Literal, get_args
+from dataclasses import dataclass, field
+from typing import get_args
 
-from rendergraph.errors import one_of
-from rendergraph.graph.checks import finite, flag, instance, items, refuse, whole
+from rendergraph.core.checks import finite, flag, instance, items, refuse
+from rendergraph.core.errors import one_of
+from rendergraph.core.state import (
+    BLENDS,
+    Blend,
+    BlendName,
+    Compare,
+    Cull,
+    Front,
+    PipelineState,
+    Polygon,
+    Stencil,
+    Topology,
+)
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.spirv.interface import Recipe
-
-# Each list is in the order of Vulkan's enum, so an option's index is its value.
-Compare = Literal["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"]
-StencilOp = Literal["keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap"]
-BlendOp = Literal["add", "subtract", "reverse_subtract", "min", "max"]
-Factor = Literal[
-    "zero", "one", "src_color", "one_minus_src_color", "dst_color", "one_minus_dst_color",
-    "src_alpha", "one_minus_src_alpha", "dst_alpha", "one_minus_dst_alpha",
-]  # fmt: skip
-Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip"]
-Polygon = Literal["fill", "line"]
-Cull = Literal["none", "front", "back"]
-Front = Literal["ccw", "cw"]
-BlendName = Literal["alpha", "premultiplied", "add", "multiply", "min", "max"]
-
-
-def _check_options(owner: object, **options: object) -> None:
-    for name, literal in options.items():
-        if (value := getattr(owner, name)) is not None:
-            one_of(value, get_args(literal), f"{type(owner).__name__}: {name}")
-
-
-@dataclass(frozen=True)
-class Stencil:
-    """The stencil test and what it writes. `back` gives back faces a state of their own."""
-
-    test: Compare = "always"
-    _: KW_ONLY
-    on_pass: StencilOp = "keep"
-    on_fail: StencilOp = "keep"
-    on_depth_fail: StencilOp = "keep"
-    read_mask: int = 0xFF
-    write_mask: int = 0xFF
-    back: "Stencil | None" = None
-
-    def __post_init__(self) -> None:
-        for name in ("test", "on_pass", "on_fail", "on_depth_fail"):
-            one_of(getattr(self, name), get_args(Compare if name == "test" else StencilOp), f"Stencil: {name}")
-        whole(self.read_mask, "Stencil: read_mask", 0, 255)
-        whole(self.write_mask, "Stencil: write_mask", 0, 255)
-        if self.back is not None:
-            instance(self.back, Stencil, "Stencil: back")
-
-    @property
-    def _writes(self) -> bool:
-        changes = {self.on_pass, self.on_fail, self.on_depth_fail} != {"keep"}
-        return (changes and self.write_mask != 0) or (self.back is not None and self.back._writes)
-
-
-@dataclass(frozen=True)
-class Blend:
-    """`op(source * src, target * dst)`. Alpha is blended the same way unless it is given its own terms."""
-
-    src: Factor = "one"
-    dst: Factor = "zero"
-    op: BlendOp = "add"
-    _: KW_ONLY
-    src_alpha: Factor | None = None
-    dst_alpha: Factor | None = None
-    op_alpha: BlendOp | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("src", "dst", "op"):
-            one_of(getattr(self, name), get_args(BlendOp if name == "op" else Factor), f"Blend: {name}")
-        _check_options(self, src_alpha=Factor, dst_alpha=Factor, op_alpha=BlendOp)
-
-
-_BLENDS = {
-    "alpha": Blend("src_alpha", "one_minus_src_alpha", src_alpha="one"),
-    "premultiplied": Blend("one", "one_minus_src_alpha"),
-    "add": Blend("one", "one"),
-    "multiply": Blend("dst_color", "zero"),
-    "min": Blend("one", "one", "min"),
-    "max": Blend("one", "one", "max"),
-}
-
-
-@dataclass(frozen=True)
-class State:
-    """A pipeline's fixed-function state, checked and in one spelling."""
-
-    depth_test: Compare | None
-    depth_write: bool
-    depth_bias: tuple[float, float] | None
-    stencil: Stencil | None
-    cull: Cull
-    front: Front
-    blend: Blend | tuple[Blend | None, ...] | None  # a tuple goes by location
-    color_write: str
-    topology: Topology
-    polygon: Polygon
-
-    def without_depth(self) -> "State":
-        return replace(self, depth_test=None, depth_write=False, depth_bias=None)
-
-    def blend_at(self, location: int) -> Blend | None:
-        return self.blend[location] if isinstance(self.blend, tuple) else self.blend
 
 
 @dataclass(frozen=True, init=False)
@@ -117,7 +32,7 @@ class Pipeline:
     """
 
     _recipe: Recipe = field(repr=False)
-    _state: State
+    _state: PipelineState
 
     def __init__(
         self,
@@ -143,7 +58,7 @@ class Pipeline:
             raise refuse("Pipeline: color_write", f'needs some of the letters "rgba", or "", not {color_write!r}.')
         if isinstance(depth_test, bool):
             raise refuse("Pipeline: depth_test", f'needs a comparison such as "less", or None, not {depth_test}.')
-        state = State(
+        state = PipelineState(
             None if depth_test is None else one_of(depth_test, get_args(Compare), "Pipeline: depth_test"),
             flag(depth_write, "Pipeline: depth_write") and depth_test is not None,
             None if depth_bias is None else _bias(depth_bias),
@@ -162,7 +77,7 @@ class Pipeline:
 def _blend(value: object) -> Blend | None:
     if value is None or isinstance(value, Blend):
         return value
-    return _BLENDS[str(one_of(value, _BLENDS, "Pipeline: blend"))]
+    return BLENDS[str(one_of(value, BLENDS, "Pipeline: blend"))]
 
 
 def _bias(value: object) -> tuple[float, float]:

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from rendergraph.errors import ShaderError, one_of, user_site
-from rendergraph.graph.checks import instance
+from rendergraph.core.checks import instance
+from rendergraph.core.errors import ShaderError, one_of, user_site
 from rendergraph.spirv import language_of
 from rendergraph.spirv.interface import Source
 

@@ -1,50 +1,23 @@
-"""Pictures that shaders sample, and how they sample them."""
+"""Pictures that shaders sample."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.errors import one_of
+from rendergraph.core.checks import Array, describe, flag, refuse
+from rendergraph.core.errors import one_of
+from rendergraph.graph.arrays import convert, numbers, with_alpha
 from rendergraph.graph.changes import Asset
-from rendergraph.graph.checks import Array, convert, describe, finite, flag, numbers, refuse, with_alpha
 from rendergraph.graph.pictures import load_picture
-from rendergraph.graph.pipeline import Compare
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import Scaling
 
 Kind = Literal["2d", "cube", "array", "3d"]
-Filter = Literal["nearest", "linear"]
-Wrap = Literal["repeat", "mirror", "clamp", "border"]  # in the order of Vulkan's enum
 Pixels = ArrayLike | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-
-
-@dataclass(frozen=True)
-class Sampler:
-    """How a texture is filtered and wrapped. `compare` makes it a comparison sampler, for shadow maps.
-
-    Outside the texture, "border" gives transparent black, or the far plane to a comparison.
-    """
-
-    filter: Filter = "linear"
-    wrap: Wrap = "clamp"
-    _: KW_ONLY
-    anisotropy: float = 1
-    compare: Compare | None = None
-
-    def __post_init__(self) -> None:
-        one_of(self.filter, get_args(Filter), "Sampler: filter")
-        one_of(self.wrap, get_args(Wrap), "Sampler: wrap")
-        if self.compare is not None:
-            one_of(self.compare, get_args(Compare), "Sampler: compare")
-        if self.anisotropy is None:
-            object.__setattr__(self, "anisotropy", 1)
-        if finite(self.anisotropy, "Sampler: anisotropy") < 1:
-            raise refuse("Sampler: anisotropy", f"must be at least 1, not {self.anisotropy}.")
 
 
 class Texture(Asset):

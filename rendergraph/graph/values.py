@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.errors import BindingError, suggestion, user_site
+from rendergraph.core.checks import Array
+from rendergraph.core.errors import BindingError, suggestion, user_site
+from rendergraph.core.state import Sampler
+from rendergraph.core.views import View, as_written
+from rendergraph.graph.arrays import as_array
 from rendergraph.graph.changes import Watchers
-from rendergraph.graph.checks import Array, as_array
-from rendergraph.graph.resources import View
-from rendergraph.graph.texture import Sampler, Texture
+from rendergraph.graph.texture import Texture
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import is_on_cuda
 
@@ -47,11 +49,6 @@ def capture_all(bind: Bindings | None, owner: object) -> dict[str, Any]:
     if bind is not None and not isinstance(bind, Mapping):
         raise BindingError(f"{owner} ({user_site()}): bind= needs a dict, not {type(bind).__name__}.") from None
     return {key: capture(value, key, owner) for key, value in (bind or {}).items()}
-
-
-def as_written(view: View) -> str | View:
-    """The bare name, for a view with no options."""
-    return view.name if view == View(view.name) else view
 
 
 def release(value: Array | Refs) -> Any:
@@ -118,11 +115,11 @@ def kind_of(value: Array | Refs | bytes | None) -> object:
     return "numbers" if isinstance(value, bytes) else "cuda" if isinstance(value, CudaArray) else value
 
 
-class Rooms(dict[str, Callable[[Array], Array | None]]):
+class CaptureTargets(dict[str, Callable[[Array], Array | None]]):
     """Where a renderer wants large values captured, to save a copy. A copy or a pickle has none."""
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return Rooms, ()
+        return CaptureTargets, ()
 
 
 class Scope:
@@ -131,7 +128,7 @@ class Scope:
     def __init__(self, watchers: Watchers) -> None:
         self._watchers = watchers
         self._values: dict[str, Any] = {}
-        self._rooms = Rooms()
+        self._rooms = CaptureTargets()
         self._address: Hashable = self  # what renderers know this scope by
 
     def _restructure(self) -> None:

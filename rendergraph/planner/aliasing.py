@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rendergraph.core.rounding import round_up
 from rendergraph.planner.model import Heap, Placement, Requirement, Step
-from rendergraph.rounding import round_up
 
 HEAP_LIMIT = 1 << 30  # every device can allocate this much at once; a larger resource gets a heap of its own
 

@@ -7,7 +7,8 @@ from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
-from rendergraph.planner.model import Barrier, Layout, Step, Use
+from rendergraph.core.synchronisation import Layout
+from rendergraph.planner.model import Barrier, Step, Use
 from rendergraph.planner.scopes import WRITES, scope_of
 from rendergraph.planner.steps import Resources
 

@@ -3,11 +3,12 @@
 from functools import reduce
 from operator import or_
 
-from rendergraph.binding.access import PassSpec, Role
-from rendergraph.errors import GraphError
-from rendergraph.graph.resources import Previous
+from rendergraph.core.accesses import PassSpec, Role
+from rendergraph.core.errors import GraphError
+from rendergraph.core.specs import Part, Resource
+from rendergraph.core.views import Previous
 from rendergraph.planner.copies import copy_uses
-from rendergraph.planner.model import Part, Resource, Step, Use
+from rendergraph.planner.model import Step, Use
 from rendergraph.planner.order import Declared
 from rendergraph.planner.steps import Resources
 

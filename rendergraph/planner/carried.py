@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from rendergraph.graph.resources import Previous
+from rendergraph.core.views import Previous
 from rendergraph.planner.model import Step
 
 

@@ -1,9 +1,10 @@
 """Turns copy and mipmap passes into steps: one for each mip that is written."""
 
-from rendergraph.binding.access import PassSpec, Role
-from rendergraph.errors import GraphError
-from rendergraph.graph.resources import View
-from rendergraph.planner.model import Part, Resource, Step, Use
+from rendergraph.core.accesses import PassSpec, Role
+from rendergraph.core.errors import GraphError
+from rendergraph.core.specs import Part, Resource
+from rendergraph.core.views import View
+from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources, check_feedback, check_written, locate
 
 

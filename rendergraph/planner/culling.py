@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from rendergraph.binding.access import Role
+from rendergraph.core.accesses import Role
 from rendergraph.planner.model import Step
 from rendergraph.planner.steps import TARGETS, Resources
 

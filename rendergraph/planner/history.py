@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rendergraph.binding.access import Role
-from rendergraph.graph.resources import Previous
-from rendergraph.planner.model import Resource, Step, Use
+from rendergraph.core.accesses import Role
+from rendergraph.core.specs import Resource
+from rendergraph.core.views import Previous
+from rendergraph.planner.model import Step, Use
 
 
 def remembered_masks(steps: Iterable[Step]) -> dict[str, int]:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from rendergraph.binding.access import Role
-from rendergraph.planner.model import Layout, Step, Use
+from rendergraph.core.accesses import Role
+from rendergraph.core.synchronisation import Layout
+from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources
 
 _READING = {Role.SAMPLED: Layout.READ_ONLY, Role.DEPTH: Layout.READ_ONLY, Role.COPY_FROM: Layout.TRANSFER_SOURCE}

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from rendergraph.binding.access import Role
-from rendergraph.planner.model import Resource, Step, Use
+from rendergraph.core.accesses import Role
+from rendergraph.core.specs import Resource
+from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import TARGETS, Resources
 
 

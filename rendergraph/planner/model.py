@@ -1,118 +1,18 @@
-"""The planner's vocabulary. The enums have Vulkan's values, so a plan can be recorded as it stands."""
+"""The planner's vocabulary."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from enum import IntEnum, IntFlag
 from typing import Literal, NamedTuple
 
-from rendergraph.binding.access import Role
-from rendergraph.errors import Site
-from rendergraph.formats import Format
-from rendergraph.graph.checks import Size
-from rendergraph.graph.resources import View
-from rendergraph.spirv import Stage as ShaderStage
+from rendergraph.core.accesses import Role
+from rendergraph.core.checks import Size
+from rendergraph.core.errors import Site
+from rendergraph.core.specs import Resource
+from rendergraph.core.stages import Stage
+from rendergraph.core.synchronisation import Layout
+from rendergraph.core.views import View
 
 DEPTH_LOCATION = -1
-
-
-class Stage(IntFlag):
-    INDIRECT = 0x2
-    VERTEX = 0x8
-    GEOMETRY = 0x40
-    FRAGMENT = 0x80
-    EARLY_TESTS = 0x100
-    LATE_TESTS = 0x200
-    COLOR_OUTPUT = 0x400
-    COMPUTE = 0x800
-    TRANSFER = 0x1000
-    ALL_COMMANDS = 0x10000
-    INDEX_INPUT = 1 << 36
-    VERTEX_INPUT = 1 << 37
-
-
-class Memory(IntFlag):
-    INDIRECT_READ = 0x1
-    INDEX_READ = 0x2
-    VERTEX_READ = 0x4
-    UNIFORM_READ = 0x8
-    COLOR_READ = 0x80
-    COLOR_WRITE = 0x100
-    DEPTH_READ = 0x200
-    DEPTH_WRITE = 0x400
-    TRANSFER_READ = 0x800
-    TRANSFER_WRITE = 0x1000
-    ANY_READ = 0x8000
-    ANY_WRITE = 0x10000
-    SAMPLED_READ = 1 << 32
-    STORAGE_READ = 1 << 33
-    STORAGE_WRITE = 1 << 34
-
-
-class Layout(IntEnum):
-    UNDEFINED = 0  # also what a buffer has
-    GENERAL = 1
-    TRANSFER_SOURCE = 6
-    TRANSFER_TARGET = 7
-    DEPTH_READ_STENCIL_WRITE = 1000117000
-    READ_ONLY = 1000314000
-    ATTACHMENT = 1000314001
-
-
-class Part(NamedTuple):
-    """A range of mips and a range of layers."""
-
-    mip: int
-    mips: int
-    layer: int
-    layers: int
-
-
-@dataclass(frozen=True)
-class Resource:
-    """An image at a known size, or a buffer. A set of its subresources is a mask: bit `mip * layers + layer`."""
-
-    name: str
-    format: Format | None = None  # None for a buffer
-    nbytes: int = 0  # of a buffer
-    size: Size = (1, 1)
-    mips: int = 1
-    layers: int = 1
-    samples: int = 1
-    cube: bool = False
-    clear: tuple[float, ...] = (0,)
-    persistent: bool = False  # a frame starts with the content that the last one left
-    retained: bool = False  # has memory of its own, outside any plan, and is in GENERAL layout between frames
-
-    @property
-    def whole(self) -> int:
-        return (1 << self.mips * self.layers) - 1
-
-    def size_at(self, mip: int) -> Size:
-        return max(1, self.size[0] >> mip), max(1, self.size[1] >> mip)
-
-    def mask(self, part: Part) -> int:
-        row = ((1 << part.layers) - 1) << part.layer
-        if part.mips == 1:
-            return row << part.mip * self.layers
-        return sum(row << mip * self.layers for mip in range(part.mip, part.mip + part.mips))
-
-    def parts(self, mask: int) -> list[Part]:
-        """Few rectangles that make up `mask`."""
-        if mask == self.whole:
-            return [Part(0, self.mips, 0, self.layers)]
-        runs: dict[tuple[int, int], list[Part]] = {}
-        for mip in range(self.mips):
-            row = mask >> mip * self.layers & (1 << self.layers) - 1
-            while row:
-                layer = (row & -row).bit_length() - 1
-                layers = (~(row >> layer) & (row >> layer) + 1).bit_length() - 1
-                row &= ~((1 << layers) - 1 << layer)
-                above = runs.setdefault((layer, layers), [])
-                if above and above[-1].mip + above[-1].mips == mip:
-                    above[-1] = above[-1]._replace(mips=above[-1].mips + 1)
-                else:
-                    above.append(Part(mip, 1, layer, layers))
-        return sorted(part for parts in runs.values() for part in parts)
 
 
 class Use(NamedTuple):
@@ -125,7 +25,7 @@ class Use(NamedTuple):
     reads: bool = True  # the content from before the step must be there
     observes: bool = True  # that content can affect other resources, not only survive in this one
     view: View | None = None  # as the user wrote it; `resource` may be a stand-in for what it names
-    stages: frozenset[ShaderStage] = frozenset()
+    stages: frozenset[Stage] = frozenset()
     location: int = 0
     stencil_only: bool = False
     resolved: bool = False

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rendergraph.binding.access import PassSpec, Role
 from rendergraph.binding.binder import Outline
-from rendergraph.errors import GraphError, user_site
-from rendergraph.graph.resources import Previous, View
+from rendergraph.core.accesses import PassSpec, Role
+from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.views import Previous, View
 from rendergraph.planner.copies import copy_steps
 from rendergraph.planner.model import Step, Use
-from rendergraph.planner.steps import Resources, locate, shader_step
-from rendergraph.planner.text import describe_subresource
+from rendergraph.planner.steps import Resources, describe_subresource, locate, shader_step
 
 Declared = list[tuple[PassSpec, list[Step]]]
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rendergraph.binding.access import Role
 from rendergraph.binding.binder import Outline
+from rendergraph.core.accesses import Role
+from rendergraph.core.specs import Part, Resource
 from rendergraph.planner.aliasing import lifetimes, place, predecessors
 from rendergraph.planner.barriers import barriers_for
 from rendergraph.planner.bypass import enabled_steps
@@ -14,7 +15,7 @@ from rendergraph.planner.culling import cull
 from rendergraph.planner.history import remembered_masks, with_history
 from rendergraph.planner.layouts import with_layouts
 from rendergraph.planner.loads import with_clears
-from rendergraph.planner.model import Part, Request, Requirement, Resource, Schedule, Step, Wave
+from rendergraph.planner.model import Request, Requirement, Schedule, Step, Wave
 from rendergraph.planner.order import declared_steps, end_step, written_masks
 from rendergraph.planner.resolves import with_resolves
 from rendergraph.planner.sizes import sized_resources

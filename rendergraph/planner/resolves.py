@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from rendergraph.binding.access import Role
-from rendergraph.planner.model import DEPTH_LOCATION, Resource, Step, Use
+from rendergraph.core.accesses import Role
+from rendergraph.core.specs import Resource
+from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 from rendergraph.planner.steps import TARGETS
 
 

@@ -1,27 +1,38 @@
 """The stages in which a use touches memory, and how."""
 
-from rendergraph.binding.access import Role
-from rendergraph.planner.model import Memory, Stage, Step, Use
+from rendergraph.core.accesses import Role
+from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
+from rendergraph.planner.model import Step, Use
 
-WRITES = int(Memory.COLOR_WRITE | Memory.DEPTH_WRITE | Memory.TRANSFER_WRITE | Memory.STORAGE_WRITE | Memory.ANY_WRITE)
+WRITES = int(
+    MemoryAccess.COLOR_WRITE
+    | MemoryAccess.DEPTH_WRITE
+    | MemoryAccess.TRANSFER_WRITE
+    | MemoryAccess.STORAGE_WRITE
+    | MemoryAccess.ANY_WRITE
+)
 
-_SHADERS = {stage: int(Stage[stage.upper()]) for stage in ("vertex", "geometry", "fragment", "compute")}
+_SHADERS = {stage: int(PipelineStage[stage.upper()]) for stage in ("vertex", "geometry", "fragment", "compute")}
 _SCOPES = {  # stages beside the shaders', the access of a read, the access of a write
     role: tuple(map(int, scope))
     for role, scope in {
-        Role.COLOR: (Stage.COLOR_OUTPUT, Memory.COLOR_READ, Memory.COLOR_WRITE),
-        Role.DEPTH: (Stage.EARLY_TESTS | Stage.LATE_TESTS, Memory.DEPTH_READ, Memory.DEPTH_WRITE),
-        Role.RESOLVE: (Stage.COLOR_OUTPUT, 0, Memory.COLOR_WRITE),  # also for depth
-        Role.SAMPLED: (0, Memory.SAMPLED_READ, 0),
-        Role.STORAGE: (0, Memory.STORAGE_READ, Memory.STORAGE_WRITE),
-        Role.UNIFORM: (0, Memory.UNIFORM_READ, 0),
-        Role.VERTEX: (Stage.VERTEX_INPUT, Memory.VERTEX_READ, 0),
-        Role.INDEX: (Stage.INDEX_INPUT, Memory.INDEX_READ, 0),
-        Role.INDIRECT: (Stage.INDIRECT, Memory.INDIRECT_READ, 0),
-        Role.COPY_FROM: (Stage.TRANSFER, Memory.TRANSFER_READ, 0),
-        Role.COPY_TO: (Stage.TRANSFER, 0, Memory.TRANSFER_WRITE),
-        Role.CLEAR: (Stage.TRANSFER, 0, Memory.TRANSFER_WRITE),
-        Role.CUSTOM: (Stage.ALL_COMMANDS, Memory.ANY_READ, Memory.ANY_WRITE),
+        Role.COLOR: (PipelineStage.COLOR_OUTPUT, MemoryAccess.COLOR_READ, MemoryAccess.COLOR_WRITE),
+        Role.DEPTH: (
+            PipelineStage.EARLY_TESTS | PipelineStage.LATE_TESTS,
+            MemoryAccess.DEPTH_READ,
+            MemoryAccess.DEPTH_WRITE,
+        ),
+        Role.RESOLVE: (PipelineStage.COLOR_OUTPUT, 0, MemoryAccess.COLOR_WRITE),  # also for depth
+        Role.SAMPLED: (0, MemoryAccess.SAMPLED_READ, 0),
+        Role.STORAGE: (0, MemoryAccess.STORAGE_READ, MemoryAccess.STORAGE_WRITE),
+        Role.UNIFORM: (0, MemoryAccess.UNIFORM_READ, 0),
+        Role.VERTEX: (PipelineStage.VERTEX_INPUT, MemoryAccess.VERTEX_READ, 0),
+        Role.INDEX: (PipelineStage.INDEX_INPUT, MemoryAccess.INDEX_READ, 0),
+        Role.INDIRECT: (PipelineStage.INDIRECT, MemoryAccess.INDIRECT_READ, 0),
+        Role.COPY_FROM: (PipelineStage.TRANSFER, MemoryAccess.TRANSFER_READ, 0),
+        Role.COPY_TO: (PipelineStage.TRANSFER, 0, MemoryAccess.TRANSFER_WRITE),
+        Role.CLEAR: (PipelineStage.TRANSFER, 0, MemoryAccess.TRANSFER_WRITE),
+        Role.CUSTOM: (PipelineStage.ALL_COMMANDS, MemoryAccess.ANY_READ, MemoryAccess.ANY_WRITE),
     }.items()
 }
 

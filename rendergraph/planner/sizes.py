@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from rendergraph.binding.binder import Outline
-from rendergraph.errors import GraphError, suggestion
-from rendergraph.graph.checks import Size
-from rendergraph.graph.resources import Image, Previous, View
-from rendergraph.planner.model import Resource
+from rendergraph.core.checks import Size
+from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.errors import GraphError, suggestion
+from rendergraph.core.specs import Resource
+from rendergraph.core.views import Previous, View
 
 
 def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
@@ -50,7 +51,7 @@ def _views(outline: Outline) -> Iterator[tuple[View, bool]]:
                 yield access.view.resolve, spec.once
 
 
-def _size_of(image: Image, images: Mapping[str, Image], size: Size) -> Size:
+def _size_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], size: Size) -> Size:
     chain = {image.name: image}
     while image.like is not None:
         where = f'image "{image.name}" ({image.site}): like="{image.like}"'

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
-from rendergraph.binding.access import Access, PassSpec, Role
-from rendergraph.errors import GraphError, suggestion
-from rendergraph.graph.resources import Previous, View, clear_value
-from rendergraph.planner.model import DEPTH_LOCATION, Part, Resource, Step, Use
+from rendergraph.core.accesses import Access, PassSpec, Role
+from rendergraph.core.declarations import clear_value
+from rendergraph.core.errors import GraphError, suggestion
+from rendergraph.core.specs import Part, Resource
+from rendergraph.core.views import Previous, View
+from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 
 Resources = Mapping[str, Resource]
 TARGETS = (Role.COLOR, Role.DEPTH)
@@ -128,3 +130,8 @@ def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:
                 f"image or buffer (to iterate, alternate between two),{depth} or pick other mips or layers with View. "
                 f'For what the last frame left, read previous("{writer.resource}").'
             )
+
+
+def describe_subresource(resource: Resource, mip: int, layer: int) -> str:
+    """What follows a resource's name to point at one mip of one layer, where it has several."""
+    return (f" mip {mip}" if resource.mips > 1 else "") + (f" layer {layer}" if resource.layers > 1 else "")

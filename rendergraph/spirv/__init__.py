@@ -2,7 +2,7 @@
 
 from rendergraph.spirv import cache
 from rendergraph.spirv.cache import cache_folder
-from rendergraph.spirv.interface import Block, Code, Language, Leaf, Program, Recipe, Resource, Source, Stage, Variable
+from rendergraph.spirv.interface import Block, Code, Language, Leaf, Program, Recipe, ShaderResource, Source, Variable
 from rendergraph.spirv.link import specialise
 from rendergraph.spirv.programs import build, preload
 from rendergraph.spirv.sources import language_of
@@ -14,9 +14,8 @@ __all__ = [
     "Leaf",
     "Program",
     "Recipe",
-    "Resource",
+    "ShaderResource",
     "Source",
-    "Stage",
     "Variable",
     "build",
     "cache",

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import cache, process
 from rendergraph.spirv.module import Module
 from rendergraph.spirv.spec import Op

@@ -6,11 +6,12 @@ import shutil
 from pathlib import Path
 from typing import Protocol
 
-from rendergraph.errors import ShaderError, missing_extra
+from rendergraph.core.errors import ShaderError, missing_extra
+from rendergraph.core.stages import Stage
 from rendergraph.spirv import cache, dialect, process, slang
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
-from rendergraph.spirv.interface import Code, Stage
+from rendergraph.spirv.interface import Code
 from rendergraph.spirv.units import Job, Unit
 
 _REVISION = 3  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.

@@ -2,7 +2,7 @@
 
 import re
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 
 _ATTRIBUTE = r"\[\s*\[\s*vk\s*::\s*builtin\s*\(\s*"
 _POINT_ATTRIBUTE = re.compile(

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
+from rendergraph.core.stages import Stage
 from rendergraph.spirv import process
-from rendergraph.spirv.interface import Stage
 from rendergraph.spirv.module import Module
 from rendergraph.spirv.resources import COUNTERS, UNBOUNDED
 from rendergraph.spirv.units import Job

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from rendergraph.core.stages import Stage
+
 Language = Literal["glsl", "hlsl", "slang", "spirv"]
-Stage = Literal["vertex", "geometry", "fragment", "compute"]
 Scalar = Literal["float", "int", "uint"]
 ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image"]
 Dimension = Literal["2d", "array", "cube", "cube_array", "3d"]
@@ -67,7 +68,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Resource:
+class ShaderResource:
     """Something that a stage really uses, at `binding` of descriptor set 0. Push constants become uniform blocks."""
 
     name: str  # for messages
@@ -115,7 +116,7 @@ class Program:
     digest: str
     label: str = field(compare=False)  # such as "post.hlsl"
     stages: tuple[Code, ...] = field(compare=False)
-    resources: tuple[Resource, ...] = field(compare=False)  # in the order of their bindings, 0 to n - 1
+    resources: tuple[ShaderResource, ...] = field(compare=False)  # in the order of their bindings, 0 to n - 1
     inputs: tuple[Variable, ...] = field(compare=False)
     outputs: tuple[Variable, ...] = field(compare=False)
     declared: frozenset[str] = field(compare=False)  # names and binding points that can be bound, used or not

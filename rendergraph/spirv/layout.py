@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from rendergraph.rounding import round_up
+from rendergraph.core.rounding import round_up
 from rendergraph.spirv.interface import Block, Leaf, Scalar
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.spec import Decoration, Op

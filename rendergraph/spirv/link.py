@@ -15,21 +15,23 @@ from rendergraph.spirv.module import Module, UnsupportedError, reading
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.resources import assign_bindings, find_resources
-from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, Storage
+from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
 from rendergraph.spirv.storage_formats import pass_formats_to_functions, set_formats
 
 _GEOMETRY_INPUTS = {19: "points", 20: "lines", 21: "lines_adjacency", 22: "triangles", 23: "triangles_adjacency"}
 
 
 @dataclass(frozen=True)
-class Part:
+class CompiledStage:
     """One stage as the compiler left it."""
 
     code: Code
     declarations: Declarations
 
 
-def link(parts: Sequence[Part], label: str, files: frozenset[Path], *, builtin_triangle: bool = False) -> Program:
+def link(
+    parts: Sequence[CompiledStage], label: str, files: frozenset[Path], *, builtin_triangle: bool = False
+) -> Program:
     """`parts` are in the pipeline's order."""
     with reading(label):
         stages = [(_open(part), part.declarations) for part in parts]
@@ -61,7 +63,7 @@ def link(parts: Sequence[Part], label: str, files: frozenset[Path], *, builtin_t
             files=files,
             capabilities=frozenset().union(*(module.capabilities for module in modules)),
             group_size=_group_size(last) if last.stage == "compute" else (1, 1, 1),
-            shared_bytes=sum(packed_size(last, last.pointee(v), {}) for v in last.variables(Storage.WORKGROUP)),
+            shared_bytes=sum(packed_size(last, last.pointee(v), {}) for v in last.variables(StorageClass.WORKGROUP)),
             discards=any(i.op in Op.DISCARDS for i in last.code()) or patches.writes_output(last, BuiltIn.SAMPLE_MASK),
             builtin_triangle=builtin_triangle,
             geometry_input=next((name for mode, name in _GEOMETRY_INPUTS.items() if mode in modes), ""),
@@ -82,7 +84,7 @@ def specialise(program: Program, image_formats: Mapping[int, int], points: bool)
         return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
 
 
-def _open(part: Part) -> Module:
+def _open(part: CompiledStage) -> Module:
     module = Module(part.code.spirv, part.code.stage, part.code.entry)
     check_structure(module)
     patches.prune(module)
@@ -106,21 +108,21 @@ def _connect(
 
     fragment = stages[-1] if stages[-1][0].stage == "fragment" else None
     rasterised = stages[-2 if fragment else -1]
-    size_from_semantic(ports(rasterised, Storage.OUTPUT))
+    size_from_semantic(ports(rasterised, StorageClass.OUTPUT))
     if fragment:
-        coordinate_from_semantic(ports(fragment, Storage.INPUT))
+        coordinate_from_semantic(ports(fragment, StorageClass.INPUT))
     for before, after in pairwise(stages):
         if builtin_triangle and before is stages[0]:
-            varyings.connect_triangle(ports(before, Storage.OUTPUT), ports(after, Storage.INPUT))
+            varyings.connect_triangle(ports(before, StorageClass.OUTPUT), ports(after, StorageClass.INPUT))
         else:
-            varyings.connect(ports(before, Storage.OUTPUT), ports(after, Storage.INPUT), before[0].stage)
-    inputs = varyings.vertex_inputs(ports(stages[0], Storage.INPUT))
+            varyings.connect(ports(before, StorageClass.OUTPUT), ports(after, StorageClass.INPUT), before[0].stage)
+    inputs = varyings.vertex_inputs(ports(stages[0], StorageClass.INPUT))
     if not fragment:
-        varyings.connect(ports(rasterised, Storage.OUTPUT), [], rasterised[0].stage)
+        varyings.connect(ports(rasterised, StorageClass.OUTPUT), [], rasterised[0].stage)
         return inputs, ()
     if not patches.writes_output(rasterised[0], BuiltIn.POSITION):
         raise UnsupportedError(f"the {rasterised[0].stage} stage never writes SV_Position or gl_Position.")
-    return inputs, varyings.colour_outputs(ports(fragment, Storage.OUTPUT))
+    return inputs, varyings.colour_outputs(ports(fragment, StorageClass.OUTPUT))
 
 
 def _group_size(module: Module) -> tuple[int, int, int]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from rendergraph.errors import ShaderError, quoted
-from rendergraph.spirv.interface import Stage
-from rendergraph.spirv.spec import MAGIC, STAGES, Op, SourceLanguage, Storage
+from rendergraph.core.errors import ShaderError, quoted
+from rendergraph.core.stages import Stage
+from rendergraph.spirv.spec import MAGIC, STAGES, Op, SourceLanguage, StorageClass
 
 MAX_ID = 4_194_303  # the specification's own limit
 
@@ -149,7 +149,9 @@ class Module:
             raise ValueError(f"opcode {i.op} is out of place")
 
     def to_bytes(self) -> bytes:
-        listed = self.variables() if self.version >= 0x10400 else self.variables(Storage.INPUT, Storage.OUTPUT)
+        listed = (
+            self.variables() if self.version >= 0x10400 else self.variables(StorageClass.INPUT, StorageClass.OUTPUT)
+        )
         names = (
             Instruction(Op.NAME, [target, *words(name)])
             if member == WHOLE

@@ -1,6 +1,6 @@
 """Edits to where the members of blocks lie in memory."""
 
-from rendergraph.rounding import round_up
+from rendergraph.core.rounding import round_up
 from rendergraph.spirv.layout import member_name, packed_size, required
 from rendergraph.spirv.module import Instruction, Module, split_decoration
 from rendergraph.spirv.spec import Decoration, Op

@@ -1,7 +1,7 @@
 """Edits that make one stage of a compiler's output behave as its author meant."""
 
 from rendergraph.spirv.module import Instruction, Module, text
-from rendergraph.spirv.spec import BuiltIn, Decoration, Op, Storage
+from rendergraph.spirv.spec import BuiltIn, Decoration, Op, StorageClass
 from rendergraph.spirv.usage import find_uses
 
 ONE = 0x3F800000  # the bits of 1.0
@@ -46,18 +46,18 @@ def push_constants_to_uniforms(module: Module) -> None:
     """A pushed value would live in the command buffer, which then could not be replayed."""
     for i in module.globals.values():
         at = {Op.TYPE_POINTER: 1, Op.VARIABLE: 2}.get(i.op)
-        if at and i.args[at] == Storage.PUSH_CONSTANT:
-            i.args[at] = Storage.UNIFORM
+        if at and i.args[at] == StorageClass.PUSH_CONSTANT:
+            i.args[at] = StorageClass.UNIFORM
 
 
 def make_private(module: Module, variable: int) -> None:
     """Turn an input or output into a plain global variable."""
 
     def private(pointer: int) -> int:
-        return module.declare_type(Op.TYPE_POINTER, Storage.PRIVATE, module.globals[pointer].args[2])
+        return module.declare_type(Op.TYPE_POINTER, StorageClass.PRIVATE, module.globals[pointer].args[2])
 
     declaration = module.globals.pop(variable)
-    declaration.args[0], declaration.args[2] = private(declaration.args[0]), Storage.PRIVATE
+    declaration.args[0], declaration.args[2] = private(declaration.args[0]), StorageClass.PRIVATE
     module.globals[variable] = declaration  # now after its type
     module.decorations.pop(variable, None)
     pointers = {variable}
@@ -69,12 +69,12 @@ def make_private(module: Module, variable: int) -> None:
 
 def direct3d_position(module: Module) -> None:
     """A fragment's SV_Position.w is the clip-space w in Direct3D, and its reciprocal in Vulkan."""
-    for position in module.variables(Storage.INPUT):
+    for position in module.variables(StorageClass.INPUT):
         if module.number(position, Decoration.BUILT_IN) != BuiltIn.FRAG_COORD:
             continue
         vector = module.pointee(position)
         float4, float1 = vector.args[:2]
-        raw = module.declare(Op.VARIABLE, module.globals[position].args[0], Storage.INPUT)
+        raw = module.declare(Op.VARIABLE, module.globals[position].args[0], StorageClass.INPUT)
         module.decorate(raw, Decoration.BUILT_IN, BuiltIn.FRAG_COORD)
         make_private(module, position)
         one = module.declare(Op.CONSTANT, float1, ONE)
@@ -92,7 +92,7 @@ def direct3d_position(module: Module) -> None:
 
 def find_output(module: Module, builtin: int) -> tuple[int, int | None] | None:
     """The variable of a built-in output, and its member if that variable is a block."""
-    for variable in module.variables(Storage.OUTPUT):
+    for variable in module.variables(StorageClass.OUTPUT):
         if module.number(variable, Decoration.BUILT_IN) == builtin:
             return variable, None
         block = module.pointee(variable)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.patches import ONE, find_output, writes_output
-from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, Storage
+from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
 from rendergraph.spirv.varyings import Port, slots_of
 
 
@@ -50,9 +50,9 @@ def _copy_to_size(port: Port) -> None:
 
 def _set_size(module: Module, store: Callable[[int], list[Instruction]]) -> None:
     """Run `store`, which takes a pointer to the point size, wherever a vertex is finished."""
-    pointer = module.declare_type(Op.TYPE_POINTER, Storage.OUTPUT, module.declare_type(Op.TYPE_FLOAT, 32))
+    pointer = module.declare_type(Op.TYPE_POINTER, StorageClass.OUTPUT, module.declare_type(Op.TYPE_FLOAT, 32))
     found = find_output(module, BuiltIn.POINT_SIZE)
-    variable, member = found or (module.declare(Op.VARIABLE, pointer, Storage.OUTPUT), None)
+    variable, member = found or (module.declare(Op.VARIABLE, pointer, StorageClass.OUTPUT), None)
     if not found:
         module.decorate(variable, Decoration.BUILT_IN, BuiltIn.POINT_SIZE)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 
 TIME_LIMIT = 60.0  # seconds
 MEMORY_LIMIT = 4 << 30  # bytes, on Linux

@@ -6,13 +6,14 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
 from typing import get_args
 
-from rendergraph.bundled import ROOT
-from rendergraph.errors import ShaderError, quoted
+from rendergraph.core.bundled import ROOT
+from rendergraph.core.errors import ShaderError, quoted
+from rendergraph.core.stages import Stage
 from rendergraph.spirv import baked, process
 from rendergraph.spirv.compilers import cached, compile_cached, demanded
 from rendergraph.spirv.declarations import Declarations
-from rendergraph.spirv.interface import Code, Program, Recipe, Source, Stage
-from rendergraph.spirv.link import Part, link
+from rendergraph.spirv.interface import Code, Program, Recipe, Source
+from rendergraph.spirv.link import CompiledStage, link
 from rendergraph.spirv.module import entry_points, reading
 from rendergraph.spirv.sources import Bundle, gather, glsl_stage, label_of, read_bytes
 from rendergraph.spirv.units import DEFAULT_ENTRIES, Entry, Job, Unit
@@ -124,7 +125,7 @@ def _precompiled(job: Job, spirv: bytes) -> Unit:
 def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
     label = " + ".join(dict.fromkeys(job.bundle.label for job, _ in units))
     files = frozenset(path for job, _ in units for path in job.bundle.paths if path)
-    parts = {code.stage: Part(code, unit.declarations) for _, unit in units for code in unit.codes}
+    parts = {code.stage: CompiledStage(code, unit.declarations) for _, unit in units for code in unit.codes}
     triangle = "vertex" not in parts and "compute" not in parts
     if triangle:
         if not recipe.fullscreen:
@@ -133,7 +134,7 @@ def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
                 "or use it in graph.fullscreen_pass()."
             )
         (unit,) = _units([_job(TRIANGLE, (_entry(TRIANGLE, "vertex"),))])
-        parts["vertex"] = Part(unit.codes[0], unit.declarations)
+        parts["vertex"] = CompiledStage(unit.codes[0], unit.declarations)
     return _link(
         tuple(parts[stage] for stage in DEFAULT_ENTRIES if stage in parts), label, files, builtin_triangle=triangle
     )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rendergraph.spirv.declarations import Declarations, binding_point
-from rendergraph.spirv.interface import Dimension, Resource
+from rendergraph.spirv.interface import Dimension, ShaderResource
 from rendergraph.spirv.layout import block_of, is_wrapper, named_path, scalar_kind
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
-from rendergraph.spirv.spec import Decoration, Op, Storage
-from rendergraph.spirv.usage import Use, find_uses
+from rendergraph.spirv.spec import Decoration, Op, StorageClass
+from rendergraph.spirv.usage import VariableUse, find_uses
 
 UNBOUNDED = "is an unbounded array. Give it a length, or use one array texture."
 COUNTERS = (
@@ -37,19 +37,19 @@ class Found:
 
     module: Module
     variable: int
-    resource: Resource
+    resource: ShaderResource
     samplers: set[int]  # variables
 
 
 def find_resources(module: Module, declarations: Declarations) -> list[Found]:
     uses = find_uses(module)
-    variables = module.variables(Storage.UNIFORM_CONSTANT, Storage.UNIFORM, Storage.STORAGE_BUFFER)
+    variables = module.variables(StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
     return [Found(module, v, _describe(module, v, uses[v], declarations), uses[v].samplers) for v in variables]
 
 
-def assign_bindings(found: Sequence[Found]) -> tuple[Resource, ...]:
+def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
     """Give each resource its binding in set 0. Stages share the one that they declare alike."""
-    merged: list[Resource] = []
+    merged: list[ShaderResource] = []
     bindings: dict[tuple[str, int], int] = {}
     for item in found:
         new = item.resource
@@ -71,11 +71,11 @@ def assign_bindings(found: Sequence[Found]) -> tuple[Resource, ...]:
     return tuple(merged)
 
 
-def _shape(r: Resource) -> tuple[object, ...]:
+def _shape(r: ShaderResource) -> tuple[object, ...]:
     return r.name, r.kind, r.count, r.block, r.dimension, r.scalar, r.multisampled, r.format
 
 
-def _union(a: Resource, b: Resource) -> Resource:
+def _union(a: ShaderResource, b: ShaderResource) -> ShaderResource:
     return replace(
         a,
         keys=tuple(dict.fromkeys(a.keys + b.keys)),
@@ -89,12 +89,12 @@ def _union(a: Resource, b: Resource) -> Resource:
     )
 
 
-def _describe(module: Module, variable: int, use: Use, declarations: Declarations) -> Resource:
+def _describe(module: Module, variable: int, use: VariableUse, declarations: Declarations) -> ShaderResource:
     type_ = module.pointee(variable)
     keys = _keys(module, variable, type_, declarations)
     name = keys[0] if keys else "push constants"  # all that lacks both a name and a binding
     keys = keys or (name,)
-    resource = Resource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
+    resource = ShaderResource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
     if type_.op == Op.TYPE_RUNTIME_ARRAY:
         raise UnsupportedError(f'"{name}" {UNBOUNDED}')
     if type_.op == Op.TYPE_ARRAY:
@@ -129,10 +129,12 @@ def _keys(module: Module, variable: int, type_: Instruction, declarations: Decla
     return tuple(dict.fromkeys(key for key in names + points if key))
 
 
-def _block(module: Module, variable: int, struct: Instruction, use: Use, resource: Resource, untyped: bool) -> Resource:
+def _block(
+    module: Module, variable: int, struct: Instruction, use: VariableUse, resource: ShaderResource, untyped: bool
+) -> ShaderResource:
     if resource.name.endswith(("@count", ".counter")):
         raise UnsupportedError(f'"{resource.name}" is a hidden counter. {COUNTERS}')
-    storage = module.globals[variable].args[2] == Storage.STORAGE_BUFFER
+    storage = module.globals[variable].args[2] == StorageClass.STORAGE_BUFFER
     storage |= module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
     struct, inside = _unwrap(module, struct)
     block = block_of(module, struct, uniform=not storage)
@@ -169,7 +171,7 @@ def _unwrap(module: Module, type_: Instruction) -> tuple[Instruction, tuple[int,
     return (module.element(type_), (0,)) if is_wrapper(module, type_) else (type_, ())
 
 
-def _image(module: Module, image: Instruction, resource: Resource) -> Resource:
+def _image(module: Module, image: Instruction, resource: ShaderResource) -> ShaderResource:
     _, _, dim, _, arrayed, multisampled, sampled, format_ = image.args[:8]
     if (dim, arrayed) not in _DIMENSIONS:
         raise UnsupportedError(f'"{resource.name}" is {_ALTERNATIVES.get(dim, "an unknown kind of texture")}.')

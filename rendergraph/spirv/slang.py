@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
+from rendergraph.core.stages import Stage
 from rendergraph.spirv import process
-from rendergraph.spirv.interface import Stage
 from rendergraph.spirv.module import WHOLE, Instruction, Module, reading, words
 from rendergraph.spirv.resources import bool_note
-from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, Storage
+from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
 from rendergraph.spirv.units import Job
 
 _FLAGS = (
@@ -24,7 +24,7 @@ _FLAGS = (
 _ERROR = re.compile(
     r"^E\d+\t(?:\w+ )?error\t([^\t]*)\t(\d+)\t(?:\d+\t){3}(.*)(?:\nE\d+\tspan\t.*\t(.*))?", re.MULTILINE
 )
-_DIRECTIONS = {"varyingInput": Storage.INPUT, "varyingOutput": Storage.OUTPUT}
+_DIRECTIONS = {"varyingInput": StorageClass.INPUT, "varyingOutput": StorageClass.OUTPUT}
 _BASES = {BuiltIn.INSTANCE_INDEX: BuiltIn.BASE_INSTANCE, BuiltIn.VERTEX_INDEX: BuiltIn.BASE_VERTEX}
 
 
@@ -57,7 +57,7 @@ class Slang:
             _add_semantics(module, reflection["entryPoints"][0])
             _count_from_first(module)
             _note_bools(module, reflection)
-            for variable in module.variables(Storage.UNIFORM):
+            for variable in module.variables(StorageClass.UNIFORM):
                 if module.name(variable) == "globalParams":
                     module.names[variable, WHOLE] = "$Global"
             return module.to_bytes()
@@ -126,7 +126,7 @@ def _note_bools(module: Module, reflection: dict[str, Any]) -> None:
 
 def _count_from_first(module: Module) -> None:
     """Slang takes the draw's first instance and vertex off SV_InstanceID and SV_VertexID. `draw_many` needs them."""
-    builtins = {v: module.number(v, Decoration.BUILT_IN) for v in module.variables(Storage.INPUT)}
+    builtins = {v: module.number(v, Decoration.BUILT_IN) for v in module.variables(StorageClass.INPUT)}
     loads = {i.args[1]: builtins.get(i.args[2]) for i in module.code() if i.op == Op.LOAD}
     for i in module.code():
         if i.op == Op.I_SUB and (loads.get(i.args[2]), loads.get(i.args[3])) in _BASES.items():

@@ -9,8 +9,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rendergraph.errors import ShaderError
-from rendergraph.spirv.interface import Language, Source, Stage
+from rendergraph.core.errors import ShaderError
+from rendergraph.core.stages import Stage
+from rendergraph.spirv.interface import Language, Source
 
 MAX_BYTES = 8 << 20
 MAX_INCLUDE_DEPTH = 64

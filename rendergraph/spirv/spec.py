@@ -1,6 +1,6 @@
 """The numbers from the SPIR-V specification that this package needs."""
 
-from rendergraph.spirv.interface import Stage
+from rendergraph.core.stages import Stage
 
 MAGIC = 0x07230203
 STAGES: dict[int, Stage] = {0: "vertex", 3: "geometry", 4: "fragment", 5: "compute"}
@@ -105,7 +105,7 @@ class Decoration:
     USER_TYPE = 5636
 
 
-class Storage:
+class StorageClass:
     UNIFORM_CONSTANT = 0
     INPUT = 1
     UNIFORM = 2

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rendergraph.spirv.module import Instruction, Module
 from rendergraph.spirv.patches import prune
-from rendergraph.spirv.spec import Capability, Decoration, Op, Storage
+from rendergraph.spirv.spec import Capability, Decoration, Op, StorageClass
 
 _BASIC_FORMATS = {0, 1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}
 
@@ -12,7 +12,7 @@ _BASIC_FORMATS = {0, 1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}
 def set_formats(module: Module, formats: Mapping[int, int]) -> None:
     """`formats` maps bindings to SPIR-V's ImageFormat."""
     changed = {}
-    for variable in module.variables(Storage.UNIFORM_CONSTANT):
+    for variable in module.variables(StorageClass.UNIFORM_CONSTANT):
         binding = module.number(variable, Decoration.BINDING)
         if binding is not None and binding in formats:
             changed[variable] = formats[binding]
@@ -34,7 +34,7 @@ def pass_formats_to_functions(module: Module) -> None:
 def _formats(module: Module) -> dict[int, int]:
     """The format of each storage image, by variable."""
     formats = {}
-    for variable in module.variables(Storage.UNIFORM_CONSTANT):
+    for variable in module.variables(StorageClass.UNIFORM_CONSTANT):
         type_ = module.pointee(variable)
         image = module.element(type_) if type_.op == Op.TYPE_ARRAY else type_
         if image.op == Op.TYPE_IMAGE and image.args[6] == 2:

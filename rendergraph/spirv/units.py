@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from rendergraph.errors import ShaderError, quoted
+from rendergraph.core.errors import ShaderError, quoted
+from rendergraph.core.stages import Stage
 from rendergraph.spirv.declarations import Declarations
-from rendergraph.spirv.interface import Code, Source, Stage
+from rendergraph.spirv.interface import Code, Source
 from rendergraph.spirv.sources import Bundle
 
 # Users keep baked files, so the number changes with the layout, the key or a compiler's flags.

@@ -14,7 +14,7 @@ _MAX_STEPS = 2_000_000
 
 
 @dataclass
-class Use:
+class VariableUse:
     reads: bool = False
     writes: bool = False
     measured: bool = False
@@ -44,7 +44,7 @@ _WRITE_THROUGH_POINTER = {35, 51}  # modf and frexp
 _OPAQUE = {Op.TYPE_IMAGE, Op.TYPE_SAMPLER, Op.TYPE_SAMPLED_IMAGE}
 
 
-def find_uses(module: Module) -> defaultdict[int, Use]:
+def find_uses(module: Module) -> defaultdict[int, VariableUse]:
     tracer = _Tracer(module)
     tracer.call(module.main, ())
     return tracer.uses
@@ -53,7 +53,7 @@ def find_uses(module: Module) -> defaultdict[int, Use]:
 class _Tracer:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.uses: defaultdict[int, Use] = defaultdict(Use)
+        self.uses: defaultdict[int, VariableUse] = defaultdict(VariableUse)
         self.roots = {v: frozenset({_Origin(v)}) for v in module.variables()}
         self.instance = {v for v in self.roots if module.number(v, Decoration.BUILT_IN) == BuiltIn.INSTANCE_INDEX}
         self.seen: set[tuple[int, tuple[_Origins, ...]]] = set()

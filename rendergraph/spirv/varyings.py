@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-from rendergraph.errors import quoted
+from rendergraph.core.errors import quoted
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Scalar, Variable
 from rendergraph.spirv.layout import scalar_kind
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError, split_decoration, text
 from rendergraph.spirv.patches import make_private
-from rendergraph.spirv.spec import Decoration, Op, Storage
+from rendergraph.spirv.spec import Decoration, Op, StorageClass
 
 _MAX_LOCATIONS = 128
 
@@ -34,7 +34,7 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
     found = []
     for variable in module.variables(storage):
         type_ = module.pointee(variable)
-        if module.stage == "geometry" and storage == Storage.INPUT and type_.op == Op.TYPE_ARRAY:
+        if module.stage == "geometry" and storage == StorageClass.INPUT and type_.op == Op.TYPE_ARRAY:
             type_ = module.element(type_)
         decorations = module.decorations[variable] + module.decorations[type_.result]
         if any(split_decoration(i)[1] == Decoration.BUILT_IN for i in decorations):

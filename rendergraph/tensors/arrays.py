@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rendergraph.tensors.copies import AS_IT_IS, Dtype, Scaling, Strided, copy, span, tight
-from rendergraph.tensors.driver import Allocation, Cuda, call
+from rendergraph.tensors.driver import Cuda, CudaAllocation, call
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class CudaArray:
     @staticmethod
     def empty(cuda: Cuda, shape: tuple[int, ...], dtype: DTypeLike) -> "CudaArray":
         with cuda:
-            memory = Allocation(cuda, prod(shape) * np.dtype(dtype).itemsize)
+            memory = CudaAllocation(cuda, prod(shape) * np.dtype(dtype).itemsize)
         return CudaArray(cuda, memory.pointer, shape, np.dtype(dtype), memory)
 
     @staticmethod
@@ -132,7 +132,7 @@ class CudaArray:
         if self.ready:
             self.ready(stream)
         elif stream != self.cuda.stream:
-            assert isinstance(self.owner, Allocation)
+            assert isinstance(self.owner, CudaAllocation)
             self.owner.lend()
             self.cuda.order(self.cuda.stream, stream)
 

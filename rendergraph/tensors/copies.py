@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rendergraph.rounding import ceil_div
+from rendergraph.core.rounding import ceil_div
 from rendergraph.tensors.driver import Cuda, Raw, call
 
 Dtype = np.dtype[Any]

@@ -4,7 +4,7 @@ import weakref
 from functools import cache
 from typing import Any
 
-from rendergraph.errors import DeviceError, Error, missing_extra
+from rendergraph.core.errors import DeviceError, Error, missing_extra
 
 Raw = Any  # a handle or struct of cuda-bindings
 
@@ -12,7 +12,7 @@ _OLDEST_DRIVER = 12050  # it can order work against a whole context
 _BYTES_KEPT = 256 << 20  # freed memory that the pool holds on to, so that a steady loop allocates none
 
 
-class Api:
+class CudaApi:
     """`cu.cuInit` is the driver's function, and `cu.CUresult` a type. Each is looked up once."""
 
     def __getattr__(self, name: str) -> Any:
@@ -26,7 +26,7 @@ class Api:
         return getattr(driver, name)
 
 
-cu = Api()
+cu = CudaApi()
 
 
 def call(function: str, *arguments: object) -> Raw:
@@ -78,7 +78,7 @@ class Cuda:
         call("cuEventDestroy", event)
 
 
-class Allocation:
+class CudaAllocation:
     """Memory that is freed in stream order. Call `lend` once other streams may use it."""
 
     def __init__(self, cuda: Cuda, nbytes: int) -> None:

@@ -1,0 +1,1 @@
+"""The command line, the samples' player, the overlay and video."""

@@ -9,16 +9,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from rendergraph.errors import Error
-from rendergraph.formats import FormatName
-from rendergraph.graph.checks import Array
+from rendergraph.app.renderer import Renderer
+from rendergraph.core.checks import Array
+from rendergraph.core.errors import Error
+from rendergraph.core.files import whole_file
+from rendergraph.core.formats import FormatName
+from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.pictures import load_picture
-from rendergraph.runtime.frame import Frame
-from rendergraph.runtime.renderer import Renderer
 from rendergraph.tools import video
-from rendergraph.tools.files import whole_file
-from rendergraph.tools.steps import EFFECTS, ORIGINAL, Step, add_steps, options_of, parse
+from rendergraph.tools.steps import EFFECTS, ORIGINAL, ApplyStep, add_steps, options_of, parse
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 _FORMATS: dict[str, FormatName] = {"uint8": "rgba8", "uint16": "rgba16", "float32": "rgba32f"}
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
 class _Chain:
     """The steps, ready for pictures like `first`."""
 
-    def __init__(self, steps: Sequence[Step], first: Array) -> None:
+    def __init__(self, steps: Sequence[ApplyStep], first: Array) -> None:
         self._graph = Graph()
         self._graph.image(ORIGINAL, _FORMATS[first.dtype.name], persistent=True)
         self._timed = add_steps(self._graph, steps)
@@ -73,7 +73,7 @@ class _Chain:
         return self.renderer.render(read=self._graph.output)
 
 
-def _apply_to_picture(source: Path, target: Path, steps: Sequence[Step]) -> None:
+def _apply_to_picture(source: Path, target: Path, steps: Sequence[ApplyStep]) -> None:
     from PIL import Image
 
     if source.suffix.lower() in video.CODECS:
@@ -95,7 +95,7 @@ def _apply_to_picture(source: Path, target: Path, steps: Sequence[Step]) -> None
             raise Error(f'The picture "{target}" cannot be written: {error}.') from None
 
 
-def _apply_to_video(source: Path, target: Path, steps: Sequence[Step]) -> None:
+def _apply_to_video(source: Path, target: Path, steps: Sequence[ApplyStep]) -> None:
     with video.reading(source) as reader, video.writing(target, reader.rate, reader) as writer:
         pictures = reader.pictures(writer.add_sound)
         first = next(pictures)

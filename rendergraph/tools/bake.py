@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import Source, baked, language_of
 from rendergraph.spirv.declarations import functions_in
 from rendergraph.spirv.sources import LANGUAGES, folder_of, gather, glsl_stage, label_of

@@ -9,7 +9,7 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 
-from rendergraph.errors import Error
+from rendergraph.core.errors import Error
 
 COMMANDS = {
     "samples": "list the samples",

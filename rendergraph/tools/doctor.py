@@ -10,8 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-import rendergraph as rg
-from rendergraph.errors import user_site
+from rendergraph.app.device import Device, devices
+from rendergraph.app.renderer import Renderer, render
+from rendergraph.core.errors import DeviceError, Error, ShaderError, user_site
+from rendergraph.graph.graph import Graph
+from rendergraph.graph.shader import Shader
+from rendergraph.present.window import Window
 from rendergraph.spirv import cache_folder, slang
 from rendergraph.vk.adapters import choose
 from rendergraph.vk.api import check, vk
@@ -48,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             _report(name, "ok", look())
             passed.add(name)
-        except rg.Error as error:  # the user's line would be that of the command's launcher
+        except Error as error:  # the user's line would be that of the command's launcher
             _report(name, "FAILED" if essential else "absent", str(error).replace(f" ({user_site()})", ""))
     return int(any(each.essential and each.name not in passed for each in _CHECKS))
 
@@ -69,7 +73,7 @@ def _loader() -> str:
 
 
 def _devices() -> str:
-    found = rg.devices()
+    found = devices()
     chosen = choose(found, os.environ.get("RENDERGRAPH_DEVICE") or None)
     return "\n".join(
         f"{each.index}: {each.name} ({each.problem or each.kind}{', chosen' if each is chosen else ''})"
@@ -80,42 +84,42 @@ def _devices() -> str:
 def _compiler() -> str:
     glslc, has_slang = shutil.which("glslc"), slang.find_library() is not None
     if not glslc and not has_slang:
-        raise rg.ShaderError(f"glslc is not on PATH, so only baked shaders can be used. {_GET_GLSLC}")
+        raise ShaderError(f"glslc is not on PATH, so only baked shaders can be used. {_GET_GLSLC}")
     if not glslc:
         return f"Slang, for HLSL and Slang. GLSL needs glslc. {_GET_GLSLC}"
     try:
         done = subprocess.run([glslc, "--version"], capture_output=True, text=True, timeout=20, check=True)
     except (OSError, subprocess.SubprocessError) as error:
-        raise rg.ShaderError(f"{glslc} does not run: {str(error).rstrip('.')}. {_GET_GLSLC}") from None
+        raise ShaderError(f"{glslc} does not run: {str(error).rstrip('.')}. {_GET_GLSLC}") from None
     version = done.stdout.partition("\n")[0]
     return f"{glslc}: {version}{'; Slang' if has_slang else ''}\ncache: {cache_folder()}"
 
 
 def _layer() -> str:
     if (version := layer_version()) is None:
-        raise rg.DeviceError("It is needed only for validation=True. " + NO_LAYER.partition(". ")[2])
-    rg.Device(validation=True).close()  # being listed does not mean that it loads
+        raise DeviceError("It is needed only for validation=True. " + NO_LAYER.partition(". ")[2])
+    Device(validation=True).close()  # being listed does not mean that it loads
     return f"VK_LAYER_KHRONOS_validation {_version(version)}"
 
 
 def _display() -> str:
-    graph = rg.Graph()
+    graph = Graph()
     graph.render_pass("clear", color="screen")
-    with rg.Window((256, 144), "rendergraph doctor") as window, rg.Renderer(graph, window) as renderer:
+    with Window((256, 144), "rendergraph doctor") as window, Renderer(graph, window) as renderer:
         renderer.render()
         renderer.wait()
         return "a window of {}x{} pixels was drawn to".format(*window.size)
 
 
 def _frame() -> str:
-    graph = rg.Graph()
-    graph.fullscreen_pass("test", rg.Shader(source=_TEST_SHADER), color="screen", bind={"blue": 0.2})
-    with rg.Device() as device:
-        pixels, name = rg.render(graph, (_SIDE, _SIDE), device=device), device.info.name
+    graph = Graph()
+    graph.fullscreen_pass("test", Shader(source=_TEST_SHADER), color="screen", bind={"blue": 0.2})
+    with Device() as device:
+        pixels, name = render(graph, (_SIDE, _SIDE), device=device), device.info.name
     v, u = (np.indices((_SIDE, _SIDE)) + 0.5) / _SIDE
     error = np.abs(pixels - 255 * np.dstack([u, v, np.full_like(u, 0.2), np.ones_like(u)])).max()
     if error > 1:
-        raise rg.DeviceError(f"{name} drew a wrong picture, off by {error:.0f} of 255. Update its driver.")
+        raise DeviceError(f"{name} drew a wrong picture, off by {error:.0f} of 255. Update its driver.")
     return f"{name} drew the right picture"
 
 

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
-from rendergraph.errors import GraphError, one_of, user_site
-from rendergraph.graph.camera import Camera
-from rendergraph.graph.checks import finite, items, refuse
+from rendergraph.core.checks import finite, items, refuse
+from rendergraph.core.errors import GraphError, one_of, user_site
 from rendergraph.graph.graph import Graph
+from rendergraph.scene.camera import Camera
 
 _STEP = 1 / 60
 

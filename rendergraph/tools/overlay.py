@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from rendergraph import bundled
-from rendergraph.errors import GraphError, missing_extra, one_of, user_site
-from rendergraph.graph.checks import Array, Size, finite, instance, pixel_size, refuse
+from rendergraph.core import bundled
+from rendergraph.core.checks import Array, Size, finite, instance, pixel_size, refuse
+from rendergraph.core.errors import GraphError, missing_extra, one_of, user_site
 from rendergraph.graph.draws import DrawMany
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import RenderPass
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.texture import Texture
-from rendergraph.runtime.window import Tick
+from rendergraph.present.window import Tick
 
 _VERTEX = np.dtype([("at", "f4", 4), ("color", "u4")])
 _TRIANGLE = np.dtype([("corners", "f4", (3, 4)), ("colors", "u4", 4), ("clip", "f4", 4)])

@@ -4,11 +4,11 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from rendergraph.errors import Error
+from rendergraph.app.reload import ReloadingEngine
+from rendergraph.app.renderer import Renderer
+from rendergraph.core.errors import Error
 from rendergraph.graph.graph import Graph
-from rendergraph.runtime.reload import ReloadingEngine
-from rendergraph.runtime.renderer import Renderer
-from rendergraph.runtime.window import Tick, Window
+from rendergraph.present.window import Tick, Window
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.overlay import Overlay
 

@@ -9,13 +9,13 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
-from rendergraph.errors import Error
-from rendergraph.runtime.frame import Frame
-from rendergraph.runtime.renderer import Renderer
-from rendergraph.runtime.window import NoDisplayError, Tick, Window
+from rendergraph.app.renderer import Renderer
+from rendergraph.core.errors import Error
+from rendergraph.core.files import whole_file
+from rendergraph.engine.frame import Frame
+from rendergraph.present.window import NoDisplayError, Tick, Window
 from rendergraph.tools import video
 from rendergraph.tools.cli import size_argument
-from rendergraph.tools.files import whole_file
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.panel import Panel
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from rendergraph import bundled
-from rendergraph.errors import Error
+from rendergraph.core import bundled
+from rendergraph.core.errors import Error
 from rendergraph.tools import playback, samples
 from rendergraph.tools.lesson import Sample
 

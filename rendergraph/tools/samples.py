@@ -20,8 +20,8 @@ import runpy
 import sys
 from pathlib import Path
 
-from rendergraph import bundled
-from rendergraph.errors import Error, suggestion
+from rendergraph.core import bundled
+from rendergraph.core.errors import Error, suggestion
 from rendergraph.tools.lesson import Sample
 
 

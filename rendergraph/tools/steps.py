@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rendergraph import effects
 from rendergraph.binding.names import is_declared, used_names
 from rendergraph.binding.passes import recipes_of
-from rendergraph.errors import Error, suggestion
+from rendergraph.core.errors import Error, suggestion
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import build
@@ -23,18 +23,18 @@ EFFECTS: dict[str, Callable[..., str]] = {
 }  # those that need nothing but a picture
 
 
-class Step(NamedTuple):
+class ApplyStep(NamedTuple):
     name: str  # of an effect, or the path of a shader
     values: dict[str, Any]
 
 
-def parse(words: Sequence[str]) -> list[Step]:
+def parse(words: Sequence[str]) -> list[ApplyStep]:
     """A word NAME=VALUE belongs to the step before it."""
-    steps: list[Step] = []
+    steps: list[ApplyStep] = []
     for word in words:
         key, equals, text = word.partition("=")
         if word in EFFECTS or (Path(word).suffix.lower() in LANGUAGES and (not equals or Path(word).is_file())):
-            steps.append(Step(word, {}))
+            steps.append(ApplyStep(word, {}))
         elif not equals:
             raise Error(f'"{word}" is not a shader file, NAME=VALUE or an effect. {suggestion(word, EFFECTS)}')
         elif not steps:
@@ -50,7 +50,7 @@ def options_of(effect: str) -> dict[str, Any]:
     return {each.name: each.default for each in parameters if each.name not in ("target", "name")}
 
 
-def add_steps(graph: Graph, steps: Sequence[Step]) -> bool:
+def add_steps(graph: Graph, steps: Sequence[ApplyStep]) -> bool:
     """Chain the steps from the image ORIGINAL to the output. Returns whether a shader wants `time`."""
     source, timed = ORIGINAL, False
     for number, step in enumerate(steps, 1):
@@ -64,7 +64,7 @@ def add_steps(graph: Graph, steps: Sequence[Step]) -> bool:
     return timed
 
 
-def _add_effect(graph: Graph, step: Step, source: str, target: str) -> None:
+def _add_effect(graph: Graph, step: ApplyStep, source: str, target: str) -> None:
     options = options_of(step.name)
     if unknown := step.values.keys() - options.keys():
         key = min(unknown)
@@ -75,7 +75,7 @@ def _add_effect(graph: Graph, step: Step, source: str, target: str) -> None:
     EFFECTS[step.name](graph, source, **step.values, target=target)
 
 
-def _add_shader(graph: Graph, step: Step, source: str, target: str) -> bool:
+def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> bool:
     added = graph.fullscreen_pass(target, step.name, color=target)
     (program,) = build(list(recipes_of(added)))
     textures = [each for each in program.resources if each.kind in ("texture", "combined")]

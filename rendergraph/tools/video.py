@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rendergraph.errors import Error, missing_extra
-from rendergraph.graph.checks import Array, Size
-from rendergraph.runtime.frame import Frame
-from rendergraph.tools.files import whole_file
+from rendergraph.core.checks import Array, Size
+from rendergraph.core.errors import Error, missing_extra
+from rendergraph.core.files import whole_file
+from rendergraph.engine.frame import Frame
 
 _H264 = "libx264", {"crf": "18", "preset": "fast"}, "aac"
 _VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "cpu-used": "4", "row-mt": "1"}, "libopus"

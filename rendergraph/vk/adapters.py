@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import Raw, listed, struct, text, vk
 from rendergraph.vk.instance import NO_DRIVER, Instance
 
-Kind = Literal["other", "integrated", "discrete", "virtual", "cpu"]
-_KINDS: tuple[Kind, ...] = ("other", "integrated", "discrete", "virtual", "cpu")
+DeviceKind = Literal["other", "integrated", "discrete", "virtual", "cpu"]
+_KINDS: tuple[DeviceKind, ...] = ("other", "integrated", "discrete", "virtual", "cpu")
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
 
 REQUIRED = ("dynamicRendering", "synchronization2", "timelineSemaphore", "scalarBlockLayout", "robustBufferAccess")
@@ -44,7 +44,7 @@ class DeviceInfo:
 
     index: int
     name: str
-    kind: Kind
+    kind: DeviceKind
     problem: str | None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 
 Raw = Any  # a cffi handle, pointer or struct
 
@@ -16,7 +16,7 @@ NO_LOADER = (
 DEVICE_LOST, OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY = -4, -1, -2
 
 
-class Api:
+class VulkanApi:
     """`vk.vkCreateImage` is the loader's function, and `vk.FORMAT_R8_UNORM` a constant. Each is looked up once."""
 
     def __getattr__(self, name: str) -> Any:
@@ -34,7 +34,7 @@ class Api:
         return value
 
 
-vk = Api()
+vk = VulkanApi()
 
 
 class VulkanError(DeviceError):

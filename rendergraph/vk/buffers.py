@@ -6,8 +6,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from rendergraph.graph.checks import Array
-from rendergraph.rounding import round_up
+from rendergraph.core.checks import Array
+from rendergraph.core.rounding import round_up
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocation, Allocator, Purpose

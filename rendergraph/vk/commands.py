@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from rendergraph.errors import DeviceError
-from rendergraph.graph.checks import Array
-from rendergraph.planner.model import Layout, Memory, Part, Stage
+from rendergraph.core.checks import Array
+from rendergraph.core.errors import DeviceError
+from rendergraph.core.specs import Part
+from rendergraph.core.synchronisation import Layout, MemoryAccess, PipelineStage
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.gpu import Gpu, Handle
@@ -16,9 +17,14 @@ from rendergraph.vk.queues import Queue
 
 Scopes = tuple[int, int, int, int]  # source stages and access, target stages and access
 
-EVERYTHING: Scopes = Stage.ALL_COMMANDS, Memory.ANY_WRITE, Stage.ALL_COMMANDS, Memory.ANY_READ | Memory.ANY_WRITE
+EVERYTHING: Scopes = (
+    PipelineStage.ALL_COMMANDS,
+    MemoryAccess.ANY_WRITE,
+    PipelineStage.ALL_COMMANDS,
+    MemoryAccess.ANY_READ | MemoryAccess.ANY_WRITE,
+)
 _HOST_STAGE, _HOST_READ = 0x4000, 0x2000
-TO_HOST: Scopes = Stage.TRANSFER, Memory.TRANSFER_WRITE, _HOST_STAGE, _HOST_READ
+TO_HOST: Scopes = PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE, _HOST_STAGE, _HOST_READ
 WHOLE_SIZE = 2**64 - 1
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.spirv import Program
 from rendergraph.vk import lavapipe
 from rendergraph.vk.adapters import CAPABILITIES

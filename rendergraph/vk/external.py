@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.driver import Cuda, Raw, call, cu, cuda_with
 from rendergraph.vk.api import check, struct, vk

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from weakref import WeakSet
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.vk.adapters import adapters, choose
 from rendergraph.vk.api import Raw, address, check, struct, vk
 from rendergraph.vk.instance import Instance

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from rendergraph.binding.access import Role
-from rendergraph.errors import DeviceError
-from rendergraph.formats import Format
-from rendergraph.graph.pipeline import Compare
-from rendergraph.graph.texture import Sampler, Wrap
-from rendergraph.planner.model import Part, Resource
+from rendergraph.core.accesses import Role
+from rendergraph.core.errors import DeviceError
+from rendergraph.core.formats import Format
+from rendergraph.core.specs import Part, Resource
+from rendergraph.core.state import Compare, Sampler, Wrap
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.memory import Allocation, Allocator

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import Raw, check, listed, struct, text, vk
 
 LAYER = "VK_LAYER_KHRONOS_validation"

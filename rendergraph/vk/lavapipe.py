@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.vk.commands import Region
 from rendergraph.vk.gpu import Gpu
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from rendergraph.errors import DeviceError
-from rendergraph.rounding import round_up
+from rendergraph.core.errors import DeviceError
+from rendergraph.core.rounding import round_up
 from rendergraph.vk.api import OUT_OF_DEVICE_MEMORY, Raw, VulkanError, address, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
 

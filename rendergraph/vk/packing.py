@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from rendergraph.bundled import ROOT
-from rendergraph.planner.model import Layout
-from rendergraph.rounding import ceil_div
+from rendergraph.core.bundled import ROOT
+from rendergraph.core.rounding import ceil_div
+from rendergraph.core.synchronisation import Layout
 from rendergraph.spirv import Program, Recipe, Source, build
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer

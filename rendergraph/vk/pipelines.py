@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, get_args
 from weakref import WeakValueDictionary
 
 from rendergraph.binding.targets import channels_written
-from rendergraph.graph.pipeline import BlendOp, Compare, Cull, Factor, State, Stencil, StencilOp, Topology
+from rendergraph.core.state import BlendOp, Compare, Cull, Factor, PipelineState, Stencil, StencilOp, Topology
 from rendergraph.spirv import Program, cache, specialise
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.descriptors import STAGE_BITS, ProgramLayout
@@ -37,12 +37,12 @@ class VertexInput(NamedTuple):
 class PipelineKey(NamedTuple):
     program: Program
     storage_formats: tuple[tuple[int, int], ...]  # SPIR-V's format for each storage image's binding
-    state: State | None = None
+    state: PipelineState | None = None
     formats: Formats | None = None
     inputs: tuple[VertexInput, ...] = ()
 
 
-class Pipeline:
+class DevicePipeline:
     def __init__(self, handle: Handle, layout: ProgramLayout, compute: bool) -> None:
         self._handle, self.raw, self.layout, self.bind_point = handle, handle.raw, layout, int(compute)
 
@@ -53,7 +53,7 @@ class Pipelines:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._layouts: WeakValueDictionary[Program, ProgramLayout] = WeakValueDictionary()
-        self._made: WeakValueDictionary[PipelineKey, Pipeline] = WeakValueDictionary()
+        self._made: WeakValueDictionary[PipelineKey, DevicePipeline] = WeakValueDictionary()
         device = gpu.adapter.properties
         self._file = f"pipelines-{device.vendorID:x}-{device.deviceID:x}-{bytes(device.pipelineCacheUUID).hex()}"
         self._stored = cache.load(self._file) or b""
@@ -61,11 +61,11 @@ class Pipelines:
         self._cache = gpu.create("PipelineCache", "the pipeline cache", **start)
         self._grown = False
 
-    def get(self, key: PipelineKey, where: str) -> Pipeline:
+    def get(self, key: PipelineKey, where: str) -> DevicePipeline:
         if (pipeline := self._made.get(key)) is None:
             layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program, where)
             self._layouts[key.program] = layout
-            pipeline = self._made[key] = Pipeline(self._create(key, layout, where), layout, key.state is None)
+            pipeline = self._made[key] = DevicePipeline(self._create(key, layout, where), layout, key.state is None)
             self._grown = True
         return pipeline
 
@@ -161,7 +161,7 @@ def _stencil_face(face: Stencil) -> tuple[int, ...]:
     return *operations, get_args(Compare).index(face.test), face.read_mask, face.write_mask * any(operations), 0
 
 
-def _blend(program: Program, state: State, location: int) -> tuple[int, ...]:
+def _blend(program: Program, state: PipelineState, location: int) -> tuple[int, ...]:
     mask = sum(1 << "rgba".index(channel) for channel in channels_written(program, state, location))
     blend, factor, op = state.blend_at(location), get_args(Factor).index, get_args(BlendOp).index
     if not (blend and mask):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from rendergraph.errors import DeviceError
+from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import DEVICE_LOST, Raw, VulkanError, check, struct, vk
 
 Signal = tuple[Raw, int]  # a semaphore, and its value if it is a timeline

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from rendergraph.planner.model import Layout, Use
+from rendergraph.core.synchronisation import Layout
+from rendergraph.planner.model import Use
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.commands import Commands, Region, clear_union
 from rendergraph.vk.gpu import Gpu
-from rendergraph.vk.pipelines import Formats, Pipeline
+from rendergraph.vk.pipelines import DevicePipeline, Formats
 
 _NVIDIA = 0x10DE
 
@@ -39,7 +40,7 @@ class Targets(NamedTuple):
 class Call(NamedTuple):
     """One draw or dispatch with all of its state. `function` is called with `arguments`."""
 
-    pipeline: Pipeline
+    pipeline: DevicePipeline
     descriptors: Raw
     offsets: list[int]
     function: str

@@ -4,9 +4,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from rendergraph.errors import DeviceError
-from rendergraph.graph.checks import Size
-from rendergraph.planner.model import Layout, Memory, Part, Stage
+from rendergraph.core.checks import Size
+from rendergraph.core.errors import DeviceError
+from rendergraph.core.specs import Part
+from rendergraph.core.synchronisation import Layout, MemoryAccess, PipelineStage
 from rendergraph.vk.api import Raw, check, listed, struct, vk
 from rendergraph.vk.commands import Commands, Region, transition
 from rendergraph.vk.gpu import Gpu, Handle
@@ -133,11 +134,13 @@ class Swapchain:
 
     def _record_copy(self, source: Region, image: Raw) -> Handle:
         commands, whole, target = Commands(self._gpu, "present", shared=True), Part(0, 1, 0, 1), Layout.TRANSFER_TARGET
-        writing = Stage.TRANSFER, Memory.TRANSFER_WRITE
-        commands.barrier(images=[transition(image, COLOR, whole, 0, target, (Stage.TRANSFER, 0, *writing))])
+        writing = PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE
+        commands.barrier(images=[transition(image, COLOR, whole, 0, target, (PipelineStage.TRANSFER, 0, *writing))])
         commands.blit(source, image, target, (COLOR, 0, 0, 1), (*self._extent, 1))
         shown = vk.IMAGE_LAYOUT_PRESENT_SRC_KHR
-        commands.barrier(images=[transition(image, COLOR, whole, target, shown, (*writing, Stage.ALL_COMMANDS, 0))])
+        commands.barrier(
+            images=[transition(image, COLOR, whole, target, shown, (*writing, PipelineStage.ALL_COMMANDS, 0))]
+        )
         return commands.end(source)
 
     def _release_chain(self) -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rendergraph.graph.checks import Array
-from rendergraph.planner.model import Stage
+from rendergraph.core.checks import Array
+from rendergraph.core.synchronisation import PipelineStage
 from rendergraph.vk.api import vk
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Gpu
@@ -22,7 +22,7 @@ class Timestamps:
         """Note when all earlier commands have finished."""
         if index == 0:
             vk.vkCmdResetQueryPool(commands.raw, self._pool.raw, 0, len(self._ticks))
-        vk.vkCmdWriteTimestamp2(commands.raw, Stage.ALL_COMMANDS, self._pool.raw, index)
+        vk.vkCmdWriteTimestamp2(commands.raw, PipelineStage.ALL_COMMANDS, self._pool.raw, index)
 
     def fetch(self) -> None:
         """Call this once the commands have finished."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rendergraph.graph.checks import Array
+from rendergraph.core.checks import Array
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer, Lease, Pool

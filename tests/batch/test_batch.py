@@ -11,7 +11,7 @@ import pytest
 from programs import ADD, FLAT, glsl
 
 import rendergraph as rg
-from rendergraph.runtime.workers import take_seat
+from rendergraph.app.workers import take_seat
 
 SIZE = (5, 3)
 SHADER = """

@@ -5,7 +5,7 @@ import pytest
 from programs import COPY, MESH, quad
 
 import rendergraph as rg
-from rendergraph.formats import FORMATS
+from rendergraph.core.formats import FORMATS
 
 EYE = np.eye(4)
 

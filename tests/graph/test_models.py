@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import rendergraph as rg
-from rendergraph.graph import models
+from rendergraph.scene import models
 
 PICTURE = np.uint8([[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (128, 128, 128, 255)]])
 OBJ = """mtllib wall.mtl

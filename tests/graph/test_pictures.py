@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rendergraph.errors import GraphError
+from rendergraph.core.errors import GraphError
 from rendergraph.graph.pictures import load_picture
 
 

@@ -14,10 +14,10 @@ from planner.scenario import FIRST_SIZE, Buffer, Declared, Image, Pass, Remove, 
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
+from rendergraph.engine.once import Bakes
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import estimate, schedule
 from rendergraph.planner.sizes import sized_resources
-from rendergraph.runtime.bakes import Bakes
 
 _TESTS = {
     "off": {"depth_test": None},

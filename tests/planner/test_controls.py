@@ -7,7 +7,7 @@ from planner.scenario import Buffer, Image, Pass, Ref
 from planner.stage import Builder
 
 import rendergraph as rg
-from rendergraph.runtime.recording import replay
+from rendergraph.engine.recording import replay
 from rendergraph.vk.instance import layer_version
 
 FOLLOWS_DYNAMIC_RENDERING = 1 << 22 | 4 << 12  # 1.3.239 does not; the tests were written with 1.4.341

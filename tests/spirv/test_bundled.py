@@ -1,10 +1,10 @@
 import pytest
 from spirv.support import assert_valid, file
 
-from rendergraph.bundled import ROOT
+from rendergraph.core.bundled import ROOT
 from rendergraph.spirv import Recipe, baked, build, specialise
 from rendergraph.spirv.declarations import functions_in
-from rendergraph.spirv.link import Part, link
+from rendergraph.spirv.link import CompiledStage, link
 from rendergraph.spirv.programs import TRIANGLE, jobs_of
 from rendergraph.spirv.sources import LANGUAGES, gather, glsl_stage
 
@@ -44,4 +44,4 @@ def test_the_triangle_needs_no_compiler(no_compiler):
     no_compiler()
     (job,) = jobs_of(Recipe(vertex=TRIANGLE))
     unit = baked.find(job)
-    assert link([Part(unit.codes[0], unit.declarations)], "triangle", frozenset()).stages[0].stage == "vertex"
+    assert link([CompiledStage(unit.codes[0], unit.declarations)], "triangle", frozenset()).stages[0].stage == "vertex"

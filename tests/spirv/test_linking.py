@@ -3,7 +3,7 @@ import re
 import pytest
 from spirv.support import RED, assert_valid, by_name, disassemble, fullscreen, glsl, hlsl, locations, program, reflect
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import specialise
 
 VERTEX = """

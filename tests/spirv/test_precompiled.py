@@ -10,10 +10,10 @@ from spirv.support import by_name, file, fullscreen, glsl, hlsl, leaves, program
 from spirv.test_linking import GEOMETRY, VERTEX
 from spirv.test_reflection import GLSL_BLOCKS, HLSL_BLOCKS, HLSL_TYPES
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import Recipe, build, specialise
 from rendergraph.spirv.compilers import compile_cached
-from rendergraph.spirv.link import Part, link
+from rendergraph.spirv.link import CompiledStage, link
 from rendergraph.spirv.programs import jobs_of
 
 FRAGMENT = """#version 450
@@ -107,7 +107,7 @@ def mutate(spirv, rng):
 
 def test_a_mutated_module_gives_a_program_or_a_shader_error():
     units = [[compile_cached(job) for job in jobs_of(recipe)] for recipe in SEEDS]
-    seeds = [[Part(code, unit.declarations) for unit in each for code in unit.codes] for each in units]
+    seeds = [[CompiledStage(code, unit.declarations) for unit in each for code in unit.codes] for each in units]
     runs, refused = int(os.environ.get("RENDERGRAPH_FUZZ", 600)), 0
     for run in range(runs):
         rng = random.Random(run)

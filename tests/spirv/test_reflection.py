@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from spirv.support import by_name, disassemble, fullscreen, glsl, hlsl, leaves, needs_slang, program, reflect
 
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 
 MEMBERS = """
     float five[5]; float after_array; VEC3 three[3]; VEC3 direction; float after_vec3; MAT2 m2; MAT3 m3;

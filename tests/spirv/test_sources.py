@@ -5,7 +5,7 @@ import pytest
 from spirv.support import RED, by_name, file, fullscreen, glsl, hlsl, needs_slang
 
 import rendergraph as rg
-from rendergraph.errors import ShaderError
+from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import language_of, process, sources
 
 MAIN = '// café, 漢字\n#include "lib/first.hlsli"\nfloat4 ps_main() : SV_Target { return tint * GAIN; }\n'

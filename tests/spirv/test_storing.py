@@ -10,8 +10,8 @@ import sys
 import pytest
 from spirv.support import BAKED_V1, RED, file, fullscreen, glsl, hlsl, needs_slang
 
-from rendergraph.bundled import ROOT
-from rendergraph.errors import ShaderError
+from rendergraph.core.bundled import ROOT
+from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import Recipe, baked, build, cache, preload
 from rendergraph.tools import bake
 

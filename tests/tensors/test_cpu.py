@@ -9,7 +9,7 @@ import pytest
 from programs import ADD, FLAT, MANY, hlsl, quad
 
 import rendergraph as rg
-from rendergraph.runtime.results.readback import Landing
+from rendergraph.engine.results.readback import ReadbackBuffer
 from rendergraph.vk.commands import EVERYTHING
 from rendergraph.vk.external import cuda_of
 from rendergraph.vk.packing import can_pack, pack
@@ -99,8 +99,8 @@ def test_the_dispatch_that_fills_cuda_s_memory_is_exact(device, monkeypatch, vie
         assert can_pack(reading.source, landing.buffer)
         return pack(commands, device._context.pipelines, reading.source, landing.buffer)
 
-    monkeypatch.setattr(Landing, "fill", fill)
-    monkeypatch.setattr("rendergraph.runtime.results.readback.TO_HOST", (*EVERYTHING[:2], 0x4000, 0x2000))
+    monkeypatch.setattr(ReadbackBuffer, "fill", fill)
+    monkeypatch.setattr("rendergraph.engine.results.readback.TO_HOST", (*EVERYTHING[:2], 0x4000, 0x2000))
     graph, shape = rg.Graph(), (3, 19, 67, 4) if view.mip is None else (9, 33, 4)
     graph.image("layers", layers=3, mips=2, persistent=True)
     with rg.Renderer(graph, (67, 19), device=device) as renderer:

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import rendergraph as rg
-from rendergraph import bundled
+from rendergraph.core import bundled
 from rendergraph.tools import cli, samples
 
 

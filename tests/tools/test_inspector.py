@@ -13,7 +13,7 @@ from PIL import Image
 from programs import ADD, COPY, FLAT, MESH, hlsl, quad
 
 import rendergraph as rg
-from rendergraph.runtime import rehearsal
+from rendergraph.engine import rehearsal
 from rendergraph.tools import cli
 
 NASTY = '<img src=x onerror="document.title=1">&amp; \\"]; --> `x` %% #35;\n\x07日本'

@@ -1,0 +1,1 @@
+"""What a program holds: devices, renderers and batches."""

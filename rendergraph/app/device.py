@@ -1,0 +1,76 @@
+"""Devices, as users see them."""
+
+import os
+import weakref
+from typing import Any, Self
+
+from rendergraph.core.errors import DeviceError, user_site
+from rendergraph.engine.context import DeviceContext
+from rendergraph.vk.adapters import DeviceInfo, adapters
+from rendergraph.vk.gpu import Gpu, refuse_if_forked
+from rendergraph.vk.instance import Instance
+
+
+class Device:
+    """A Vulkan device that renderers can share, with their meshes, textures and pipelines.
+
+    `select` is one of `devices()` or its index, part of a name, or a kind such as "discrete" or "cpu"; the default is
+    RENDERGRAPH_DEVICE, or else the fastest kind. With `validation`, or RENDERGRAPH_VALIDATION=1, a message from the
+    validation layer raises `DeviceError`.
+    """
+
+    def __init__(self, select: int | str | DeviceInfo | None = None, *, validation: bool = False) -> None:
+        select = select.index if isinstance(select, DeviceInfo) else select
+        chosen = os.environ.get("RENDERGRAPH_DEVICE") or None if select is None else select
+        self._gpu = Gpu(chosen, bool(validation) or os.environ.get("RENDERGRAPH_VALIDATION", "0") not in ("", "0"))
+        self._finalizer = weakref.finalize(self, self._gpu.close)
+        self._renderers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._open: DeviceContext | None = None
+        try:
+            self._open = DeviceContext(self._gpu)
+        except BaseException:
+            self._finalizer()
+            raise
+
+    @property
+    def info(self) -> DeviceInfo:
+        """Which device this is."""
+        return self._gpu.adapter.info
+
+    @property
+    def _context(self) -> DeviceContext:
+        self._gpu.ensure_usable()
+        if self._open is None:
+            raise DeviceError(f"({user_site()}): the device is closed. Make a new one.")
+        return self._open
+
+    def close(self) -> None:
+        """Close its renderers and free it. Arrays that were read back stay valid."""
+        try:
+            for renderer in list(self._renderers):
+                renderer.close()
+        finally:
+            if self._open:
+                self._open.uploads.close()
+            self._open = None
+            self._finalizer()
+        self._gpu.instance.raise_reports()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Device {self.info.index}: {self.info.name}>"
+
+
+def devices() -> list[DeviceInfo]:
+    """Every Vulkan device of this machine."""
+    refuse_if_forked()
+    instance = Instance(validation=False)
+    try:
+        return [adapter.info for adapter in adapters(instance)]
+    finally:
+        instance.destroy()

@@ -1,0 +1,180 @@
+"""Hot reload. An edit is tried out on a throwaway engine first, so a broken one never touches the real one."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rendergraph.binding.passes import recipes_of
+from rendergraph.core.checks import Size
+from rendergraph.core.errors import BindingError, Error
+from rendergraph.engine.engine import Engine
+from rendergraph.engine.frame import Frame
+from rendergraph.graph.texture import Texture
+from rendergraph.spirv import Program, Recipe, build
+from rendergraph.spirv.programs import jobs_of
+from rendergraph.vk.swapchain import Swapchain
+
+_LOOK_EVERY = 0.1  # seconds
+_QUIET = 0.05  # seconds without an event after which a save, which may take several steps, counts as finished
+_MOST_WAITS = 10
+
+_log = logging.getLogger("rendergraph")
+
+
+class Watcher:
+    """Tells which files were edited. It watches their folders, since many editors save by renaming a new file."""
+
+    def __init__(self) -> None:
+        self._events: Iterator[set[tuple[Any, str]]] | None = None
+        self._files: set[Path] = set()
+        self._spellings: dict[Path, set[Path]] = {}
+        self._looked = time.time()
+
+    def edited(self, files: set[Path]) -> set[Path]:
+        since, self._looked = self._looked, time.time()
+        edited = self._take()
+        if files != self._files or self._events is None:
+            self._watch(files)
+            edited |= {file for file in files if since < _modified(file) <= time.time()}  # before anyone watched
+        if not edited:
+            return edited
+        for _ in range(_MOST_WAITS):
+            time.sleep(_QUIET)
+            if not (more := self._take()):
+                break
+            edited |= more
+        return edited
+
+    def stop(self) -> None:
+        """The next look starts afresh, which also finds folders that were replaced."""
+        self._events = None
+
+    def _watch(self, files: set[Path]) -> None:
+        import watchfiles
+
+        # A link is edited by replacing it, or by editing what it points to.
+        self._spellings = {f: {Path(os.path.realpath(f.parent), f.name), Path(os.path.realpath(f))} for f in files}
+        folders = {path.parent for paths in self._spellings.values() for path in paths if path.parent.is_dir()}
+        self._files, self._events = files, iter(())
+        if folders:  # with these timeouts, asking for the next events returns at once
+            self._events = watchfiles.watch(
+                *folders, watch_filter=None, recursive=False, debounce=1, step=1, rust_timeout=1, yield_on_timeout=True
+            )
+            self._take()
+
+    def _take(self) -> set[Path]:
+        try:
+            touched = {Path(path) for _, path in next(self._events, ())} if self._events else set()
+        except (OSError, RuntimeError) as error:
+            _log.warning("Hot reload cannot watch its files: %s", error)
+            return set()
+        return {file for file, paths in self._spellings.items() if not paths.isdisjoint(touched)}
+
+
+def _modified(file: Path) -> float:
+    with suppress(OSError):
+        return max(file.stat().st_mtime, file.stat().st_ctime)  # a rename changes only the second
+    return 0
+
+
+class ReloadingEngine(Engine):
+    """Takes up edits of shader and texture files between frames."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.problems: dict[Texture | None, str] = {}  # why an edit is not in use; None stands for the shaders
+        self._watcher = Watcher()
+        self._next_look = 0.0
+        self._failed_with: object = None
+
+    def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
+        if time.monotonic() >= self._next_look or (self.problems and self.changes.structural):
+            self._reload()
+            self._next_look = time.monotonic() + _LOOK_EVERY
+        return super().render(swapchain, window_size)
+
+    def abandon(self) -> None:
+        self._watcher.stop()
+        super().abandon()
+
+    def _reload(self) -> None:
+        assets = (asset for bound in self.binder.passes.values() for asset, _ in bound.assets)
+        textures = {asset for asset in assets if isinstance(asset, Texture) and asset._files}
+        shaders = self.binder.files
+        self.problems = {what: text for what, text in self.problems.items() if what is None or what in textures}
+        edited = self._watcher.edited(shaders | {file for texture in textures for file in texture._files})
+        if edited & shaders or (None in self.problems and self._circumstances() != self._failed_with):
+            self._failed_with = self._circumstances()
+            self._attempt(None)
+        for texture in textures:
+            if not edited.isdisjoint(texture._files):
+                self._attempt(texture)
+
+    def _attempt(self, texture: Texture | None) -> None:
+        try:
+            if texture:
+                self._reload_texture(texture)
+            else:
+                self._reload_shaders()
+        except Error as error:
+            self.problems[texture] = f"{type(error).__name__}: {error}"
+            _log.error("%s\nThe last good version stays in use.", self.problems[texture])
+        else:
+            if texture is None or texture in self.problems:
+                self._watcher.stop()
+            if self.problems.pop(texture, None):
+                _log.warning("The edit works now, and is in use.")
+
+    def _reload_shaders(self) -> None:
+        recipes = self._recipes()
+        programs = dict(zip(recipes, build(recipes), strict=True))
+        self._try_out(programs)
+        self.binder.programs = programs
+        self.changes.everything = self.changes.structural = True
+
+    def _reload_texture(self, texture: Texture) -> None:
+        pixels, outline = texture._pixels, texture._outline
+        texture.update(texture._files)
+        try:
+            if texture._outline != outline:
+                self._try_out(self.binder.programs)
+        except Error:
+            rejected, texture._pixels, texture._outline = texture._outline, pixels, outline
+            texture._changed(rejected)
+            raise
+
+    def _try_out(self, programs: dict[Recipe, Program]) -> None:
+        """Raises whatever a frame with these programs would: in binding, planning, packing or making pipelines."""
+        trial = Engine(self.binder.graph, self.context, self.request.size, 1, self.request.alias)
+        trial.binder.programs, trial.binder._warned = dict(programs), self.binder._warned
+        try:
+            trial.ask_for(self.request.read)
+            replay = trial.prepare()
+            trial.value_buffers.write(trial.changes, 0)
+            trial.replays.record(replay, 0)
+        finally:
+            trial.abandon()
+            self.changes.structural = True  # the trial took over the places where arrays are captured
+        for name, bound in trial.binder.passes.items():  # a pass that is off would fail once it is switched on
+            if bound.missing and name in self.binder.passes and not self.binder.passes[name].missing:
+                raise BindingError(bound.missing)
+
+    def _recipes(self) -> list[Recipe]:
+        return list({recipe for owner in self.binder.graph.passes.values() for recipe in recipes_of(owner)})
+
+    def _circumstances(self) -> object:
+        """What could mend a broken edit: an include that nobody watches yet, or a value that the program binds."""
+        graph = self.binder.graph
+        names = [set(scope._values) for scope in (graph, *graph.passes.values())], {*graph._images, *graph._buffers}
+        return names, _sources(self._recipes())
+
+
+def _sources(recipes: Iterable[Recipe]) -> object:
+    try:
+        return {job.key for recipe in recipes for job in jobs_of(recipe)}
+    except Error as error:
+        return str(error)

@@ -1,0 +1,211 @@
+"""The renderer, as users see it."""
+
+import os
+import weakref
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from rendergraph.app.device import Device
+from rendergraph.app.reload import ReloadingEngine
+from rendergraph.core.checks import Array, Size, instance, items, pixel_size, whole
+from rendergraph.core.errors import DeviceError, GraphError, user_site
+from rendergraph.core.views import View, as_view
+from rendergraph.engine.engine import Engine
+from rendergraph.engine.frame import Frame
+from rendergraph.graph.graph import Graph
+from rendergraph.inspect.plan import Plan
+from rendergraph.inspect.report import write_report
+from rendergraph.present.window import Window
+from rendergraph.vk.api import address
+from rendergraph.vk.swapchain import Swapchain
+
+
+@dataclass(frozen=True)
+class Stats:
+    """What a renderer has done so far. In a steady frame, only `frames` rises."""
+
+    frames: int
+    plans: int
+    recordings: int  # command buffers of frames and of passes
+    device_bytes: int  # the memory that its device holds, for all of its renderers
+
+
+class Renderer:
+    """Renders a graph, to a window or at a size. It follows every later change to the graph.
+
+    Up to `frames_in_flight` frames, by default 3, are queued on the GPU at once. `alias=False` gives each transient
+    resource memory of its own. `reload=True` watches shader and texture files; a broken edit is logged, and the last
+    good version stays in use.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        size_or_window: Size | Window,
+        *,
+        device: Device | None = None,
+        frames_in_flight: int = 3,
+        alias: bool = True,
+        reload: bool = False,
+    ) -> None:
+        instance(graph, Graph, "Renderer: graph")
+        window = self._window = size_or_window if isinstance(size_or_window, Window) else None
+        size = (
+            (max(1, window.size[0]), max(1, window.size[1])) if window else pixel_size(size_or_window, "Renderer: size")
+        )
+        slots = whole(frames_in_flight, "Renderer: frames_in_flight", 1, 16)
+        self._owns_device = device is None
+        self._device = Device() if device is None else instance(device, Device, "Renderer: device")
+        self._gpu = self._device._gpu
+        self._swapchain: Swapchain | None = None
+        self._read: object = ()
+        with self._gpu.lock:
+            kind = ReloadingEngine if reload else Engine
+            self._open: Engine | None = kind(graph, self._device._context, size, slots, bool(alias))
+            self._abandon = weakref.finalize(self, self._open.abandon)
+            self._device._renderers.add(self)
+            try:
+                self._check_size(size)
+                if window:
+                    self._swapchain = Swapchain(
+                        self._gpu, window._create_surface(address(self._gpu.instance.raw)), window.vsync
+                    )
+                    window._on_close.append(self.close)
+            except BaseException:
+                self.close()
+                raise
+
+    @property
+    def _engine(self) -> Engine:
+        if self._open is None:
+            raise DeviceError(f"({user_site()}): the renderer is closed, by itself, its window or its device.")
+        if self._gpu.unusable:
+            raise DeviceError(self._gpu.unusable)
+        return self._open
+
+    def render(self, read: str | View | Iterable[str | View] = ()) -> Frame:
+        """Submit a frame and return at once. `read` names any images and buffers to bring back."""
+        gpu = self._gpu
+        with gpu.lock:
+            engine = self._engine
+            if type(read) is not type(self._read) or read != self._read:
+                names = () if read is None else items(read)
+                engine.ask_for(frozenset(as_view(name, "render: read") for name in names))
+                self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
+            if self._window and self._swapchain and 0 not in (size := self._window.size):
+                engine.resize(size)
+                frame = engine.render(self._swapchain, size)
+                self._swapchain.present()
+            else:
+                frame = engine.render(None, (0, 0))
+            if gpu.retired:
+                gpu.collect()
+            if gpu.instance.messages:
+                gpu.instance.raise_reports()
+            return frame
+
+    def read(self, name: str | View | None = None) -> Array:
+        """Wait, and give the output or a persistent resource as the last frame left it."""
+        with self._gpu.lock:
+            engine = self._engine
+            view = as_view(engine.binder.graph.output if name is None else name, "read")
+            left_by_a_frame = view.name in engine.storage.retained or view.name == engine.binder.graph.output
+            if not (left_by_a_frame and engine.last):
+                engine.follow_graph()
+            array = engine.read(view)
+            self._gpu.instance.raise_reports()
+            return array
+
+    def write(self, name: str | View, array: ArrayLike) -> None:
+        """Replace the content of a persistent image, or the start of a persistent buffer, from the next frame on."""
+        with self._gpu.lock:
+            self._engine.write(as_view(name, "write"), array)
+
+    def resize(self, size: Size) -> None:
+        """Render at another size from the next frame on. Only the images whose size changes are reset."""
+        with self._gpu.lock:
+            if self._window:
+                raise GraphError(f"resize ({user_site()}): this renderer follows the size of its window.")
+            self._engine.resize(self._check_size(pixel_size(size, "resize")))
+
+    def wait(self) -> None:
+        """Wait until every frame so far has finished."""
+        with self._gpu.lock:
+            self._engine.gpu.queue.wait(self._gpu.queue.submitted)
+            self._gpu.collect()
+            self._gpu.instance.raise_reports()
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write an HTML page on the frame that would come next: each pass's outputs, time and barriers, and memory.
+
+        That frame is run and then undone, so later frames are as they would have been without the report.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise GraphError(f"report ({user_site()}): needs the path of an HTML file, not {type(path).__name__}.")
+        with self._gpu.lock:
+            write_report(self._engine, Path(path))
+            self.wait()
+
+    @property
+    def size(self) -> Size:
+        """The size in pixels that images follow."""
+        return self._engine.request.size
+
+    @property
+    def plan(self) -> Plan:
+        """The plan of the last frame; before any, that of the first."""
+        with self._gpu.lock:
+            return (self._engine.last or self._engine.prepare()).plan
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """Seconds of GPU time for each pass of a recent frame that has finished. Asking never waits."""
+        with self._gpu.lock:
+            return self._engine.timings.seconds(self._engine.slots.frames)
+
+    @property
+    def stats(self) -> Stats:
+        """Counts of the work done so far."""
+        engine = self._engine
+        replays = engine.replays
+        return Stats(engine.slots.frames, replays.planned, replays.recorder.recorded, engine.context.allocator.nbytes)
+
+    def close(self) -> None:
+        """Free everything. Frames and arrays that were read back stay valid."""
+        with self._gpu.lock:
+            if self._open is None:
+                return
+            self._device._renderers.discard(self)
+            self._abandon()
+            engine, self._open = self._open, None
+            if self._window and self.close in self._window._on_close:
+                self._window._on_close.remove(self.close)
+            try:
+                if self._swapchain:
+                    self._swapchain.close()
+                engine.close()
+            finally:
+                if self._owns_device:
+                    self._device.close()
+            self._gpu.instance.raise_reports()
+
+    def _check_size(self, size: Size) -> Size:
+        self._gpu.within(max(size), self._gpu.limits.maxImageDimension2D, f"({user_site()}): a side of the size {size}")
+        return size
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def render(graph: Graph, size: Size, *, device: Device | None = None) -> Array:
+    """Render one frame, and return its output."""
+    with Renderer(graph, size, device=device, frames_in_flight=1) as renderer:
+        return renderer.render(graph.output)[graph.output].copy()

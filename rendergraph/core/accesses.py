@@ -1,0 +1,50 @@
+"""What a pass does to the graph's resources: all that the planner needs to know of it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from rendergraph.core.errors import Site
+from rendergraph.core.stages import Stage
+from rendergraph.core.views import View
+
+
+class Role(StrEnum):
+    COLOR = "colour target"
+    DEPTH = "depth target"
+    RESOLVE = "resolve target"
+    SAMPLED = "sampled"
+    STORAGE = "storage"
+    UNIFORM = "uniform"
+    VERTEX = "vertices"
+    INDEX = "indices"
+    INDIRECT = "indirect arguments"
+    COPY_FROM = "copy source"
+    COPY_TO = "copy target"
+    CLEAR = "clear"
+    CUSTOM = "custom"
+
+
+class Access(NamedTuple):
+    view: View
+    role: Role
+    writes: bool = False
+    reads: bool = True  # false where what is written does not depend on what was there
+    stages: frozenset[Stage] = frozenset()
+    location: int = 0  # of a colour target
+    covers: bool = False  # every texel is sure to be replaced
+    stencil_only: bool = False  # a depth target whose depth is not written
+    resolved: bool = False  # a multisampled image is wanted with one sample
+
+
+@dataclass(frozen=True)
+class PassSpec:
+    name: str
+    kind: Literal["render", "compute", "copy", "mips", "custom"]
+    accesses: tuple[Access, ...]
+    once: bool = False
+    bypass: tuple[tuple[str, str], ...] = ()
+    site: Site | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return f'pass "{self.name}" ({self.site})'

@@ -1,0 +1,98 @@
+"""A graph's named images and buffers, as they were declared."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+
+from rendergraph.core.checks import Array, Size, items
+from rendergraph.core.errors import Site
+from rendergraph.core.formats import Format, FormatName
+
+
+@dataclass(frozen=True)
+class ImageDeclaration:
+    """A named image, checked and in one spelling."""
+
+    name: str
+    format: Format
+    clear: tuple[float, ...]
+    size: Size | None = None
+    scale: float = 1.0
+    like: str | None = None
+    samples: int = 1
+    mips: int | None = 1  # None: down to 1x1
+    layers: int = 1
+    cube: bool = False
+    persistent: bool = False
+    site: Site | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    """How an image was declared: the arguments of `Graph.image`."""
+
+    name: str
+    format: FormatName
+    clear: tuple[float, ...]
+    size: Size | None
+    scale: float
+    like: str | None
+    samples: int
+    mips: int | bool
+    layers: int
+    cube: bool
+    persistent: bool
+
+
+class FrameBuffer(Mapping[str, ImageInfo]):
+    """A graph's named images: a read-only mapping from each name to its `ImageInfo`."""
+
+    def __init__(self, images: Mapping[str, ImageDeclaration]) -> None:
+        self._images = images
+
+    def __getitem__(self, name: str) -> ImageInfo:
+        image = self._images[name]
+        extent = image.size, image.scale, image.like, image.samples, image.mips or True, image.layers, image.cube
+        return ImageInfo(name, cast(FormatName, image.format.name), image.clear, *extent, image.persistent)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._images)
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+
+@dataclass(frozen=True, eq=False)
+class BufferDeclaration:
+    """The declaration of a named buffer; see `Graph.buffer`."""
+
+    name: str
+    data: Array | None
+    nbytes: int
+    persistent: bool
+    site: Site
+
+
+def clear_value(value: Any, format: Format) -> tuple[float, ...]:
+    """Four channels, or (depth, stencil). Raises ValueError if `value` does not suit the format."""
+    if value is None:
+        return (1.0, 0) if format.depth else (0, 0, 0, 0)
+    parts = items(value)
+    if format.depth:
+        depth, stencil, *extra = (*parts, 0) if len(parts) == 1 else (*parts, -1, -1)[: max(2, len(parts))]
+        if extra or not 0 <= depth <= 1 or stencil not in range(256):
+            raise ValueError(f"clear={value!r} must be a depth from 0 to 1, or (depth, stencil from 0 to 255)")
+        return float(depth), int(stencil)
+    if not (len(parts) == 1 or min(format.channels, 3) <= len(parts) <= 4):
+        raise ValueError(f'clear={value!r} must be one number, or one for each channel of "{format.name}"')
+    colour = np.array(parts * 4 if len(parts) == 1 else (*parts, *(0, 0, 0, 1)[len(parts) :]), float)
+    if format.scalar != "float":
+        limits = np.iinfo(format.dtype)
+        if not ((colour == colour.round()) & (colour >= limits.min) & (colour <= limits.max)).all():
+            raise ValueError(f'clear={value!r} must be whole, from {limits.min} to {limits.max}, for "{format.name}"')
+        return tuple(colour.astype(format.dtype).tolist())
+    if format.dtype.startswith("uint") and not ((colour >= 0) & (colour <= 1)).all():
+        raise ValueError(f'clear={value!r} must lie between 0 and 1 for "{format.name}"')
+    return tuple(colour.tolist())

@@ -1,0 +1,5 @@
+"""The shader stages."""
+
+from typing import Literal
+
+Stage = Literal["vertex", "geometry", "fragment", "compute"]

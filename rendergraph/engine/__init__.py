@@ -1,0 +1,1 @@
+"""Runs plans on a device: all that a renderer keeps from frame to frame."""

@@ -1,0 +1,105 @@
+"""The vertex and index buffers of a draw, from a mesh's arrays or from graph buffers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rendergraph.binding.bound import Geometry
+from rendergraph.binding.buffers import BufferLayout
+from rendergraph.binding.geometry import split_buffer_name
+from rendergraph.core.accesses import Role
+from rendergraph.core.errors import BindingError
+from rendergraph.core.views import View
+from rendergraph.engine.assets import Assets
+from rendergraph.graph.graph import Graph
+from rendergraph.spirv import Leaf, Variable
+from rendergraph.vk.api import Raw, vk
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.pipelines import VertexInput
+
+FindBuffer = Callable[[View, Role], tuple[Buffer, BufferLayout]]
+
+_ENCODINGS = {"float": {"f": "SFLOAT", "u": "UNORM"}, "int": {"i": "SINT"}, "uint": {"u": "UINT"}}
+
+
+class Streams(NamedTuple):
+    inputs: tuple[VertexInput, ...] = ()
+    vertices: tuple[list[Raw], list[int]] | None = None
+    indices: tuple[Raw, int, int] | None = None
+    available: int | None = None  # indices or vertices, where a graph buffer decides it
+    needs: tuple[object, ...] = ()
+
+
+def streams_of(geometry: Geometry, graph: Graph, assets: Assets, find: FindBuffer, where: str) -> Streams:
+    mesh = geometry.meshes[0]
+    inputs, buffers, offsets, counts = [], [], [], []
+    needs: list[object] = []
+    for index, (variable, attribute) in enumerate(zip(geometry.inputs, geometry.attributes[0], strict=True)):
+        value = mesh._attributes[attribute]
+        if isinstance(value, str):
+            name, field = split_buffer_name(value, graph, where)
+            buffer, layout = find(View(name), Role.VERTEX)
+            leaf = _vertex_field(layout, field, attribute, variable, f'{where}: buffer "{name}"')
+            counts.append(leaf.shape[0])
+        else:
+            needs.append(resident := assets.mesh_part(geometry, index, where))
+            components = variable.components if geometry.merged else (*value.shape, 1)[1]
+            buffer, leaf = resident.target, _tight(variable, components, len(value))
+        inputs.append(VertexInput(variable.location, _format(leaf, variable, where), leaf.strides[0]))
+        buffers.append(buffer.raw)
+        offsets.append(leaf.offset)
+
+    indices, available = None, min(counts, default=None)
+    if isinstance(mesh._indices, str):
+        name, field = split_buffer_name(mesh._indices, graph, where)
+        buffer, layout = find(View(name), Role.INDEX)
+        indices, available = _graph_indices(buffer, layout, field, f'{where}: buffer "{name}"')
+    elif mesh._indices is not None or geometry.merged:
+        if available is not None and mesh._outline.indices[1] >= available:
+            raise BindingError(f"{where}: index {mesh._outline.indices[1]} is past the buffer's {available} vertices.")
+        needs.append(resident := assets.mesh_part(geometry, None, where))
+        indices, available = (resident.target.raw, 0, vk.INDEX_TYPE_UINT32), None
+    return Streams(tuple(inputs), (buffers, offsets) if buffers else None, indices, available, tuple(needs))
+
+
+def _tight(variable: Variable, components: int, count: int) -> Leaf:
+    return Leaf((), variable.scalar + "32", 0, (count, components), (4 * components, 4), 1, ())
+
+
+def _vertex_field(layout: BufferLayout, field: str | None, attribute: str, variable: Variable, where: str) -> Leaf:
+    leaf = layout.field(field, attribute)
+    if leaf is None and (field or layout.packing or layout.users):
+        raise BindingError(f'{where} has no field "{field or attribute}". Name the right one as "buffer.field".')
+    if leaf is None:
+        return _tight(variable, variable.components, layout.nbytes // (4 * variable.components))
+    size = np.dtype(leaf.dtype).itemsize
+    if len(leaf.shape) == 1 and leaf.strides[0] == size:  # a flat array of numbers
+        shape, strides = (leaf.shape[0] // variable.components, variable.components), (size * variable.components, size)
+        return Leaf((), leaf.dtype, leaf.offset, shape, strides, 1, ())
+    if not 1 <= len(leaf.shape) <= 2 or (*leaf.shape, 1)[1] > 4 or (*leaf.strides, size)[1] != size:
+        raise BindingError(f'{where} gives "{attribute}" the shape {leaf.shape}, not (vertices, 1 to 4).')
+    return leaf
+
+
+def _format(leaf: Leaf, variable: Variable, where: str) -> int:
+    dtype, components = np.dtype(leaf.dtype), (*leaf.shape, 1)[1]
+    encoding = _ENCODINGS[variable.scalar].get(dtype.kind)
+    if not encoding or dtype.itemsize > 4 or (encoding == "UNORM" and dtype.itemsize > 1):
+        raise BindingError(
+            f'{where}: the vertex input "{variable.name}" is {variable.scalar}, but its buffer has {dtype}.'
+        )
+    return int(getattr(vk, f"FORMAT_{''.join(f'{c}{8 * dtype.itemsize}' for c in 'RGBA'[:components])}_{encoding}"))
+
+
+def _graph_indices(
+    buffer: Buffer, layout: BufferLayout, field: str | None, where: str
+) -> tuple[tuple[Raw, int, int], int]:
+    leaf = layout.field(field, "indices")
+    if leaf is None and not field and not layout.packing:
+        return (buffer.raw, 0, vk.INDEX_TYPE_UINT32), layout.nbytes // 4
+    tight = leaf and np.empty(leaf.shape, leaf.dtype).strides == leaf.strides
+    if not leaf or not tight or leaf.dtype not in ("uint16", "uint32", "int32"):
+        raise BindingError(f"{where} must hold indices as a tight array of uint16 or uint32.")
+    kind = vk.INDEX_TYPE_UINT16 if leaf.dtype == "uint16" else vk.INDEX_TYPE_UINT32
+    return (buffer.raw, leaf.offset, kind), int(np.prod(leaf.shape))

@@ -1,0 +1,193 @@
+"""Runs a renderer's next frame in a way that leaves no trace, to see what each pass writes and how long it takes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import median
+from typing import NamedTuple
+
+from rendergraph.binding.binder import Outline
+from rendergraph.binding.texels import Texels
+from rendergraph.core.accesses import Access, PassSpec, Role
+from rendergraph.core.checks import Array
+from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.specs import Part, Resource
+from rendergraph.core.synchronisation import Layout
+from rendergraph.core.views import View
+from rendergraph.engine.engine import Engine
+from rendergraph.engine.recording.calls import RecordingContext, region_of
+from rendergraph.engine.recording.recorder import Recorder
+from rendergraph.engine.results.previews import MOST_LAYERS
+from rendergraph.engine.results.readback import ReadbackPool, Reading, Result, buffer_reading, image_reading
+from rendergraph.engine.storage import Physical
+from rendergraph.planner.copies import part_bytes
+from rendergraph.planner.model import Schedule
+from rendergraph.planner.order import declared_steps
+from rendergraph.planner.pipeline import schedule
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import EVERYTHING, Commands, Region
+from rendergraph.vk.images import Image
+from rendergraph.vk.timestamps import Timestamps
+
+_BUDGET = 256 << 20  # bytes of copies in one run; a longer chain is run several times
+_TIMED_RUNS = 3
+
+
+class Probe(NamedTuple):
+    """One mip of one layer, or a buffer, that a pass writes."""
+
+    after: str
+    resource: Resource
+    mip: int
+    layer: int
+
+    @property
+    def copy(self) -> str:
+        return f'"{self.resource.name}" mip {self.mip} layer {self.layer} after "{self.after}"'
+
+    @property
+    def nbytes(self) -> int:
+        return part_bytes(self.resource, Part(self.mip, 1, self.layer, 1))
+
+
+class Snapshot(NamedTuple):
+    probe: Probe
+    array: Array
+    texels: Texels | None  # None for a buffer
+
+
+class Rehearsal:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._replay = engine.prepare()
+        self.plan = self._replay.plan
+        self.request = replace(engine.request, baked=engine.bakes.baked)
+        self._slot = engine.slots.next_free()
+        engine.value_buffers.write(engine.changes, self._slot)
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        """What each pass wrote, as it stood after that pass. For a bake that is up to date, what it holds."""
+        batch: list[Probe] = []
+        nbytes = 0
+        for probe in self._probes():
+            if batch and nbytes + probe.nbytes > _BUDGET:
+                yield from self._capture(batch)
+                batch, nbytes = [], 0
+            batch.append(probe)
+            nbytes += probe.nbytes
+        yield from self._capture(batch)
+
+    def seconds(self) -> dict[str, float]:
+        """Each pass's GPU time in the real plan: the median of a few runs."""
+        gpu, planned = self._engine.gpu, self.plan._schedule
+        if not Timestamps.valid_bits(gpu):
+            return {}
+        names = [step.name for step in planned.steps if step.declared]
+        runs: dict[str, list[float]] = defaultdict(lambda: [0.0] * _TIMED_RUNS)
+        for run in range(_TIMED_RUNS):
+            stamps = Timestamps(gpu, len(names) + 1)
+            self._run(planned, self._replay.physical, stamps=stamps)
+            stamps.fetch()
+            for name, seconds in zip(names, stamps.seconds().tolist(), strict=True):
+                runs[name][run] += seconds
+        return {name: median(each) for name, each in runs.items()}
+
+    def _probes(self) -> Iterator[Probe]:
+        resources, shown = self.plan._schedule.resources, {*self.plan.passes, *self.request.baked}
+        for spec, steps in declared_steps(self._engine.binder.outline, resources):
+            written = (use for step in steps for use in step.uses if use.writes and spec.name in shown)
+            yield from dict.fromkeys(
+                Probe(spec.name, resources[use.resource], mip, layer)
+                for use in written
+                for part in resources[use.resource].parts(use.mask)
+                for mip in range(part.mip, part.mip + part.mips)
+                for layer in range(part.layer, part.layer + min(part.layers, MOST_LAYERS))
+            )
+
+    def _capture(self, probes: list[Probe]) -> Iterator[Snapshot]:
+        storage, copies = self._engine.storage, {View(probe.copy): probe for probe in probes}
+        request = replace(self.request, read=self.request.read | copies.keys(), alias=True)
+        planned = schedule(_with_probes(self._engine.binder.outline, probes), request, storage.measure)
+        physical = storage.realise(planned)
+        wanted: list[tuple[Probe, Reading]] = []
+        ends = {use.view: use for use in planned.steps[-1].uses}
+        for view, probe in copies.items():
+            source = region_of(ends[view], physical)
+            if isinstance(source, Region):
+                aspects = (False, True) if source.image.format.stencil else (False,)
+                wanted += [(probe, image_reading(source, stencil)) for stencil in aspects]
+            else:
+                name = probe.resource.name
+                wanted.append((probe, buffer_reading(source, storage.layouts[name], storage.declared_data(name))))
+        pool = ReadbackPool(self._engine.context.allocator)
+        results = [Result(pool, reading) for _, reading in wanted]
+        self._run(planned, physical, results)
+        pool.close()
+        for (probe, reading), result in zip(wanted, results, strict=True):
+            yield Snapshot(probe, result.array(), reading.decoder.texels)
+
+    def _run(
+        self,
+        planned: Schedule,
+        physical: Mapping[str, Physical],
+        results: Sequence[Result] = (),
+        stamps: Timestamps | None = None,
+    ) -> None:
+        """One submission: set aside all that outlives a frame, run the frame, and put everything back."""
+        engine, context = self._engine, self._engine.context
+        recording_context = RecordingContext(
+            context, engine.value_buffers, engine.binder.passes, engine.binder.layouts, physical
+        )
+        frame = Recorder().frame(recording_context, planned, self._slot, stamps)
+        writes = engine.writes.jobs()  # they stay pending, for the real frame
+        spares = {kept: self._spare(kept) for kept in engine.storage.retained.values()}
+        commands = Commands(engine.gpu, "undo a rehearsal")
+        commands.barrier(EVERYTHING)
+        for kept, spare in spares.items():
+            _copy_all(spare, kept, commands)
+        commands.barrier(EVERYTHING)
+        undo = commands.end()
+        saves = [partial(_set_aside, kept, spare) for kept, spare in spares.items()]
+        buffers = [context.full_barrier.raw, frame.raw, *(result.commands for result in results), undo.raw]
+        engine.gpu.queue.wait(context.uploads.submit(buffers, [*saves, *writes]))
+
+    def _spare(self, kept: Physical) -> Physical:
+        allocator = self._engine.context.allocator
+        if isinstance(kept, Image):
+            return Image(kept.gpu, kept.spec, kept.usage).allocate(allocator)
+        return Buffer(kept.gpu, kept.nbytes, kept.name).allocate(allocator, "device")
+
+
+def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
+    """The graph with a copy pass behind each pass, for each thing that it writes."""
+    images, buffers = list(outline.images), list(outline.buffers)
+    copies: dict[str, list[PassSpec]] = defaultdict(list)
+    for probe in probes:
+        source = probe.resource
+        if source.format:
+            view = View(source.name, mip=probe.mip, layer=probe.layer)
+            images.append(ImageDeclaration(probe.copy, source.format, source.clear, source.size_at(probe.mip)))
+        else:
+            view = View(source.name)
+            buffer, layout = next(pair for pair in outline.buffers if pair[0].name == source.name)
+            buffers.append((replace(buffer, name=probe.copy, data=None, persistent=False), layout))
+        accesses = Access(view, Role.COPY_FROM), Access(View(probe.copy), Role.COPY_TO, writes=True)
+        copies[probe.after].append(PassSpec(probe.copy, "copy", accesses))
+    passes = tuple(each for spec in outline.passes for each in (spec, *copies[spec.name]))
+    return Outline(outline.output, tuple(images), tuple(buffers), passes)
+
+
+def _set_aside(kept: Physical, spare: Physical, commands: Commands) -> None:
+    if isinstance(spare, Image):
+        commands.change_layout(spare, Layout.UNDEFINED, Layout.GENERAL)
+    _copy_all(kept, spare, commands)
+
+
+def _copy_all(source: Physical, target: Physical, commands: Commands) -> None:
+    if isinstance(source, Image) and isinstance(target, Image):
+        for mip in range(source.spec.mips):
+            level = source.whole._replace(mip=mip, mips=1)
+            commands.copy(Region(source, level), Region(target, level))
+    elif isinstance(source, Buffer) and isinstance(target, Buffer):
+        commands.copy(source, target)

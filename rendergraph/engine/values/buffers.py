@@ -1,0 +1,196 @@
+"""The transform buffers: keeps every slot's copy of every bound value current, writing only what changed."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+from rendergraph.binding.binder import Binder
+from rendergraph.binding.bound import FRAME_KEY, BoundPass, Builtin, Column, Key
+from rendergraph.core.specs import Resource
+from rendergraph.core.views import View
+from rendergraph.engine.slots import Slots
+from rendergraph.engine.values.blocks import BlockGroup, Member, grouped, members_of
+from rendergraph.engine.values.feeds import ColumnFeed, Feed
+from rendergraph.engine.values.lengths import LengthCheck, length_checks
+from rendergraph.engine.values.objects import Objects
+from rendergraph.graph.changes import Changes
+from rendergraph.graph.draws import WHICH
+from rendergraph.graph.passes import Pass
+from rendergraph.vk.memory import Allocator
+from rendergraph.vk.uploads import Uploads
+
+_FEW_DRAWS = 16  # beyond this many single changes, writing the whole column is faster
+
+
+class BuiltinValues:
+    """What rg_frame, rg_resolution and rg_threads hold."""
+
+    def __init__(self, slots: Slots) -> None:
+        self._slots = slots
+        self.resources: Mapping[str, Resource] = {}
+
+    def __call__(self, builtin: Builtin) -> Sequence[int]:
+        extent = builtin.extent
+        if not isinstance(extent, View):
+            return extent or [self._slots.frames % 2**31]
+        image = self.resources[extent.name]
+        return *image.size_at(extent.mip or 0), image.layers if extent.layer is None else 1
+
+
+def _owner_of(address: Hashable) -> Hashable:
+    """The pass, for the address of its draws or of one draw_many."""
+    owner: Hashable = address
+    if isinstance(address, Column):
+        owner = address.owner
+    elif isinstance(address, tuple):
+        owner = address[0]
+    return owner
+
+
+class ValueBuffers:
+    def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads) -> None:
+        self._uploads = uploads
+        self._allocator, self._slots, self._all_slots = allocator, slots, (1 << slots.count) - 1
+        self.generation = 0  # rises whenever recorded commands go out of date
+        self.builtins = BuiltinValues(slots)
+        self.places: dict[tuple[str, int, int], BlockGroup] = {}
+        self.objects: dict[tuple[Pass, int], Objects] = {}
+        self._passes: dict[str, tuple[BoundPass, list[Member]]] = {}
+        self._groups: dict[Hashable, BlockGroup] = {}
+        self._checks: list[LengthCheck] = []
+        self._feeds: dict[Key, list[Feed | Objects]] = {}
+        self._guards: dict[Key, list[BlockGroup | Objects | LengthCheck]] = {}  # what must look at a new length
+        self._stale: dict[Feed | Objects, int] = {}  # with a bit for each slot that lacks the value
+        self._stale_draws: dict[ColumnFeed, list[set[int]]] = {}
+        self._unguarded: dict[BlockGroup | Objects | LengthCheck, None] = {}
+        self._counts_frames = False
+
+    def lay_out(self, binder: Binder, changes: Changes) -> None:
+        """Follow a change of structure. Tables whose members stayed the same are kept."""
+        known = self._passes
+        if binder.passes.keys() != known.keys() or any(known[name][0] is not b for name, b in binder.passes.items()):
+            self._rebuild(binder)
+        for group in self._groups.values():
+            group.attach()
+        if changes.passes or changes.everything:  # the draws of a refilled pass have new values, and nothing says which
+            for address, key in self._feeds:
+                if changes.everything or _owner_of(address) in changes.passes:
+                    self._note((address, key))
+
+    def resize(self, resources: Mapping[str, Resource]) -> None:
+        self.builtins.resources = resources
+        for key in self._feeds:
+            if isinstance(key[0], Builtin):
+                self._note(key)
+
+    def write(self, changes: Changes, slot: int) -> None:
+        """Bring a slot up to date. If a value does not fit, this raises, and tries again in the next frame."""
+        for key in changes.values:
+            self._note(key, key in changes.resized)
+        changes.values.clear()
+        changes.resized.clear()
+        if self._counts_frames:
+            self._note(FRAME_KEY)
+        if changes.rows:
+            self._note_draws(changes)
+        if self._unguarded:
+            self._follow_lengths()
+        stale, bit = self._stale, 1 << slot
+        for feed, slots in list(stale.items()):
+            if slots & bit:
+                feed.write(slot)
+                if slots == bit:
+                    del stale[feed]
+                else:
+                    stale[feed] = slots ^ bit
+        if self._stale_draws:
+            self._write_draws(slot)
+
+    def detach(self) -> None:
+        for group in self._groups.values():
+            group.detach()
+
+    def _note(self, key: Key, resized: bool = True) -> None:
+        for feed in self._feeds.get(key, ()):
+            self._stale[feed] = self._all_slots
+        if resized:
+            for guard in self._guards.get(key, ()):
+                self._unguarded[guard] = None
+
+    def _note_draws(self, changes: Changes) -> None:
+        for (owner, name), numbers in changes.rows.items():
+            key = Column(owner), name
+            if len(numbers) > _FEW_DRAWS or key in self._guards:
+                self._note(key)
+                continue
+            for feed in self._feeds.get(key, ()):
+                assert isinstance(feed, ColumnFeed)
+                for pending in self._stale_draws.setdefault(feed, [set() for _ in range(self._slots.count)]):
+                    pending |= numbers
+        changes.rows.clear()
+
+    def _write_draws(self, slot: int) -> None:
+        for feed, pending in list(self._stale_draws.items()):
+            feed.write_draws(slot, pending[slot])
+            pending[slot].clear()
+            if not any(pending):
+                del self._stale_draws[feed]
+
+    def _follow_lengths(self) -> None:
+        for guard in list(self._unguarded):
+            if isinstance(guard, LengthCheck):
+                guard.run()
+            elif guard.make_room():
+                self.generation += 1
+                self._index([guard])
+            self._unguarded.pop(guard, None)
+
+    def _rebuild(self, binder: Binder) -> None:
+        passes, objects, services = {}, {}, (self._allocator, self._slots, self.builtins, self._uploads)
+        for name, bound in binder.passes.items():
+            same = name in self._passes and self._passes[name][0] is bound
+            passes[name] = self._passes[name] if same else (bound, list(members_of(bound)))
+            for draw, geometry in bound.merged_draws():
+                address, where = (bound.owner, draw.number), bound.batches[draw.batch].where
+                if same:
+                    objects[address] = self.objects[address]
+                else:
+                    objects[address] = Objects(self._allocator, self._slots.count, address, geometry, where)
+        groups = {}
+        for key, members in grouped(member for _, each in passes.values() for member in each).items():
+            old = self._groups.get(key)
+            groups[key] = old if old and old.members == members else BlockGroup(members, old, *services)
+
+        before: set[BlockGroup | Objects] = {*self._groups.values(), *self.objects.values()}
+        self.detach()
+        self._passes, self._groups, self.objects = passes, groups, objects
+        self.places = {member.place: group for group in groups.values() for member in group.members}
+        self._checks = [check for bound in binder.passes.values() for check in length_checks(bound, binder.layouts)]
+        self.generation += 1
+        now: list[BlockGroup | Objects] = [*groups.values(), *objects.values()]
+        self._index([each for each in now if each not in before])
+        self._unguarded.update(dict.fromkeys(self._checks))
+
+    def _index(self, new: Sequence[BlockGroup | Objects]) -> None:
+        """Map keys to what they affect. `new` are the groups and objects whose memory is still empty."""
+        feeds: dict[Key, list[Feed | Objects]] = defaultdict(list)
+        guards: dict[Key, list[BlockGroup | Objects | LengthCheck]] = defaultdict(list)
+        for group in self._groups.values():
+            group.attach()
+            for feed in group.feeds:
+                feeds[feed.source[:2]].append(feed)
+                if group.has_array:
+                    guards[feed.source[:2]].append(group)
+        for address, objects in self.objects.items():
+            feeds[address, WHICH].append(objects)
+            guards[address, WHICH].append(objects)
+        for check in self._checks:
+            for key in check.triggers:
+                guards[key].append(check)
+        self._feeds, self._guards, self._counts_frames = dict(feeds), dict(guards), FRAME_KEY in feeds
+
+        alive = {each for table in (feeds, guards) for listed in table.values() for each in listed}
+        self._stale = {feed: slots for feed, slots in self._stale.items() if feed in alive}
+        self._stale_draws = {feed: pending for feed, pending in self._stale_draws.items() if feed in alive}
+        self._unguarded = {guard: None for guard in self._unguarded if guard in alive or guard in self._checks}
+        for each in new:
+            self._stale.update(dict.fromkeys(each.feeds if isinstance(each, BlockGroup) else [each], self._all_slots))

@@ -1,0 +1,118 @@
+"""`Renderer.write`: content that is captured at once and reaches its resource as the next frame begins."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rendergraph.binding.binder import Outline
+from rendergraph.binding.buffers import packing_for
+from rendergraph.core.checks import Array, describe
+from rendergraph.core.errors import BindingError, GraphError, user_site
+from rendergraph.core.views import View
+from rendergraph.engine.results.readback import texels_of
+from rendergraph.engine.storage import Storage, fill_buffer
+from rendergraph.graph.arrays import convert, numbers
+from rendergraph.planner.sizes import implicitly_retained
+from rendergraph.planner.steps import locate
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import Commands, Region
+from rendergraph.vk.images import Image
+from rendergraph.vk.uploads import Job, Staged, Uploads
+
+
+class _BufferWrite(NamedTuple):
+    """It is packed only when the frame begins, since a pass added before then may change the buffer's layout."""
+
+    name: str
+    declaration: object
+    array: Array
+
+
+class Writes:
+    def __init__(self, storage: Storage, uploads: Uploads) -> None:
+        self._storage, self._uploads = storage, uploads
+        self.pending: dict[Hashable, Job | _BufferWrite] = {}
+
+    def add(self, view: View, value: object, outline: Outline) -> None:
+        where = f"write({view}) ({user_site()})"
+        spec, part = locate(view, self._storage.specs, where)
+        if not (spec.persistent or spec.name in implicitly_retained(outline)) or spec.samples > 1:
+            raise GraphError(f"{where}: each frame starts it afresh. Declare it with persistent=True and one sample.")
+        array = numbers(value, where, keep_on_gpu=True)
+        key: Hashable
+        entry: Job | _BufferWrite
+        if spec.format:
+            image = self._storage.own(spec.name)
+            assert isinstance(image, Image)
+            region = Region(image, part)
+            texels = texels_of(region, view.stencil)
+            try:
+                staged = self._uploads.stage(texels.encode(array), recurring=True)
+            except ValueError as error:
+                wanted = f"{texels.dtype} of shape {texels.shape}"
+                raise BindingError(f"{where}: needs {wanted}, and got {describe(array)}: {error}.") from None
+            key, entry = (view.name, part, view.stencil), partial(_fill_image, region, view.stencil, staged)
+        else:
+            self._packed(spec.name, array, where)
+            key = view.name, array.shape, False
+            entry = _BufferWrite(spec.name, self._storage.declarations[spec.name], array.copy())
+        self.pending.pop(key, None)
+        self.pending[key] = entry
+        self._storage.versions[spec.name] += 1
+
+    def jobs(self) -> list[Job]:
+        """Clear `pending` once they are submitted."""
+        jobs = []
+        for key, entry in list(self.pending.items()):
+            if not isinstance(entry, _BufferWrite):
+                jobs.append(entry)
+                continue
+            name, declaration, array = entry
+            if self._storage.declarations.get(name) is declaration and self._storage.specs[name].retained:
+                try:
+                    packed = self._packed(name, array, f'write("{name}")')
+                except BindingError:
+                    del self.pending[key]  # an array that no longer fits is reported once
+                    raise
+                buffer = self._storage.own(name)
+                assert isinstance(buffer, Buffer)
+                if packed.nbytes:
+                    jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))
+        return jobs
+
+    def _packed(self, name: str, array: Array, where: str) -> Array:
+        layout, data = self._storage.layouts[name], self._storage.declared_data(name)
+        raw = data is None and array.dtype == np.uint8  # as it was read back
+        if data is not None and not layout.users and (array.dtype.names or not data.dtype.names):
+            array = _like(array, data, where)
+        packing = packing_for(array, () if raw else layout.users, where)
+        if packing.nbytes > layout.nbytes:
+            raise BindingError(f"{where}: {describe(array)} takes {packing.nbytes} bytes, and it has {layout.nbytes}.")
+        return array if packing.is_verbatim(array) else packing.pack(array)
+
+
+def _like(array: Array, data: Array, where: str) -> Array:
+    try:
+        return _as_type(array, data.dtype)
+    except (ValueError, TypeError) as error:
+        raise BindingError(f"{where}: it holds {data.dtype}, and got {describe(array)}: {error}.") from None
+
+
+def _as_type(array: Array, dtype: np.dtype[Any]) -> Array:
+    """Fields go by name."""
+    if not dtype.names or array.dtype == dtype:
+        return convert(array, dtype)
+    records = np.zeros(array.shape, dtype)
+    for name in dtype.names:
+        if name not in (array.dtype.names or ()):
+            raise ValueError(f'it lacks the field "{name}"')
+        if array[name].shape != records[name].shape:
+            raise ValueError(f'the field "{name}" has another shape')
+        records[name] = _as_type(array[name], dtype[name].base)
+    return records
+
+
+def _fill_image(region: Region, stencil: bool, staged: Staged, commands: Commands) -> None:
+    commands.copy(staged.buffer, region, aspect=region.image.read_aspect(stencil))

@@ -1,0 +1,75 @@
+"""Users' numbers as arrays, and conversions that never wrap."""
+
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rendergraph.core.checks import MAX_BYTES, Array, describe, refuse
+from rendergraph.tensors.arrays import CudaArray
+from rendergraph.tensors.copies import AS_IT_IS, Scaling
+from rendergraph.tensors.dlpack import capture_cuda, is_on_cuda
+
+
+def as_array(value: Any, *, keep_on_gpu: bool = False) -> Array:
+    """An array of numbers, sharing memory with `value` where it can. Raises ValueError for anything else.
+
+    A CUDA tensor comes to the host, unless the caller can work with a `CudaArray` in the array's place.
+    """
+    is_tensor = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+    try:
+        if is_tensor and is_on_cuda(value):
+            return cast(Array, capture_cuda(value)) if keep_on_gpu else np.asarray(capture_cuda(value))
+        array = np.from_dlpack(value) if is_tensor else np.asarray(value)
+    except (TypeError, BufferError, RuntimeError, MemoryError, OverflowError) as error:
+        raise ValueError(f"a {type(value).__name__} cannot be read as an array: {error}") from error
+    if not _holds_numbers(array.dtype):
+        raise ValueError(f"a {type(value).__name__} ({describe(array)}) does not hold real numbers")
+    if array.nbytes > MAX_BYTES:
+        raise ValueError(f"{describe(array)} takes {array.nbytes:,} bytes, and the limit is {MAX_BYTES:,}")
+    return array
+
+
+def numbers(value: Any, what: str, *, keep_on_gpu: bool = False) -> Array:
+    try:
+        return as_array(value, keep_on_gpu=keep_on_gpu)
+    except ValueError as error:
+        raise refuse(what, f"{error}. Give a numpy array or nested lists of numbers.") from None
+
+
+def _holds_numbers(dtype: np.dtype[Any]) -> bool:
+    return all(_holds_numbers(dtype[name].base) for name in dtype.names) if dtype.names else dtype.kind in "biuf"
+
+
+def convert(array: Array, dtype: DTypeLike) -> Array:
+    """The same numbers as `dtype`, with uint8 normalised for floats. Raises ValueError if one would be lost."""
+    target = np.dtype(dtype)
+    if array.dtype == target:
+        return array
+    if isinstance(array, CudaArray):  # to look at its numbers would be to wait for them
+        if array.dtype.kind == "f" and target.kind != "f":
+            raise ValueError(f"a CUDA tensor of floats may hold fractions, which {target} cannot. Convert it first")
+        return CudaArray.astype(
+            array, target, Scaling(1 / 255) if (array.dtype, target.kind) == (np.uint8, "f") else AS_IT_IS
+        )
+    if target.kind == "f":
+        if array.dtype == np.uint8:
+            return np.asarray(array / 255, target)
+        try:
+            with np.errstate(over="raise"):
+                return array.astype(target)
+        except FloatingPointError:
+            raise ValueError(f"it holds numbers too large for {target}") from None
+    if array.size and not np.can_cast(array.dtype, target):
+        if array.dtype.kind == "f" and not np.array_equal(array, np.trunc(array)):
+            raise ValueError(f"it holds fractions, which {target} cannot")
+        low, high, limits = array.min().item(), array.max().item(), np.iinfo(target.name)
+        if low < limits.min or high > limits.max:
+            raise ValueError(f"it runs from {low} to {high}, beyond what {target} holds")
+    return array.astype(target)
+
+
+def with_alpha(rgb: Array, one: float) -> Array:
+    if isinstance(rgb, CudaArray):
+        return rgb.with_alpha(one)
+    return np.concatenate([rgb, np.full((*rgb.shape[:-1], 1), one, rgb.dtype)], axis=-1)

@@ -1,0 +1,62 @@
+"""A plan as users see it."""
+
+from rendergraph.binding.binder import Binder
+from rendergraph.core.checks import Size, pixel_size
+from rendergraph.graph.changes import Changes
+from rendergraph.graph.graph import Graph
+from rendergraph.inspect.drawing import as_svg
+from rendergraph.inspect.flow import as_graphviz, as_mermaid
+from rendergraph.inspect.text import as_text
+from rendergraph.planner.model import Request, Schedule
+from rendergraph.planner.pipeline import estimate, schedule
+
+
+class Plan:
+    """What a frame does: its passes, barriers and memory. `str(plan)` lists all of it; a notebook draws it."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+
+    @property
+    def passes(self) -> list[str]:
+        """The names of the passes that run, in order."""
+        return list(dict.fromkeys(step.name for step in self._schedule.steps if step.declared))
+
+    @property
+    def culled(self) -> list[str]:
+        """The names of the enabled passes that nothing needs."""
+        return list(self._schedule.culled)
+
+    @property
+    def transient_bytes(self) -> int:
+        """The memory that transient images and buffers share. The output and persistent ones are not among them."""
+        return sum(heap.nbytes for heap in self._schedule.heaps)
+
+    @property
+    def unaliased_bytes(self) -> int:
+        """What they would need if none shared memory."""
+        return sum(placement.nbytes for placement in self._schedule.placements.values())
+
+    def graphviz(self) -> str:
+        """The passes and what flows between them, in Graphviz's DOT language."""
+        return as_graphviz(self._schedule)
+
+    def mermaid(self) -> str:
+        """The passes and what flows between them, as a Mermaid flowchart."""
+        return as_mermaid(self._schedule)
+
+    def _repr_svg_(self) -> str:
+        return as_svg(self._schedule)
+
+    def __str__(self) -> str:
+        return as_text(self._schedule)
+
+    def __repr__(self) -> str:
+        return f"<Plan of {len(self.passes)} passes, {self.transient_bytes:,} transient bytes>"
+
+
+def plan(graph: Graph, size: Size) -> Plan:
+    """The plan of a graph's first frame, made with no GPU. Its sizes in bytes are estimates."""
+    binder = Binder(graph)
+    binder.refresh(Changes())
+    return Plan(schedule(binder.outline, Request(pixel_size(size, "plan: size"), binder.disabled()), estimate))

@@ -1,0 +1,56 @@
+"""A schedule in words."""
+
+from rendergraph.core.accesses import Role
+from rendergraph.core.errors import quoted
+from rendergraph.core.specs import Resource
+from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
+from rendergraph.planner.model import Barrier, Schedule, Use
+
+
+def describe_part(resource: Resource, mask: int) -> str:
+    def span(unit: str, first: int, count: int, total: int) -> str:
+        return "" if count == total else f" {unit} {first}" if count == 1 else f" {unit}s {first}-{first + count - 1}"
+
+    spans = [
+        span("mip", part.mip, part.mips, resource.mips) + span("layer", part.layer, part.layers, resource.layers)
+        for part in resource.parts(mask)
+    ]
+    return f'"{resource.name}"' + ",".join(spans)
+
+
+def describe_use(use: Use, schedule: Schedule) -> str:
+    text = f"{'writes' if use.writes else 'reads'} {describe_part(schedule.resources[use.resource], use.mask)}"
+    details = [str(use.role), *sorted(use.stages)]
+    if use.role in (Role.COLOR, Role.DEPTH):
+        details.append("clear" if use.clear else "load" if use.reads else "no load")
+        details.append("no store" if not (use.writes and use.store) else "store")
+    return f"{text} ({', '.join(details)})"
+
+
+def describe_barrier(barrier: Barrier, schedule: Schedule) -> str:
+    def scope(stages: int, access: int) -> str:
+        return f"{PipelineStage(stages).name}{f' {MemoryAccess(access).name}' if access else ''}".lower()
+
+    what = describe_part(schedule.resources[barrier.resource], barrier.mask) if barrier.resource else "all memory"
+    layouts = f", {barrier.old.name} -> {barrier.new.name}".lower() if barrier.old is not barrier.new else ""
+    source = scope(barrier.source_stages, barrier.source_access)
+    target = scope(barrier.target_stages, barrier.target_access)
+    return f"{what}: {source} -> {target}{layouts}"
+
+
+def as_text(schedule: Schedule) -> str:
+    lines = []
+    for wave in schedule.waves:
+        if wave.barriers:
+            lines.append("barrier")
+        lines += [f"  {describe_barrier(each, schedule)}  [{each.reason}]" for each in wave.barriers]
+        for step in wave.steps:
+            lines.append(f'{step.kind} pass "{step.name}"' if step.declared else step.name)
+            lines += [f"  {describe_use(use, schedule)}" for use in step.uses]
+    if schedule.culled:
+        lines.append(f"culled: {quoted(schedule.culled)}")
+    lines.append(f"transient memory: {sum(heap.nbytes for heap in schedule.heaps):,} bytes")
+    for name, at in sorted(schedule.placements.items(), key=lambda item: (item[1].first, item[1])):
+        usage = ", ".join(sorted(schedule.roles[name]))
+        lines.append(f'  "{name}": heap {at.heap}, bytes {at.offset:,} to {at.offset + at.nbytes:,} ({usage})')
+    return "\n".join(lines)

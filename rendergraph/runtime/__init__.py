@@ -1,1 +1,0 @@
-"""Runs plans on a device: the renderer and what it keeps from frame to frame."""

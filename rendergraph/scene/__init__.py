@@ -1,0 +1,1 @@
+"""Cameras, shapes and models, built on the graph's API."""

@@ -1,0 +1,186 @@
+"""A fly camera, and matrices for the library's clip space: y is up, and depth runs from 0 to 1.
+
+Angles are in radians, as in PyGLM and numpy. View space is right-handed and looks down -z.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable
+from typing import Protocol, Self
+
+from pyglm import glm
+
+from rendergraph.core.errors import GraphError, user_site
+
+_UP = (0.0, 1.0, 0.0)
+_TURN_PER_PIXEL = math.radians(0.1)
+_ZOOM_PER_NOTCH = 0.95
+_STEEPEST = math.radians(89)
+_NARROWEST, _WIDEST = math.radians(1), math.radians(120)
+
+# For each face of a cube image: the directions of its right edge, its top edge and its centre.
+_CUBE_FACES = (
+    ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
+    ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
+    ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
+    ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    ((-1, 0, 0), (0, 1, 0), (0, 0, -1)),
+)
+
+
+def perspective(fov_y: float, aspect: float, near: float, far: float) -> glm.mat4x4:
+    """A projection with depth 0 at `near` and 1 at `far`. `fov_y` is in radians; `aspect` is width over height."""
+    _check_lens(fov_y, near, far)
+    if not 0 < aspect < math.inf:
+        raise GraphError(f"aspect ({user_site()}) is width over height and must be positive, not {aspect}.")
+    return glm.perspectiveRH_ZO(fov_y, aspect, near, far)
+
+
+def orthographic(left: float, right: float, bottom: float, top: float, near: float, far: float) -> glm.mat4x4:
+    """A parallel projection of a box in view space, with depth 0 at `near` and 1 at `far`: a sun's shadow map."""
+    if not all(0 < abs(extent) < math.inf for extent in (right - left, top - bottom, far - near)):
+        raise GraphError(f"orthographic ({user_site()}) needs a finite box whose opposite sides differ.")
+    return glm.orthoRH_ZO(left, right, bottom, top, near, far)
+
+
+def cube_views(position: Iterable[float]) -> list[glm.mat4x4]:
+    """Six view matrices from `position`, for layers 0 to 5 of a cube image: +X, -X, +Y, -Y, +Z, -Z.
+
+    Drawn with `perspective(math.pi / 2, 1, near, far)`, the cube gives what lies in the direction it is sampled in.
+    A cube's faces are mirror images of what a camera sees, so these views reverse the winding: a pipeline that culls
+    needs `front="cw"` for counter-clockwise meshes.
+    """
+    eye = _point(position)
+    return [_view(eye, *map(_point, face)) for face in _CUBE_FACES]
+
+
+class _Input(Protocol):
+    """The part of a window's tick that steers a camera."""
+
+    @property
+    def dt(self) -> float: ...
+    @property
+    def keys(self) -> Collection[str]: ...
+    @property
+    def mouse(self) -> tuple[float, float]: ...
+    @property
+    def buttons(self) -> Collection[str]: ...
+    @property
+    def scroll(self) -> float: ...
+
+
+class Camera:
+    """A camera with y up. WASD, Space and Shift fly it, a drag with the right button turns it, and the wheel zooms.
+
+    Angles are in radians. It looks along (cos yaw cos pitch, sin pitch, sin yaw cos pitch): by default down -z.
+    `speed` is in units a second. Every argument is also an attribute that can be assigned.
+    """
+
+    def __init__(
+        self,
+        position: Iterable[float] = (0, 0, 3),
+        yaw: float = -math.pi / 2,
+        pitch: float = 0.0,
+        fov_y: float = math.pi / 4,
+        near: float = 0.1,
+        far: float = 100.0,
+        *,
+        speed: float = 2.5,
+    ) -> None:
+        self.position = _point(position)
+        self.yaw, self.pitch = yaw, pitch
+        self.fov_y, self.near, self.far = fov_y, near, far
+        self.speed = speed
+        self._grabbed_at: tuple[float, float] | None = None
+        _check_angle("yaw", yaw, -math.tau, math.tau, "-2 pi and 2 pi")
+        self._check_pitch()
+        _check_lens(fov_y, near, far)
+
+    def look_at(self, target: Iterable[float]) -> Self:
+        """Turn to face a point, and return the camera: `Camera((3, 2, 5)).look_at((0, 0, 0))`."""
+        x, y, z = _point(target) - _point(self.position)
+        if not 0 < math.hypot(x, y, z) < math.inf:
+            raise GraphError(f"look_at ({user_site()}) needs a finite point away from the camera's own position.")
+        self.yaw = math.atan2(z, x) if x or z else self.yaw
+        self.pitch = math.atan2(y, math.hypot(x, z))
+        return self
+
+    @property
+    def forward(self) -> glm.vec3:
+        """The unit vector that it looks along."""
+        self._check_pitch()
+        level = math.cos(self.pitch)
+        return glm.vec3(math.cos(self.yaw) * level, math.sin(self.pitch), math.sin(self.yaw) * level)
+
+    @property
+    def view(self) -> glm.mat4x4:
+        """The matrix from world space to view space."""
+        right, forward = self._right, self.forward
+        return _view(_point(self.position), right, glm.cross(right, forward), forward)
+
+    def projection(self, size: tuple[int, int]) -> glm.mat4x4:
+        """The matrix from view space to clip space, for a target of `size` pixels."""
+        if not isinstance(size, Iterable):
+            raise GraphError(f"Camera.projection ({user_site()}) needs (width, height), not {size!r}.")
+        width, height = size
+        return perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far)
+
+    def update(self, tick: _Input) -> None:
+        """Move by the keys, mouse and wheel of one of `Window.ticks()`."""
+        if not hasattr(tick, "buttons"):
+            raise GraphError(f"Camera.update ({user_site()}) needs one of window.ticks(), not {tick!r}.")
+        dragging = "right" in tick.buttons
+        if dragging and self._grabbed_at:
+            (x, y), (last_x, last_y) = tick.mouse, self._grabbed_at
+            self.yaw = math.remainder(self.yaw + (x - last_x) * _TURN_PER_PIXEL, math.tau)
+            self.pitch = min(max(self.pitch - (y - last_y) * _TURN_PER_PIXEL, -_STEEPEST), _STEEPEST)
+        self._grabbed_at = tick.mouse if dragging else None
+        if tick.scroll:
+            self.fov_y = min(max(self.fov_y * _ZOOM_PER_NOTCH**tick.scroll, _NARROWEST), _WIDEST)
+
+        keys = tick.keys
+        heading = (
+            self.forward * (("w" in keys) - ("s" in keys))
+            + self._right * (("d" in keys) - ("a" in keys))
+            + glm.vec3(_UP) * (("space" in keys) - ("left_shift" in keys or "right_shift" in keys))
+        )
+        self.position = _point(self.position) + heading * (self.speed * tick.dt)
+
+    @property
+    def _right(self) -> glm.vec3:
+        return glm.vec3(-math.sin(self.yaw), 0, math.cos(self.yaw))
+
+    def _check_pitch(self) -> None:
+        _check_angle("pitch", self.pitch, -math.pi / 2, math.pi / 2, "-pi/2 and pi/2")
+
+
+def _view(eye: glm.vec3, right: glm.vec3, up: glm.vec3, forward: glm.vec3) -> glm.mat4x4:
+    view = glm.mat4()
+    for row, axis in enumerate((right, up, -forward)):
+        view[0, row], view[1, row], view[2, row], view[3, row] = axis.x, axis.y, axis.z, -glm.dot(axis, eye)
+    return view
+
+
+def _point(position: Iterable[float]) -> glm.vec3:
+    try:
+        x, y, z = map(float, position)
+    except (TypeError, ValueError):
+        raise GraphError(f"position ({user_site()}) must be three numbers, not {position!r}.") from None
+    return glm.vec3(x, y, z)
+
+
+def _check_angle(name: str, angle: float, low: float, high: float, between: str) -> None:
+    slack = 1e-6  # a right angle that went through float32
+    if not low - slack <= angle <= high + slack:
+        raise GraphError(
+            f"{name} ({user_site()}) is in radians, between {between}, and cannot be {angle:g}. "
+            f"For degrees, pass math.radians({angle:g})."
+        )
+
+
+def _check_lens(fov_y: float, near: float, far: float) -> None:
+    _check_angle("fov_y", fov_y, 1e-5, math.pi - 1e-5, "0 and pi")
+    if not 0 < near < far < math.inf:
+        raise GraphError(f"near and far ({user_site()}) need 0 < near < far < inf, but are {near:g} and {far:g}.")
