@@ -14,8 +14,9 @@ from uuid import uuid4
 from rendergraph.app.device import Device
 from rendergraph.app.renderer import Renderer
 from rendergraph.app.workers import Arrays, BatchGraph, Reply, Setup, pipelined, work
-from rendergraph.binding.binder import Binder, Outline
+from rendergraph.binding.binder import Binder
 from rendergraph.core.checks import Size, instance, items, pixel_size, refuse
+from rendergraph.core.outline import Outline
 from rendergraph.core.views import View, as_view
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.values import Bindings, release

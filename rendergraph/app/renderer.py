@@ -160,7 +160,7 @@ class Renderer:
     def plan(self) -> Plan:
         """The plan of the last frame; before any, that of the first."""
         with self._gpu.lock:
-            return (self._engine.last or self._engine.prepare()).plan
+            return Plan((self._engine.last or self._engine.prepare()).schedule)
 
     @property
     def timings(self) -> dict[str, float]:

@@ -3,40 +3,21 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from rendergraph.binding.bound import BoundPass
 from rendergraph.binding.buffers import BufferLayout, buffer_layout
 from rendergraph.binding.names import is_declared
 from rendergraph.binding.passes import bind_pass, recipes_of
-from rendergraph.core.accesses import PassSpec
-from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
+from rendergraph.core.declarations import BufferDeclaration
 from rendergraph.core.errors import BindingError, GraphError, ShaderError, closest, user_site
+from rendergraph.core.outline import Outline, SizedBuffer
 from rendergraph.core.views import View
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import Pass, RenderPass
 from rendergraph.graph.values import Scope, kind_of
 from rendergraph.spirv import Program, Recipe, ShaderResource, build
-
-
-@dataclass(frozen=True)
-class Outline:
-    """All of a graph that a plan depends on, apart from the size and what is switched on."""
-
-    output: str
-    images: tuple[ImageDeclaration, ...]
-    buffers: tuple[tuple[BufferDeclaration, BufferLayout], ...]
-    passes: tuple[PassSpec, ...]
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash((self.images, self.passes))
-
-    def __hash__(self) -> int:
-        return self._hash
 
 
 class Binder:
@@ -48,6 +29,7 @@ class Binder:
         self.passes: dict[str, BoundPass] = {}
         self.layouts: dict[str, BufferLayout] = {}
         self.outline = Outline(graph.output, (), (), ())
+        self._laid_out: dict[BufferDeclaration, BufferLayout] = {}
         self._structures: dict[Pass, object] = {}
         self._warned: set[tuple[str, str]] = set()
 
@@ -91,12 +73,13 @@ class Binder:
             old = self.passes.get(owner.name)
             new = bind_pass(owner, self.programs) if owner in stale or not old else old
             passes[owner.name] = old if old and new == old else new  # the old one keeps its recorded commands
-        users, known = _buffer_users(passes.values()), dict(self.outline.buffers)
-        buffers = tuple((b, self._layout(b, users[name], known.get(b))) for name, b in self.graph._buffers.items())
+        users, known = _buffer_users(passes.values()), self._laid_out
+        laid_out = {b: self._layout(b, users[name], known.get(b)) for name, b in self.graph._buffers.items()}
+        buffers = tuple(SizedBuffer(b.name, layout.nbytes, b.persistent) for b, layout in laid_out.items())
         specs = tuple(bound.spec for bound in passes.values())
         outline = Outline(self.graph.output, tuple(self.graph._images.values()), buffers, specs)
         self.passes, self.outline = passes, self.outline if outline == self.outline else outline
-        self.layouts = {buffer.name: layout for buffer, layout in buffers}
+        self._laid_out, self.layouts = laid_out, {buffer.name: layout for buffer, layout in laid_out.items()}
         for owner in stale:
             self._warn_of_unknown_keys(owner, [passes[owner.name]])
         self._warn_of_unknown_keys(self.graph, passes.values())

@@ -24,12 +24,6 @@ def image_named(view: View, graph: Graph, where: str) -> ImageDeclaration:
     return graph._images[view.name]
 
 
-def channels_written(program: Program, state: PipelineState, location: int) -> str:
-    """Channels that the shader does not output are masked, since Vulkan would leave them undefined."""
-    components = next((output.components for output in program.outputs if output.location == location), 0)
-    return "".join(channel for channel in "rgba"[:components] if channel in state.color_write)
-
-
 def check_targets(owner: TargetPass, where: str) -> None:
     for view in (*owner._colors.values(), *filter(None, [owner._depth])):
         format = image_named(view, owner._graph, where).format
@@ -99,6 +93,6 @@ def _covers(owner: FullscreenPass, batch: Batch, location: int) -> bool:
         and not (program.discards or program.geometry_input or owner.viewport or owner.scissor)
         and not (state.stencil or state.depth_test or state.blend_at(location))
         and (state.cull, state.topology, state.polygon) == ("none", "triangles", "fill")
-        and channels_written(program, state, location).startswith("rgba"[: image.format.channels])
+        and state.channels_written(program.components_at(location)).startswith("rgba"[: image.format.channels])
         and (image.layers == 1 or view.layer is not None)
     )

@@ -100,6 +100,10 @@ class PipelineState:
     def without_depth(self) -> "PipelineState":
         return replace(self, depth_test=None, depth_write=False, depth_bias=None)
 
+    def channels_written(self, components: int) -> str:
+        """Channels that the shader does not output are masked, since Vulkan would leave them undefined."""
+        return "".join(channel for channel in "rgba"[:components] if channel in self.color_write)
+
     def blend_at(self, location: int) -> Blend | None:
         return self.blend[location] if isinstance(self.blend, tuple) else self.blend
 

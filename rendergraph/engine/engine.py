@@ -147,13 +147,13 @@ class Engine:
             for bound in binder.passes.values():
                 for asset, _ in bound.assets:
                     asset._watchers.add(changes)
-        if changes.everything or self._sized_for != (binder.outline, self.request.size):
+        if changes.everything or self._sized_for != (binder.outline, binder.layouts, self.request.size):
             specs = sized_resources(binder.outline, self.request.size)
             contents = {name: self.read(View(name)) for name in self.storage.relaid(binder)}
             if self.storage.follow(binder, specs, contents):
                 self.replays.clear()
             self.value_buffers.resize(specs)
-            self._sized_for = binder.outline, self.request.size
+            self._sized_for = binder.outline, binder.layouts, self.request.size
 
     def _restructure(self) -> None:
         changes, binder = self.changes, self.binder

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 
-from rendergraph.binding.binder import Binder, Outline
+from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import FRAME_KEY, BoundPass, Builtin, Column, Key, Values, scope_at, which_at
+from rendergraph.core.outline import Outline
 from rendergraph.core.views import View
 from rendergraph.engine.storage import Storage
 from rendergraph.graph.changes import Changes

@@ -7,11 +7,11 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from rendergraph.binding.binder import Outline
 from rendergraph.binding.texels import Texels
 from rendergraph.core.accesses import Access, PassSpec, Role
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.outline import Outline, SizedBuffer
 from rendergraph.core.specs import Part, Resource
 from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
@@ -61,7 +61,7 @@ class Rehearsal:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._replay = engine.prepare()
-        self.plan = self._replay.plan
+        self.schedule = self._replay.schedule
         self.request = replace(engine.request, baked=engine.bakes.baked)
         self._slot = engine.slots.next_free()
         engine.value_buffers.write(engine.changes, self._slot)
@@ -80,7 +80,7 @@ class Rehearsal:
 
     def seconds(self) -> dict[str, float]:
         """Each pass's GPU time in the real plan: the median of a few runs."""
-        gpu, planned = self._engine.gpu, self.plan._schedule
+        gpu, planned = self._engine.gpu, self.schedule
         if not Timestamps.valid_bits(gpu):
             return {}
         names = [step.name for step in planned.steps if step.declared]
@@ -94,7 +94,7 @@ class Rehearsal:
         return {name: median(each) for name, each in runs.items()}
 
     def _probes(self) -> Iterator[Probe]:
-        resources, shown = self.plan._schedule.resources, {*self.plan.passes, *self.request.baked}
+        resources, shown = self.schedule.resources, {*self.schedule.passes, *self.request.baked}
         for spec, steps in declared_steps(self._engine.binder.outline, resources):
             written = (use for step in steps for use in step.uses if use.writes and spec.name in shown)
             yield from dict.fromkeys(
@@ -170,8 +170,7 @@ def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
             images.append(ImageDeclaration(probe.copy, source.format, source.clear, source.size_at(probe.mip)))
         else:
             view = View(source.name)
-            buffer, layout = next(pair for pair in outline.buffers if pair[0].name == source.name)
-            buffers.append((replace(buffer, name=probe.copy, data=None, persistent=False), layout))
+            buffers.append(SizedBuffer(probe.copy, source.nbytes, persistent=False))
         accesses = Access(view, Role.COPY_FROM), Access(View(probe.copy), Role.COPY_TO, writes=True)
         copies[probe.after].append(PassSpec(probe.copy, "copy", accesses))
     passes = tuple(each for spec in outline.passes for each in (spec, *copies[spec.name]))

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rendergraph.binding.binder import Outline
 from rendergraph.binding.buffers import packing_for
 from rendergraph.core.checks import Array, describe
 from rendergraph.core.errors import BindingError, GraphError, user_site
+from rendergraph.core.outline import Outline
 from rendergraph.core.views import View
 from rendergraph.engine.results.readback import texels_of
 from rendergraph.engine.storage import Storage, fill_buffer

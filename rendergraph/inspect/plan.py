@@ -20,7 +20,7 @@ class Plan:
     @property
     def passes(self) -> list[str]:
         """The names of the passes that run, in order."""
-        return list(dict.fromkeys(step.name for step in self._schedule.steps if step.declared))
+        return self._schedule.passes
 
     @property
     def culled(self) -> list[str]:
@@ -47,6 +47,12 @@ class Plan:
 
     def _repr_svg_(self) -> str:
         return as_svg(self._schedule)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and other._schedule is self._schedule
+
+    def __hash__(self) -> int:
+        return id(self._schedule)
 
     def __str__(self) -> str:
         return as_text(self._schedule)

@@ -14,6 +14,7 @@ from rendergraph.engine.rehearsal import Rehearsal, Snapshot
 from rendergraph.engine.results.previews import MOST_LAYERS, preview
 from rendergraph.inspect.drawing import COLOURS, GREY, as_svg, escape
 from rendergraph.inspect.memory_chart import in_units, memory_chart
+from rendergraph.inspect.plan import Plan
 from rendergraph.inspect.text import describe_barrier, describe_use
 from rendergraph.planner.model import Barrier, Schedule, Step
 from rendergraph.planner.steps import describe_subresource
@@ -43,7 +44,7 @@ def write_report(engine: Engine, path: Path) -> None:
 
 def _page(engine: Engine, title: str) -> str:
     rehearsal, passes = Rehearsal(engine), engine.binder.passes
-    plan, request, planned = rehearsal.plan, rehearsal.request, rehearsal.plan._schedule
+    plan, request, planned = Plan(rehearsal.schedule), rehearsal.request, rehearsal.schedule
     figures: dict[str, list[Figure]] = defaultdict(list)
     for snapshot in rehearsal.snapshots():
         figures[snapshot.probe.after].append(_figure(snapshot))

@@ -125,3 +125,8 @@ class Schedule:
     @property
     def steps(self) -> list[Step]:
         return [step for wave in self.waves for step in wave.steps]
+
+    @property
+    def passes(self) -> list[str]:
+        """The names of the declared passes that run, in order."""
+        return list(dict.fromkeys(step.name for step in self.steps if step.declared))

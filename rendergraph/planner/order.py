@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rendergraph.binding.binder import Outline
 from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.outline import Outline
 from rendergraph.core.views import Previous, View
 from rendergraph.planner.copies import copy_steps
 from rendergraph.planner.model import Step, Use

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rendergraph.binding.binder import Outline
 from rendergraph.core.accesses import Role
+from rendergraph.core.outline import Outline
 from rendergraph.core.specs import Part, Resource
 from rendergraph.planner.aliasing import lifetimes, place, predecessors
 from rendergraph.planner.barriers import barriers_for

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from rendergraph.binding.binder import Outline
 from rendergraph.core.checks import Size
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import GraphError, suggestion
+from rendergraph.core.outline import Outline
 from rendergraph.core.specs import Resource
 from rendergraph.core.views import Previous, View
 
@@ -31,9 +31,9 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
         shape = (width, height), mips, image.layers, image.samples, image.cube
         life = image.persistent, image.persistent or image.name in retained
         resources[image.name] = Resource(image.name, image.format, 0, *shape, image.clear, *life)
-    for buffer, layout in outline.buffers:
+    for buffer in outline.buffers:
         kept = buffer.persistent or buffer.name in retained
-        resources[buffer.name] = Resource(buffer.name, None, layout.nbytes, persistent=buffer.persistent, retained=kept)
+        resources[buffer.name] = Resource(buffer.name, None, buffer.nbytes, persistent=buffer.persistent, retained=kept)
     return resources
 
 

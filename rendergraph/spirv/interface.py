@@ -127,3 +127,7 @@ class Program:
     discards: bool = field(compare=False, default=False)  # by discard, demotion or a sample mask
     builtin_triangle: bool = field(compare=False, default=False)
     geometry_input: str = field(compare=False, default="")  # "points", "lines", "triangles", "lines_adjacency", ...
+
+    def components_at(self, location: int) -> int:
+        """How many channels the fragment stage outputs there."""
+        return next((output.components for output in self.outputs if output.location == location), 0)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple, get_args
 from weakref import WeakValueDictionary
 
-from rendergraph.binding.targets import channels_written
 from rendergraph.core.state import BlendOp, Compare, Cull, Factor, PipelineState, Stencil, StencilOp, Topology
 from rendergraph.spirv import Program, cache, specialise
 from rendergraph.vk.api import Raw, check, struct, vk
@@ -162,7 +161,7 @@ def _stencil_face(face: Stencil) -> tuple[int, ...]:
 
 
 def _blend(program: Program, state: PipelineState, location: int) -> tuple[int, ...]:
-    mask = sum(1 << "rgba".index(channel) for channel in channels_written(program, state, location))
+    mask = sum(1 << "rgba".index(channel) for channel in state.channels_written(program.components_at(location)))
     blend, factor, op = state.blend_at(location), get_args(Factor).index, get_args(BlendOp).index
     if not (blend and mask):
         return 0, 0, 0, 0, 0, 0, 0, mask

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from rendergraph.core.synchronisation import Layout
-from rendergraph.planner.model import Use
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.commands import Commands, Region, clear_union
@@ -17,8 +16,11 @@ _NVIDIA = 0x10DE
 
 class Attachment(NamedTuple):
     region: Region
-    use: Use
     resolve: Region | None
+    clear: tuple[float, ...] | None
+    loads: bool
+    writes: bool
+    stores: bool  # what it writes is wanted later
 
 
 class Targets(NamedTuple):
@@ -58,16 +60,17 @@ def _may_discard(gpu: Gpu) -> bool:
 def _attachment_info(gpu: Gpu, attachment: Attachment | None, *, writes: bool = True) -> Raw:
     if attachment is None:
         return struct("RenderingAttachmentInfo")
-    (image, part, layout), use, resolve = attachment
-    store = vk.ATTACHMENT_STORE_OP_STORE if use.store or not _may_discard(gpu) else vk.ATTACHMENT_STORE_OP_DONT_CARE
-    load = vk.ATTACHMENT_LOAD_OP_LOAD if use.reads else vk.ATTACHMENT_LOAD_OP_DONT_CARE
+    (image, part, layout), resolve, clear = attachment.region, attachment.resolve, attachment.clear
+    stores = attachment.stores or not _may_discard(gpu)
+    store = vk.ATTACHMENT_STORE_OP_STORE if stores else vk.ATTACHMENT_STORE_OP_DONT_CARE
+    load = vk.ATTACHMENT_LOAD_OP_LOAD if attachment.loads else vk.ATTACHMENT_LOAD_OP_DONT_CARE
     info = struct(
         "RenderingAttachmentInfo",
         imageView=image.view(part),
         imageLayout=layout,
-        loadOp=vk.ATTACHMENT_LOAD_OP_CLEAR if use.clear else load,
-        storeOp=store if use.writes and writes else vk.ATTACHMENT_STORE_OP_NONE,
-        clearValue=clear_union(image, use.clear) if use.clear else {},
+        loadOp=vk.ATTACHMENT_LOAD_OP_CLEAR if clear else load,
+        storeOp=store if attachment.writes and writes else vk.ATTACHMENT_STORE_OP_NONE,
+        clearValue=clear_union(image, clear) if clear else {},
     )
     if resolve:
         averages = image.format.scalar == "float" and not image.format.depth
@@ -82,7 +85,7 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
     for each in (*targets.colors, depth):
         if each and each.resolve:
             lavapipe.check_resolve(gpu, each.region, each.resolve)
-    read_only_depth = bool(depth and depth.use.layout is Layout.DEPTH_READ_STENCIL_WRITE)
+    read_only_depth = bool(depth and depth.region.layout is Layout.DEPTH_READ_STENCIL_WRITE)
     info = struct(
         "RenderingInfo",
         flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT if secondary else 0,

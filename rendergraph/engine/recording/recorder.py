@@ -163,7 +163,14 @@ def _raw_handles(step: Step, context: RecordingContext) -> dict[str | View, RawI
 def _targets(step: Step, context: RecordingContext) -> Targets:
     resolves = {use.location: image_region_of(use, context.physical) for use in step.uses if use.role is Role.RESOLVE}
     at = {
-        use.location: Attachment(image_region_of(use, context.physical), use, resolves.get(use.location))
+        use.location: Attachment(
+            image_region_of(use, context.physical),
+            resolves.get(use.location),
+            use.clear,
+            use.reads,
+            use.writes,
+            use.store,
+        )
         for use in step.uses
         if use.role in TARGETS
     }

@@ -1,9 +1,10 @@
 """A plan with its memory and its recorded frames, and the cache that keeps a few of them."""
 
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import dataclass
 
-from rendergraph.binding.binder import Binder, Outline
+from rendergraph.binding.binder import Binder
 from rendergraph.core.errors import GraphError
 from rendergraph.core.views import View
 from rendergraph.engine.context import DeviceContext
@@ -12,7 +13,6 @@ from rendergraph.engine.recording.recorder import Recorder
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.engine.storage import Physical, Storage
 from rendergraph.engine.values.buffers import ValueBuffers
-from rendergraph.inspect.plan import Plan
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import schedule
 from rendergraph.vk.api import Raw
@@ -48,7 +48,7 @@ def reading_of(source: Region | Buffer, view: View, storage: Storage) -> Reading
 
 class Replay:
     def __init__(self, schedule: Schedule, storage: Storage, read: frozenset[View], output: str, slots: int) -> None:
-        self.plan = Plan(schedule)
+        self.schedule = schedule
         self.physical: dict[str, Physical] = storage.realise(schedule)
         self.recordings: list[Recording | None] = [None] * slots
         ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
@@ -71,17 +71,18 @@ class Replays:
     ) -> None:
         self._context, self._binder, self._storage, self._transforms = context, binder, storage, value_buffers
         self._slots = slots
-        self._known: OrderedDict[tuple[Outline, Request], Replay] = OrderedDict()
+        self._known: OrderedDict[Hashable, Replay] = OrderedDict()
         self.recorder = Recorder()
         self.planned = 0
 
     def get(self, request: Request) -> Replay:
         outline = self._binder.outline
-        if (replay := self._known.pop((outline, request), None)) is None:
+        key = outline, request, tuple(self._binder._laid_out.items())
+        if (replay := self._known.pop(key, None)) is None:
             planned = schedule(outline, request, self._storage.measure)
             replay = Replay(planned, self._storage, request.read, outline.output, self._slots)
             self.planned += 1
-        self._known[outline, request] = replay
+        self._known[key] = replay
         if len(self._known) > _PLANS_KEPT:
             self._known.popitem(last=False)
         return replay
@@ -90,7 +91,7 @@ class Replays:
         self._known.clear()
 
     def record(self, replay: Replay, slot: int) -> Recording:
-        gpu, planned, before = self._context.gpu, replay.plan._schedule, replay.recordings[slot]
+        gpu, planned, before = self._context.gpu, replay.schedule, replay.recordings[slot]
         context = RecordingContext(
             self._context, self._transforms, self._binder.passes, self._binder.layouts, replay.physical
         )
