@@ -1,5 +1,66 @@
-"""The shader stages."""
+"""The shader stages. All that the library knows about a stage is in its row of `STAGES`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from rendergraph.core.synchronisation import PipelineStage
+
 Stage = Literal["vertex", "geometry", "fragment", "compute"]
+
+
+@dataclass(frozen=True)
+class StageInfo:
+    name: Stage
+    _: KW_ONLY
+    pipeline: Literal["graphics", "compute", "ray"]  # the kind of pipeline that it is part of
+    model: int  # SPIR-V's ExecutionModel
+    bit: int  # VkShaderStageFlagBits
+    runs_in: PipelineStage
+    suffixes: tuple[str, ...]  # of its GLSL files
+    entry: str  # its default entry point in HLSL and Slang
+    glslc: str  # what each compiler calls it
+    slang: str
+    # The Vulkan version to compile for. Baked files depend on it, and past 1.1 shaderc 2023 fails on HLSL's buffers.
+    target: str = "1.1"
+    feature: str | None = None  # the short name of what a device needs for it
+    stores: str | None = None  # the Vulkan feature that lets it write to buffers and images
+    topology: str | None = None  # if set, the stage and this topology go only together
+    arrayed_inputs: bool = False  # it sees several vertices, so each input is an array of them
+    arrayed_outputs: bool = False
+    positions: bool = False  # it can be the last stage before the rasteriser
+    point_size: int | None = None  # the SPIR-V capability that it needs to set the size of points
+
+
+_VERTEX_STORES = "vertexPipelineStoresAndAtomics"
+
+# In the order in which they run.
+_ROWS = (
+    StageInfo(
+        "vertex", pipeline="graphics", model=0, bit=0x1, runs_in=PipelineStage.VERTEX,
+        suffixes=(".vert",), entry="vs_main", glslc="vertex", slang="vertex",
+        stores=_VERTEX_STORES, positions=True,
+    ),
+    StageInfo(
+        "geometry", pipeline="graphics", model=3, bit=0x8, runs_in=PipelineStage.GEOMETRY,
+        suffixes=(".geom",), entry="gs_main", glslc="geometry", slang="geometry",
+        feature="geometry", stores=_VERTEX_STORES, arrayed_inputs=True, positions=True, point_size=24,
+    ),
+    StageInfo(
+        "fragment", pipeline="graphics", model=4, bit=0x10, runs_in=PipelineStage.FRAGMENT,
+        suffixes=(".frag",), entry="ps_main", glslc="fragment", slang="fragment",
+        stores="fragmentStoresAndAtomics",
+    ),
+    StageInfo(
+        "compute", pipeline="compute", model=5, bit=0x20, runs_in=PipelineStage.COMPUTE,
+        suffixes=(".comp",), entry="cs_main", glslc="compute", slang="compute",
+    ),
+)  # fmt: skip
+
+STAGES = {row.name: row for row in _ROWS}
+STAGE_OF_MODEL = {row.model: row.name for row in _ROWS}
+STAGE_OF_SUFFIX = {suffix: row.name for row in _ROWS for suffix in row.suffixes}
+
+
+def stages_drawing(topology: str) -> tuple[Stage, ...]:
+    """The stages that a graphics pipeline of this topology can have."""
+    return tuple(row.name for row in _ROWS if row.pipeline == "graphics" and row.topology in (None, topology))

@@ -6,7 +6,6 @@ from typing import Literal, get_args
 from rendergraph.core.checks import finite, instance, refuse, whole
 from rendergraph.core.errors import one_of
 
-# Each list is in the order of Vulkan's enum, so an option's index is its value.
 Compare = Literal["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"]
 StencilOp = Literal["keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap"]
 BlendOp = Literal["add", "subtract", "reverse_subtract", "min", "max"]
@@ -111,7 +110,7 @@ class PipelineState:
 Filter = Literal["nearest", "linear"]
 
 
-Wrap = Literal["repeat", "mirror", "clamp", "border"]  # in the order of Vulkan's enum
+Wrap = Literal["repeat", "mirror", "clamp", "border"]
 
 
 @dataclass(frozen=True)

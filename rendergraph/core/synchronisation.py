@@ -6,6 +6,8 @@ from enum import IntEnum, IntFlag
 class PipelineStage(IntFlag):
     INDIRECT = 0x2
     VERTEX = 0x8
+    TESS_CONTROL = 0x10
+    TESS_EVALUATION = 0x20
     GEOMETRY = 0x40
     FRAGMENT = 0x80
     EARLY_TESTS = 0x100
@@ -14,6 +16,9 @@ class PipelineStage(IntFlag):
     COMPUTE = 0x800
     TRANSFER = 0x1000
     ALL_COMMANDS = 0x10000
+    TASK = 0x80000
+    MESH = 0x100000
+    RAY_TRACING = 0x200000
     INDEX_INPUT = 1 << 36
     VERTEX_INPUT = 1 << 37
 

@@ -6,6 +6,7 @@ from typing import get_args
 
 from rendergraph.core.checks import finite, flag, instance, items, refuse
 from rendergraph.core.errors import one_of
+from rendergraph.core.stages import stages_drawing
 from rendergraph.core.state import (
     BLENDS,
     Blend,
@@ -70,7 +71,13 @@ class Pipeline:
             one_of(topology, get_args(Topology), "Pipeline: topology"),
             one_of(polygon, get_args(Polygon), "Pipeline: polygon"),
         )
-        recipe = Recipe(source_of(shader), source_of(vertex), source_of(geometry), source_of(fragment))
+        recipe = Recipe(
+            shared=source_of(shader),
+            open_to=stages_drawing(topology),
+            vertex=source_of(vertex),
+            geometry=source_of(geometry),
+            fragment=source_of(fragment),
+        )
         self.__dict__.update(_recipe=recipe, _state=state)
 
 

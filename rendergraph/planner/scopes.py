@@ -1,6 +1,7 @@
 """The stages in which a use touches memory, and how."""
 
 from rendergraph.core.accesses import Role
+from rendergraph.core.stages import STAGES
 from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
 from rendergraph.planner.model import Step, Use
 
@@ -12,7 +13,7 @@ WRITES = int(
     | MemoryAccess.ANY_WRITE
 )
 
-_SHADERS = {stage: int(PipelineStage[stage.upper()]) for stage in ("vertex", "geometry", "fragment", "compute")}
+_SHADERS = {stage: int(info.runs_in) for stage, info in STAGES.items()}
 _SCOPES = {  # stages beside the shaders', the access of a read, the access of a write
     role: tuple(map(int, scope))
     for role, scope in {

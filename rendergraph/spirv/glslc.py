@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import process
 from rendergraph.spirv.module import Module
 from rendergraph.spirv.resources import COUNTERS, UNBOUNDED
 from rendergraph.spirv.units import Job
 
 _FLAGS = {
-    # With a later target, shaderc 2023 fails on structured buffers.
-    "hlsl": ("-x", "hlsl", "--target-env=vulkan1.1", "-fauto-bind-uniforms", "-fhlsl-functionality1"),
-    "glsl": ("-x", "glsl", "--target-env=vulkan1.1", "-fauto-bind-uniforms", "-fauto-map-locations"),
+    "hlsl": ("-x", "hlsl", "-fauto-bind-uniforms", "-fhlsl-functionality1"),
+    "glsl": ("-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"),
 }
 _ERROR = re.compile(r"^(\d+)\.(?:src|inc):(\d+): error: (.*)", re.MULTILINE)
 _UNBOUNDED = re.compile(r"\b(?:(?:RW)?Texture|Sampler)\w*\s*(?:<[^<>;]*>\s*|\s)(\w+)\s*\[\s*\]\s*[:;]")
@@ -65,7 +64,8 @@ class Glslc:
 
     def _run(self, job: Job, folder: Path, stage: Stage, *flags: str) -> str:
         defines = [f"-D{name}={value}" for name, value in job.source.defines]
-        command = [self.program, *_FLAGS[job.source.language], f"-fshader-stage={stage}", *defines, *flags, "0.src"]
+        target = f"--target-env=vulkan{STAGES[stage].target}", f"-fshader-stage={STAGES[stage].glslc}"
+        command = [self.program, *_FLAGS[job.source.language], *target, *defines, *flags, "0.src"]
         done = process.run(command, folder, job.bundle.label)
         if done.returncode == 0 and "Entry point not found" not in done.stderr:  # which is only a warning
             return done.stdout

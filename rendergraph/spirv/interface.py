@@ -1,10 +1,11 @@
 """What goes into the shader compiler, and what the rest of the library learns from it. Plain data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGES, Stage, stages_drawing
 
 Language = Literal["glsl", "hlsl", "slang", "spirv"]
 Scalar = Literal["float", "int", "uint"]
@@ -24,16 +25,27 @@ class Source:
     folder: Path | None = None  # where the includes of a text are looked up
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Recipe:
-    """The sources of one pipeline."""
+    """The sources of one pipeline. `Recipe(vertex=a)` is short for `Recipe(stages=[("vertex", a)])`."""
 
-    shared: Source | None = None  # fills each graphics stage that it has an entry for; GLSL's stage is its suffix
-    vertex: Source | None = None
-    geometry: Source | None = None
-    fragment: Source | None = None
-    compute: Source | None = None
-    fullscreen: bool = False  # without a vertex stage, use the built-in triangle
+    stages: tuple[tuple[Stage, Source], ...]  # a stage may come more than once, as a ray pipeline's misses do
+    shared: Source | None  # fills each stage of `open_to` that it has an entry for; GLSL's stage is its suffix
+    open_to: tuple[Stage, ...]
+    fullscreen: bool  # without a vertex stage, use the built-in triangle
+
+    def __init__(
+        self,
+        *,
+        stages: Iterable[tuple[Stage, Source]] = (),
+        shared: Source | None = None,
+        open_to: tuple[Stage, ...] = stages_drawing("triangles"),
+        fullscreen: bool = False,
+        **by_stage: Source | None,
+    ) -> None:
+        named = [(stage, source) for stage in STAGES if (source := by_stage.pop(stage, None))]
+        assert not by_stage, by_stage
+        self.__dict__.update(stages=(*stages, *named), shared=shared, open_to=open_to, fullscreen=fullscreen)
 
 
 @dataclass(frozen=True)

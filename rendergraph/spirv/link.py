@@ -78,7 +78,7 @@ def specialise(program: Program, image_formats: Mapping[int, int], points: bool)
         modules = [Module(code.spirv, code.stage, code.entry) for code in program.stages]
         for module in modules:
             set_formats(module, image_formats)
-        before_raster = [module for module in modules if module.stage in ("vertex", "geometry")]
+        before_raster = [module for module in modules if module.info.positions]
         if points and before_raster:
             default_size(before_raster[-1])
         return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)

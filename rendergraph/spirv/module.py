@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rendergraph.core.errors import ShaderError, quoted
-from rendergraph.core.stages import Stage
-from rendergraph.spirv.spec import MAGIC, STAGES, Op, SourceLanguage, StorageClass
+from rendergraph.core.stages import STAGE_OF_MODEL, STAGES, Stage
+from rendergraph.spirv.spec import MAGIC, Op, SourceLanguage, StorageClass
 
 MAX_ID = 4_194_303  # the specification's own limit
 
@@ -96,12 +96,12 @@ def _instructions(data: bytes) -> Iterator[Instruction]:
 
 def entry_points(data: bytes) -> list[tuple[Stage, str]]:
     entries = [i.args for i in _instructions(data) if i.op == Op.ENTRY_POINT]
-    return [(STAGES[args[0]], text(args[2:])) for args in entries if args[0] in STAGES]
+    return [(STAGE_OF_MODEL[args[0]], text(args[2:])) for args in entries if args[0] in STAGE_OF_MODEL]
 
 
 class Module:
     def __init__(self, data: bytes, stage: Stage, entry: str) -> None:
-        self.stage, self.entry = stage, entry
+        self.stage, self.info, self.entry = stage, STAGES[stage], entry
         self.preamble: list[Instruction] = []
         self.modes: list[Instruction] = []
         self.sources: list[Instruction] = []
@@ -113,7 +113,7 @@ class Module:
         stream = _instructions(data)
         for i in stream:
             if i.op == Op.ENTRY_POINT:
-                entries[STAGES.get(i.args[0]), text(i.args[2:])] = i.args
+                entries[STAGE_OF_MODEL.get(i.args[0]), text(i.args[2:])] = i.args
             elif i.op == Op.FUNCTION:
                 self.functions[i.args[1]] = _function(i, stream)
             else:

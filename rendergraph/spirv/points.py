@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.patches import ONE, find_output, writes_output
-from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
+from rendergraph.spirv.spec import BuiltIn, Decoration, Op, StorageClass
 from rendergraph.spirv.varyings import Port, slots_of
 
 
@@ -63,8 +63,9 @@ def _set_size(module: Module, store: Callable[[int], list[Instruction]]) -> None
         return [Instruction(Op.ACCESS_CHAIN, [pointer, size, variable, index]), *store(size)]
 
     finish, bodies = Op.RETURN, [module.functions[module.main]]
+    if module.info.point_size:
+        module.require(module.info.point_size)
     if module.stage == "geometry":
-        module.require(Capability.GEOMETRY_POINT_SIZE)
         finish, bodies = Op.EMIT_VERTEX, list(module.functions.values())
     for body in bodies:
         body[:] = [new for i in body for new in ([*code(), i] if i.op == finish else [i])]

@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
-from typing import get_args
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.errors import ShaderError, quoted
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import baked, process
 from rendergraph.spirv.compilers import cached, compile_cached, demanded
 from rendergraph.spirv.declarations import Declarations
@@ -16,10 +15,9 @@ from rendergraph.spirv.interface import Code, Program, Recipe, Source
 from rendergraph.spirv.link import CompiledStage, link
 from rendergraph.spirv.module import entry_points, reading
 from rendergraph.spirv.sources import Bundle, gather, glsl_stage, label_of, read_bytes
-from rendergraph.spirv.units import DEFAULT_ENTRIES, Entry, Job, Unit
+from rendergraph.spirv.units import Entry, Job, Unit
 
 TRIANGLE = Source(ROOT / "shaders" / "builtin" / "triangle.vert", None, "glsl")
-_GRAPHICS: tuple[Stage, ...] = ("vertex", "geometry", "fragment")
 
 _preloaded: dict[object, Mapping[Recipe, Program]] = {}
 
@@ -47,15 +45,15 @@ def build(recipes: Sequence[Recipe]) -> list[Program]:
 
 
 def jobs_of(recipe: Recipe) -> list[Job]:
-    own: dict[Stage, Source] = {stage: source for stage in get_args(Stage) if (source := getattr(recipe, stage))}
-    jobs = [_job(source, (_entry(source, stage),)) for stage, source in own.items()]
-    if recipe.shared and (entries := _shared_entries(recipe.shared, [s for s in _GRAPHICS if s not in own])):
+    jobs = [_job(source, (_entry(source, stage),)) for stage, source in recipe.stages]
+    vacant = [stage for stage in recipe.open_to if stage not in dict(recipe.stages)]
+    if recipe.shared and (entries := _shared_entries(recipe.shared, vacant)):
         jobs.append(_job(recipe.shared, entries))
     return jobs
 
 
 def _entry(source: Source, stage: Stage) -> Entry:
-    default = {"glsl": "main", "spirv": None}.get(source.language, DEFAULT_ENTRIES[stage])
+    default = {"glsl": "main", "spirv": None}.get(source.language, STAGES[stage].entry)
     return Entry(stage, source.entry or default)
 
 
@@ -68,7 +66,7 @@ def _shared_entries(source: Source, stages: list[Stage]) -> tuple[Entry, ...]:
     return tuple(
         Entry(stage, source.entry)
         if stage == "fragment" and source.entry
-        else Entry(stage, None if source.language == "spirv" else DEFAULT_ENTRIES[stage], required=False)
+        else Entry(stage, None if source.language == "spirv" else STAGES[stage].entry, required=False)
         for stage in stages
     )
 
@@ -109,7 +107,7 @@ def _precompiled(job: Job, spirv: bytes) -> Unit:
     codes = []
     for stage, name, required in job.entries:
         names = [found for kind, found in available if kind == stage]
-        name = name or (names[0] if len(names) == 1 else DEFAULT_ENTRIES[stage])
+        name = name or (names[0] if len(names) == 1 else STAGES[stage].entry)
         if name in names:
             codes.append(Code(stage, name, spirv))
         elif required or names:
@@ -125,8 +123,9 @@ def _precompiled(job: Job, spirv: bytes) -> Unit:
 def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
     label = " + ".join(dict.fromkeys(job.bundle.label for job, _ in units))
     files = frozenset(path for job, _ in units for path in job.bundle.paths if path)
-    parts = {code.stage: CompiledStage(code, unit.declarations) for _, unit in units for code in unit.codes}
-    triangle = "vertex" not in parts and "compute" not in parts
+    parts = [CompiledStage(code, unit.declarations) for _, unit in units for code in unit.codes]
+    present = {part.code.stage for part in parts}
+    triangle = "vertex" not in present and all(STAGES[stage].pipeline == "graphics" for stage in present)
     if triangle:
         if not recipe.fullscreen:
             raise ShaderError(
@@ -134,10 +133,9 @@ def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
                 "or use it in graph.fullscreen_pass()."
             )
         (unit,) = _units([_job(TRIANGLE, (_entry(TRIANGLE, "vertex"),))])
-        parts["vertex"] = CompiledStage(unit.codes[0], unit.declarations)
-    return _link(
-        tuple(parts[stage] for stage in DEFAULT_ENTRIES if stage in parts), label, files, builtin_triangle=triangle
-    )
+        parts.append(CompiledStage(unit.codes[0], unit.declarations))
+    ordered = tuple(part for stage in STAGES for part in parts if part.code.stage == stage)
+    return _link(ordered, label, files, builtin_triangle=triangle)
 
 
 _link = lru_cache(maxsize=256)(link)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rendergraph.core.errors import ShaderError
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import process
 from rendergraph.spirv.module import WHOLE, Instruction, Module, reading, words
 from rendergraph.spirv.resources import bool_note
@@ -18,9 +18,10 @@ from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageC
 from rendergraph.spirv.units import Job
 
 _FLAGS = (
-    *("-target", "spirv", "-profile", "spirv_1_3", "-whole-program", "-fvk-use-entrypoint-name"),
+    *("-target", "spirv", "-whole-program", "-fvk-use-entrypoint-name"),
     *("-fvk-use-dx-layout", "-matrix-layout-row-major"),
 )
+_PROFILES = {"1.1": "spirv_1_3", "1.2": "spirv_1_5", "1.3": "spirv_1_6"}  # by the version of Vulkan
 _ERROR = re.compile(
     r"^E\d+\t(?:\w+ )?error\t([^\t]*)\t(\d+)\t(?:\d+\t){3}(.*)(?:\nE\d+\tspan\t.*\t(.*))?", re.MULTILINE
 )
@@ -49,8 +50,10 @@ class Slang:
         return self._run(job, folder, "", "-E", *modules)
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
-        output = f"{stage}.{entry}"
-        self._run(job, folder, output, *_FLAGS, "-entry", entry, "-stage", stage)
+        output, info = f"{stage}.{entry}", STAGES[stage]
+        self._run(
+            job, folder, output, *_FLAGS, "-profile", _PROFILES[info.target], "-entry", entry, "-stage", info.slang
+        )
         reflection = json.loads((folder / f"{output}.json").read_bytes(), strict=False)
         with reading(job.bundle.label):
             module = Module((folder / f"{output}.spv").read_bytes(), stage, entry)

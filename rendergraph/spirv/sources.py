@@ -10,16 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGE_OF_SUFFIX, Stage
 from rendergraph.spirv.interface import Language, Source
 
 MAX_BYTES = 8 << 20
 MAX_INCLUDE_DEPTH = 64
 MAX_FILES = 1024
 
-_GLSL_STAGES: dict[str, Stage] = {".vert": "vertex", ".geom": "geometry", ".frag": "fragment", ".comp": "compute"}
 LANGUAGES: dict[str, Language] = {
-    **dict.fromkeys((*_GLSL_STAGES, ".glsl"), "glsl"),
+    **dict.fromkeys((*STAGE_OF_SUFFIX, ".glsl"), "glsl"),
     **dict.fromkeys((".hlsl", ".fx"), "hlsl"),
     ".slang": "slang",
     ".spv": "spirv",
@@ -59,7 +58,9 @@ def language_of(path: Path) -> Language:
 
 def glsl_stage(path: Path) -> Stage | None:
     """The stage that "blur.frag" or "blur.frag.glsl" stands for."""
-    return next((_GLSL_STAGES[s] for s in map(str.lower, reversed(path.suffixes[-2:])) if s in _GLSL_STAGES), None)
+    return next(
+        (STAGE_OF_SUFFIX[s] for s in map(str.lower, reversed(path.suffixes[-2:])) if s in STAGE_OF_SUFFIX), None
+    )
 
 
 def label_of(source: Source) -> str:

@@ -1,9 +1,6 @@
 """The numbers from the SPIR-V specification that this package needs."""
 
-from rendergraph.core.stages import Stage
-
 MAGIC = 0x07230203
-STAGES: dict[int, Stage] = {0: "vertex", 3: "geometry", 4: "fragment", 5: "compute"}
 
 
 class Op:
@@ -82,7 +79,8 @@ class Op:
     ATOMIC_UPDATES = frozenset({*range(229, 243), 5614, 5615, 6035})
     DEPTH_COMPARISONS = frozenset({89, 90, 93, 94, 97, 307, 308, 311, 312, 315})
     DISCARDS = frozenset({252, 4416, 5380})
-    TERMINATORS = frozenset({*range(249, 256), 4416})
+    # Branches, kill, returns and unreachable; TerminateInvocation, IgnoreIntersection, TerminateRay, EmitMeshTasks.
+    TERMINATORS = frozenset({*range(249, 256), 4416, 4448, 4449, 5294})
 
 
 class Decoration:
@@ -132,7 +130,6 @@ class BuiltIn:
 
 
 class Capability:
-    GEOMETRY_POINT_SIZE = 24
     STORAGE_IMAGE_EXTENDED_FORMATS = 49
     STORAGE_IMAGE_READ_WITHOUT_FORMAT = 55
     STORAGE_IMAGE_WRITE_WITHOUT_FORMAT = 56

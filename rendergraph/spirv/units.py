@@ -17,12 +17,6 @@ from rendergraph.spirv.sources import Bundle
 # The zero byte makes git leave their line ends alone.
 FORMAT = b"rendergraph spirv\0v1\n"
 _NAME_SETS = ("names", "located", "functions", "untyped")
-DEFAULT_ENTRIES: dict[Stage, str] = {
-    "vertex": "vs_main",
-    "geometry": "gs_main",
-    "fragment": "ps_main",
-    "compute": "cs_main",
-}
 
 
 class Entry(NamedTuple):

@@ -32,9 +32,10 @@ class Port:
 
 def ports(module: Module, storage: int, declarations: Declarations) -> list[Port]:
     found = []
+    arrayed = module.info.arrayed_inputs if storage == StorageClass.INPUT else module.info.arrayed_outputs
     for variable in module.variables(storage):
         type_ = module.pointee(variable)
-        if module.stage == "geometry" and storage == StorageClass.INPUT and type_.op == Op.TYPE_ARRAY:
+        if arrayed and type_.op == Op.TYPE_ARRAY:
             type_ = module.element(type_)
         decorations = module.decorations[variable] + module.decorations[type_.result]
         if any(split_decoration(i)[1] == Decoration.BUILT_IN for i in decorations):

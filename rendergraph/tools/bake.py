@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
+from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Source, baked, language_of
 from rendergraph.spirv.declarations import functions_in
 from rendergraph.spirv.sources import LANGUAGES, folder_of, gather, glsl_stage, label_of
-from rendergraph.spirv.units import DEFAULT_ENTRIES, Entry, Job
+from rendergraph.spirv.units import Entry, Job
 
 _Wanted = defaultdict[Source, set[Entry]]
 
@@ -107,7 +108,7 @@ def _add_default_entries(paths: list[Path], wanted: _Wanted) -> None:
 def _default_entries(source: Source, file: Path) -> list[Entry]:
     if source.language == "spirv":
         return []
-    candidates = DEFAULT_ENTRIES
+    candidates = {stage: info.entry for stage, info in STAGES.items()}
     if source.language == "glsl":
         candidates = {stage: "main"} if (stage := glsl_stage(file)) else {}
     functions = _functions(source)

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from rendergraph.core.errors import DeviceError
+from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Program
 from rendergraph.vk import lavapipe
 from rendergraph.vk.adapters import CAPABILITIES
@@ -13,7 +14,6 @@ from rendergraph.vk.gpu import Gpu, Handle
 # For each binding: one (buffer, offset, range), or a (sampler, view, layout) for each element.
 Contents = tuple[tuple[tuple[Any, ...], ...], ...]
 
-STAGE_BITS = {"vertex": 0x1, "geometry": 0x8, "fragment": 0x10, "compute": 0x20}
 _TYPES = {"sampler": 0, "combined": 1, "texture": 2, "image": 3, "uniform": 6, "storage": 7}
 _DYNAMIC_UNIFORM = 8
 _LIMITS = {
@@ -36,7 +36,7 @@ class ProgramLayout:
         self.counts: Counter[int] = Counter()
         bindings = []
         for resource, kind in zip(program.resources, self.types, strict=True):
-            bindings.append((resource.binding, kind, resource.count, sum(map(STAGE_BITS.__getitem__, resource.stages))))
+            bindings.append((resource.binding, kind, resource.count, sum(STAGES[s].bit for s in resource.stages)))
             self.counts[kind] += resource.count
         self.sets = gpu.create("DescriptorSetLayout", program.label, bindingCount=len(bindings), pBindings=bindings)
         self._handle = gpu.create("PipelineLayout", program.label, setLayoutCount=1, pSetLayouts=[self.sets.raw])
@@ -54,8 +54,8 @@ def _check_program(gpu: Gpu, program: Program, where: str) -> None:
         for name, kinds in _LIMITS.items():
             count = sum(each.count for each in resources if each.kind in kinds)
             gpu.within(count, getattr(gpu.limits, "maxPerStageDescriptor" + name), f"{where}: the number of {name}")
-        if stage != "compute" and any(each.writes for each in resources):
-            gpu.require("fragmentStoresAndAtomics" if stage == "fragment" else "vertexPipelineStoresAndAtomics", where)
+        if (stores := STAGES[stage].stores) and any(each.writes for each in resources):
+            gpu.require(stores, where)
     x, y, z = program.group_size
     gpu.within(x * y * z, gpu.limits.maxComputeWorkGroupInvocations, f"{where}: the number of threads in a group")
     for side, limit in zip(program.group_size, gpu.limits.maxComputeWorkGroupSize, strict=True):

@@ -1,13 +1,13 @@
 """Images, their views, and samplers."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.formats import Format
 from rendergraph.core.specs import Part, Resource
-from rendergraph.core.state import Compare, Sampler, Wrap
+from rendergraph.core.state import Sampler
+from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.memory import Allocation, Allocator
@@ -140,21 +140,21 @@ class Image:
 
 
 def make_sampler(gpu: Gpu, sampler: Sampler, integer: bool) -> Handle:
-    linear, wrap = sampler.filter == "linear", get_args(Wrap).index(sampler.wrap)
+    filter, wrap = enums.texel_filter(sampler.filter), enums.address_mode(sampler.wrap)
     anisotropy = min(sampler.anisotropy, gpu.limits.maxSamplerAnisotropy)
     return gpu.create(
         "Sampler",
         str(sampler),
-        magFilter=linear,
-        minFilter=linear,
-        mipmapMode=linear,
+        magFilter=filter,
+        minFilter=filter,
+        mipmapMode=enums.mipmap_mode(sampler.filter),
         addressModeU=wrap,
         addressModeV=wrap,
         addressModeW=wrap,
         anisotropyEnable=anisotropy > 1 and "samplerAnisotropy" in gpu.adapter.features,
         maxAnisotropy=anisotropy,
         compareEnable=sampler.compare is not None,
-        compareOp=get_args(Compare).index(sampler.compare or "never"),
+        compareOp=enums.compare_op(sampler.compare or "never"),
         maxLod=1000,
         borderColor=vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE if sampler.compare else int(integer),
     )

@@ -1,12 +1,14 @@
 """Graphics and compute pipelines, kept in memory by what they are made of, and on disk by the driver's cache."""
 
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from rendergraph.core.state import BlendOp, Compare, Cull, Factor, PipelineState, Stencil, StencilOp, Topology
+from rendergraph.core.stages import STAGES
+from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.spirv import Program, cache, specialise
+from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, check, struct, vk
-from rendergraph.vk.descriptors import STAGE_BITS, ProgramLayout
+from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
 
 _LARGEST_CACHE = 64 << 20  # a driver's cache only grows; past this it starts afresh
@@ -86,7 +88,7 @@ class Pipelines:
             for c in codes
         ]
         stages = [
-            struct("PipelineShaderStageCreateInfo", stage=STAGE_BITS[code.stage], module=module.raw, pName=code.entry)
+            struct("PipelineShaderStageCreateInfo", stage=STAGES[code.stage].bit, module=module.raw, pName=code.entry)
             for code, module in zip(codes, modules, strict=True)
         ]
         if key.state is None:
@@ -128,13 +130,13 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
             vertexAttributeDescriptionCount=len(inputs),
             pVertexAttributeDescriptions=[(each.location, at, each.format, 0) for at, each in enumerate(inputs)],
         ),
-        "pInputAssemblyState": _state("InputAssembly", topology=get_args(Topology).index(state.topology)),
+        "pInputAssemblyState": _state("InputAssembly", topology=enums.topology(state.topology)),
         "pViewportState": _state("Viewport", viewportCount=1, scissorCount=1),
         "pRasterizationState": _state(
             "Rasterization",
-            polygonMode=state.polygon == "line",
-            cullMode=get_args(Cull).index(state.cull),
-            frontFace=state.front == "cw",
+            polygonMode=enums.polygon_mode(state.polygon),
+            cullMode=enums.cull_mode(state.cull),
+            frontFace=enums.front_face(state.front),
             depthBiasEnable=state.depth_bias is not None,
             depthBiasConstantFactor=constant,
             depthBiasSlopeFactor=slope,
@@ -145,7 +147,7 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
             "DepthStencil",
             depthTestEnable=state.depth_test is not None,
             depthWriteEnable=state.depth_write,
-            depthCompareOp=get_args(Compare).index(state.depth_test or "always"),
+            depthCompareOp=enums.compare_op(state.depth_test or "always"),
             stencilTestEnable=state.stencil is not None,
             front=_stencil_face(stencil),
             back=_stencil_face(stencil.back or stencil),
@@ -156,13 +158,13 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
 
 
 def _stencil_face(face: Stencil) -> tuple[int, ...]:
-    operations = [get_args(StencilOp).index(each) for each in (face.on_fail, face.on_pass, face.on_depth_fail)]
-    return *operations, get_args(Compare).index(face.test), face.read_mask, face.write_mask * any(operations), 0
+    operations = [enums.stencil_op(each) for each in (face.on_fail, face.on_pass, face.on_depth_fail)]
+    return *operations, enums.compare_op(face.test), face.read_mask, face.write_mask * any(operations), 0
 
 
 def _blend(program: Program, state: PipelineState, location: int) -> tuple[int, ...]:
     mask = sum(1 << "rgba".index(channel) for channel in state.channels_written(program.components_at(location)))
-    blend, factor, op = state.blend_at(location), get_args(Factor).index, get_args(BlendOp).index
+    blend, factor, op = state.blend_at(location), enums.blend_factor, enums.blend_op
     if not (blend and mask):
         return 0, 0, 0, 0, 0, 0, 0, mask
     alpha = factor(blend.src_alpha or blend.src), factor(blend.dst_alpha or blend.dst), op(blend.op_alpha or blend.op)
