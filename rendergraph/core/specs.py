@@ -1,10 +1,13 @@
-"""Images and buffers at known sizes."""
+"""Each kind of resource at a known size: all that the planner knows of one."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, NamedTuple
 
 from rendergraph.core.checks import Size
 from rendergraph.core.formats import Format
+
+Extent = tuple[int, int, int]
 
 
 class Part(NamedTuple):
@@ -17,27 +20,28 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Resource:
-    """An image at a known size, or a buffer. A set of its subresources is a mask: bit `mip * layers + layer`."""
+class ResourceSpec(ABC):
+    """A grid of subresources, which is one cell for all but images. A set is a mask: bit `mip * layers + layer`."""
+
+    kind: ClassVar[str]  # as messages call it
+    has_layout: ClassVar[bool] = False
 
     name: str
-    format: Format | None = None  # None for a buffer
-    nbytes: int = 0  # of a buffer
-    size: Size = (1, 1)
+    _: KW_ONLY
     mips: int = 1
     layers: int = 1
     samples: int = 1
-    cube: bool = False
     clear: tuple[float, ...] = (0,)
     persistent: bool = False  # a frame starts with the content that the last one left
     retained: bool = False  # has memory of its own, outside any plan, and is in GENERAL layout between frames
 
+    @abstractmethod
+    def part_bytes(self, part: Part) -> int:
+        """The bytes of one mip of some layers, with tight rows."""
+
     @property
     def whole(self) -> int:
         return (1 << self.mips * self.layers) - 1
-
-    def size_at(self, mip: int) -> Size:
-        return max(1, self.size[0] >> mip), max(1, self.size[1] >> mip)
 
     def mask(self, part: Part) -> int:
         row = ((1 << part.layers) - 1) << part.layer
@@ -62,3 +66,40 @@ class Resource:
                 else:
                     above.append(Part(mip, 1, layer, layers))
         return sorted(part for parts in runs.values() for part in parts)
+
+
+@dataclass(frozen=True)
+class ImageSpec(ResourceSpec):
+    kind = "image"
+    has_layout = True
+
+    format: Format
+    extent: Extent
+    _: KW_ONLY
+    cube: bool = False
+    volume: bool = False  # the extent's third part counts slices, which shrink with each mip as layers do not
+
+    @property
+    def size(self) -> Size:
+        return self.extent[:2]
+
+    def extent_at(self, mip: int) -> Extent:
+        width, height, depth = self.extent
+        return max(1, width >> mip), max(1, height >> mip), max(1, depth >> mip)
+
+    def size_at(self, mip: int) -> Size:
+        return self.extent_at(mip)[:2]
+
+    def part_bytes(self, part: Part) -> int:
+        width, height, depth = self.extent_at(part.mip)
+        return width * height * depth * part.layers * self.format.texel_bytes
+
+
+@dataclass(frozen=True)
+class BufferSpec(ResourceSpec):
+    kind = "buffer"
+
+    nbytes: int
+
+    def part_bytes(self, part: Part) -> int:
+        return self.nbytes

@@ -14,7 +14,7 @@ from rendergraph.binding.images import texture_format
 from rendergraph.core.accesses import Role
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import DeviceError
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ImageSpec
 from rendergraph.core.state import Sampler
 from rendergraph.core.synchronisation import Layout
 from rendergraph.graph.changes import Asset
@@ -95,16 +95,19 @@ class Assets:
 
     def _texture_image(self, texture: Texture, scalar: str, name: str) -> Image:
         (count, height, width, _), volume = texture._pixels.shape, texture._kind == "3d"
-        spec = Resource(
+        format = texture_format(texture, scalar)
+        assert format
+        spec = ImageSpec(
             texture._files[0].name if texture._files else name,
-            texture_format(texture, scalar),
-            size=(width, height),
+            format,
+            (width, height, count if volume else 1),
+            volume=volume,
             mips=max(width, height).bit_length() if texture._mips and scalar == "float" else 1,
             layers=1 if volume else count,
             cube=texture._kind == "cube",
         )
         usage = usage_for(frozenset((Role.SAMPLED, Role.COPY_FROM, Role.COPY_TO)), spec)
-        image = Image(self._allocator.gpu, spec, usage, depth=count if volume else None)
+        image = Image(self._allocator.gpu, spec, usage)
         if spec.mips > 1 and not (image.stored.can("BLIT_SRC") and image.stored.can("BLIT_DST")):
             raise DeviceError(f"The device cannot make mips for {image.name}. Give the Texture mips=False.")
         return image.allocate(self._allocator)

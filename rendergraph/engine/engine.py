@@ -189,7 +189,7 @@ class Engine:
                 raise GraphError(f"{where}: no frame has written the output at this size. {fix}")
         if not spec.retained or spec.samples > 1 or isinstance(view, Previous):
             raise GraphError(f"{where}: it is gone once its frame ends. Ask for it with render(read=[{view}]).")
-        target = self.storage.own(spec.name)
+        target = self.storage.own(spec.name).held
         reading = reading_of(Region(target, part) if isinstance(target, Image) else target, view, self.storage)
         copy = Result(self.landings, reading, self.exports)
         barrier = self.context.full_barrier.raw

@@ -68,7 +68,11 @@ class Bakes:
             [asset._version for bound in passes for asset, _ in bound.assets],
             {each: (storage.specs.get(each), storage.resets[each]) for each in bake.resources},
             {each: storage.versions[each] for each in bake.inputs},
-            [storage.specs[bound.extent.name].size for bound in passes if isinstance(bound.extent, View)],
+            [
+                getattr(storage.specs[bound.extent.name], "size", None)
+                for bound in passes
+                if isinstance(bound.extent, View)
+            ],
             [_snapshot(*key) for key in self._keys[name]],
         )
 

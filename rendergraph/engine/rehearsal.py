@@ -12,22 +12,18 @@ from rendergraph.core.accesses import Access, PassSpec, Role
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.outline import Outline, SizedBuffer
-from rendergraph.core.specs import Part, Resource
-from rendergraph.core.synchronisation import Layout
+from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.recording.calls import RecordingContext, region_of
 from rendergraph.engine.recording.recorder import Recorder
+from rendergraph.engine.resources import DeviceResource, create_resource
 from rendergraph.engine.results.previews import MOST_LAYERS
 from rendergraph.engine.results.readback import ReadbackPool, Reading, Result, buffer_reading, image_reading
-from rendergraph.engine.storage import Physical
-from rendergraph.planner.copies import part_bytes
 from rendergraph.planner.model import Schedule
 from rendergraph.planner.order import declared_steps
 from rendergraph.planner.pipeline import schedule
-from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import EVERYTHING, Commands, Region
-from rendergraph.vk.images import Image
 from rendergraph.vk.timestamps import Timestamps
 
 _BUDGET = 256 << 20  # bytes of copies in one run; a longer chain is run several times
@@ -38,7 +34,7 @@ class Probe(NamedTuple):
     """One mip of one layer, or a buffer, that a pass writes."""
 
     after: str
-    resource: Resource
+    resource: ResourceSpec
     mip: int
     layer: int
 
@@ -48,7 +44,7 @@ class Probe(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return part_bytes(self.resource, Part(self.mip, 1, self.layer, 1))
+        return self.resource.part_bytes(Part(self.mip, 1, self.layer, 1))
 
 
 class Snapshot(NamedTuple):
@@ -130,7 +126,7 @@ class Rehearsal:
     def _run(
         self,
         planned: Schedule,
-        physical: Mapping[str, Physical],
+        physical: Mapping[str, DeviceResource],
         results: Sequence[Result] = (),
         stamps: Timestamps | None = None,
     ) -> None:
@@ -145,18 +141,17 @@ class Rehearsal:
         commands = Commands(engine.gpu, "undo a rehearsal")
         commands.barrier(EVERYTHING)
         for kept, spare in spares.items():
-            _copy_all(spare, kept, commands)
+            spare.copy_to(kept, commands)
         commands.barrier(EVERYTHING)
         undo = commands.end()
-        saves = [partial(_set_aside, kept, spare) for kept, spare in spares.items()]
+        saves = [job for kept, spare in spares.items() for job in (spare.start, partial(kept.copy_to, spare))]
         buffers = [context.full_barrier.raw, frame.raw, *(result.commands for result in results), undo.raw]
         engine.gpu.queue.wait(context.uploads.submit(buffers, [*saves, *writes]))
 
-    def _spare(self, kept: Physical) -> Physical:
-        allocator = self._engine.context.allocator
-        if isinstance(kept, Image):
-            return Image(kept.gpu, kept.spec, kept.usage).allocate(allocator)
-        return Buffer(kept.gpu, kept.nbytes, kept.name).allocate(allocator, "device")
+    def _spare(self, kept: DeviceResource) -> DeviceResource:
+        spare = create_resource(self._engine.gpu, kept.spec, None, kept.held.name)
+        spare.allocate(self._engine.context.allocator)
+        return spare
 
 
 def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
@@ -165,28 +160,13 @@ def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
     copies: dict[str, list[PassSpec]] = defaultdict(list)
     for probe in probes:
         source = probe.resource
-        if source.format:
+        if isinstance(source, ImageSpec):
             view = View(source.name, mip=probe.mip, layer=probe.layer)
             images.append(ImageDeclaration(probe.copy, source.format, source.clear, source.size_at(probe.mip)))
         else:
             view = View(source.name)
-            buffers.append(SizedBuffer(probe.copy, source.nbytes, persistent=False))
+            buffers.append(SizedBuffer(probe.copy, probe.nbytes, persistent=False))
         accesses = Access(view, Role.COPY_FROM), Access(View(probe.copy), Role.COPY_TO, writes=True)
         copies[probe.after].append(PassSpec(probe.copy, "copy", accesses))
     passes = tuple(each for spec in outline.passes for each in (spec, *copies[spec.name]))
     return Outline(outline.output, tuple(images), tuple(buffers), passes)
-
-
-def _set_aside(kept: Physical, spare: Physical, commands: Commands) -> None:
-    if isinstance(spare, Image):
-        commands.change_layout(spare, Layout.UNDEFINED, Layout.GENERAL)
-    _copy_all(kept, spare, commands)
-
-
-def _copy_all(source: Physical, target: Physical, commands: Commands) -> None:
-    if isinstance(source, Image) and isinstance(target, Image):
-        for mip in range(source.spec.mips):
-            level = source.whole._replace(mip=mip, mips=1)
-            commands.copy(Region(source, level), Region(target, level))
-    elif isinstance(source, Buffer) and isinstance(target, Buffer):
-        commands.copy(source, target)

@@ -9,35 +9,32 @@ from weakref import WeakValueDictionary
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.core.accesses import Role
-from rendergraph.core.checks import MAX_BYTES, Array
+from rendergraph.core.checks import Array
 from rendergraph.core.declarations import BufferDeclaration
-from rendergraph.core.specs import Resource
-from rendergraph.core.synchronisation import Layout
+from rendergraph.core.specs import ResourceSpec
 from rendergraph.engine.context import DeviceContext
+from rendergraph.engine.resources import DeviceResource, create_resource
 from rendergraph.planner.model import Heap, Requirement, Schedule
 from rendergraph.planner.resolves import resolved_name
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.commands import Commands, Region
-from rendergraph.vk.images import Image, device_format, usage_for
+from rendergraph.vk.commands import Commands
 from rendergraph.vk.memory import Allocation
 from rendergraph.vk.uploads import Staged
-
-Physical = Image | Buffer
 
 
 class Storage:
     def __init__(self, context: DeviceContext) -> None:
         self._context = context
-        self.specs: dict[str, Resource] = {}
+        self.specs: dict[str, ResourceSpec] = {}
         self.layouts: Mapping[str, BufferLayout] = {}
         self.declarations: dict[str, object] = {}
-        self.retained: dict[str, Physical] = {}
+        self.retained: dict[str, DeviceResource] = {}
         self.versions: Counter[str] = Counter()  # rises when a retained resource is written from outside
         self.resets: Counter[str] = Counter()
         self._contents: dict[str, Array] = {}  # what a buffer starts with in place of its declared data
         self._heaps: WeakValueDictionary[Hashable, Allocation] = WeakValueDictionary()
-        self._placed: WeakValueDictionary[Hashable, Physical] = WeakValueDictionary()
-        self._measured: dict[tuple[Resource, frozenset[Role]], Requirement] = {}
+        self._placed: WeakValueDictionary[Hashable, DeviceResource] = WeakValueDictionary()
+        self._measured: dict[tuple[ResourceSpec, frozenset[Role]], Requirement] = {}
 
     def relaid(self, binder: Binder) -> list[str]:
         """The live buffers whose data the shaders now lay out differently."""
@@ -49,7 +46,7 @@ class Storage:
             and (layout.nbytes, layout.packing) != (self.layouts[name].nbytes, self.layouts[name].packing)
         ]
 
-    def follow(self, binder: Binder, specs: dict[str, Resource], contents: dict[str, Array]) -> bool:
+    def follow(self, binder: Binder, specs: dict[str, ResourceSpec], contents: dict[str, Array]) -> bool:
         """Take up new declarations or sizes. Returns whether any retained resource was let go."""
         graph = binder.graph
         declarations: dict[str, object] = {**graph._images, **graph._buffers}
@@ -77,35 +74,27 @@ class Storage:
         declared = self.declarations[name]
         return declared.data if isinstance(declared, BufferDeclaration) else None
 
-    def own(self, name: str) -> Physical:
+    def own(self, name: str) -> DeviceResource:
         """A retained resource, made and filled at its first use."""
         if name not in self.retained:
             spec, uploads = self.specs[name], self._context.uploads
-            made = self._create(spec, self._every_role(spec))
-            if isinstance(made, Image):
-                uploads.jobs.append(partial(_start_image, made.allocate(self._context.allocator)))
-            else:
-                made.allocate(self._context.allocator, "device")
+            made = self._create(spec, None)
+            made.allocate(self._context.allocator)
+            uploads.jobs.append(made.start)
+            if isinstance(made.held, Buffer):
                 data, packing = self._contents.get(name, self.declared_data(name)), self.layouts[name].packing
                 staged = uploads.stage(packing.pack(data), recurring=False) if packing and data is not None else None
-                uploads.jobs.append(partial(Commands.clear, target=made, value=()))
                 if staged and staged.nbytes:
-                    uploads.jobs.append(partial(fill_buffer, made, staged))
+                    uploads.jobs.append(partial(fill_buffer, made.held, staged))
                 self._contents.pop(name, None)
             self.retained[name] = made
         return self.retained[name]
 
     def release(self) -> None:
         for made in (*self.retained.values(), *self._placed.values()):
-            made.release()
+            made.held.release()
 
-    def _every_role(self, spec: Resource) -> frozenset[Role]:
-        """A retained image outlives changes to the graph, so it must be fit for whatever comes."""
-        if spec.format and not device_format(self._context.gpu, spec.format).can("STORAGE_IMAGE"):
-            return frozenset((Role.COLOR, Role.SAMPLED, Role.COPY_FROM, Role.COPY_TO))
-        return frozenset((Role.CUSTOM,))
-
-    def measure(self, spec: Resource, roles: frozenset[Role]) -> Requirement:
+    def measure(self, spec: ResourceSpec, roles: frozenset[Role]) -> Requirement:
         key = replace(spec, name="", clear=()), roles
         if key not in self._measured:
             needs = self._create(spec, roles).requirements()
@@ -114,7 +103,7 @@ class Storage:
             self._measured[key] = Requirement(needs.size, alignment, memory_type)
         return self._measured[key]
 
-    def realise(self, schedule: Schedule) -> dict[str, Physical]:
+    def realise(self, schedule: Schedule) -> dict[str, DeviceResource]:
         """Every resource of a plan. Plans never run at once, so they share heaps, and objects where those agree."""
         heaps = [self._heap(index, heap) for index, heap in enumerate(schedule.heaps)]
         physical = {name: self.own(name) for name in schedule.roles if name not in schedule.placements}
@@ -136,19 +125,10 @@ class Storage:
             self._heaps[index, heap.memory_type] = known
         return known
 
-    def _create(self, spec: Resource, roles: frozenset[Role]) -> Physical:
-        gpu = self._context.gpu
+    def _create(self, spec: ResourceSpec, roles: frozenset[Role] | None) -> DeviceResource:
         site = getattr(self.declarations.get(spec.name), "site", None)
-        name = f'{"image" if spec.format else "buffer"} "{spec.name}"' + (f" ({site})" if site else "")
-        if spec.format:
-            return Image(gpu, spec, usage_for(roles, spec), name=name)
-        gpu.within(spec.nbytes, MAX_BYTES, f"The size in bytes of {name}")
-        return Buffer(gpu, spec.nbytes, name)
-
-
-def _start_image(image: Image, commands: Commands) -> None:
-    commands.change_layout(image, Layout.UNDEFINED, Layout.GENERAL)
-    commands.clear(Region(image, image.whole), image.spec.clear)
+        label = f'{spec.kind} "{spec.name}"' + (f" ({site})" if site else "")
+        return create_resource(self._context.gpu, spec, roles, label)
 
 
 def fill_buffer(buffer: Buffer, staged: Staged, commands: Commands) -> None:

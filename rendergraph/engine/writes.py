@@ -10,6 +10,7 @@ from rendergraph.binding.buffers import packing_for
 from rendergraph.core.checks import Array, describe
 from rendergraph.core.errors import BindingError, GraphError, user_site
 from rendergraph.core.outline import Outline
+from rendergraph.core.specs import ImageSpec
 from rendergraph.core.views import View
 from rendergraph.engine.results.readback import texels_of
 from rendergraph.engine.storage import Storage, fill_buffer
@@ -43,8 +44,8 @@ class Writes:
         array = numbers(value, where, keep_on_gpu=True)
         key: Hashable
         entry: Job | _BufferWrite
-        if spec.format:
-            image = self._storage.own(spec.name)
+        if isinstance(spec, ImageSpec):
+            image = self._storage.own(spec.name).held
             assert isinstance(image, Image)
             region = Region(image, part)
             texels = texels_of(region, view.stencil)
@@ -76,7 +77,7 @@ class Writes:
                 except BindingError:
                     del self.pending[key]  # an array that no longer fits is reported once
                     raise
-                buffer = self._storage.own(name)
+                buffer = self._storage.own(name).held
                 assert isinstance(buffer, Buffer)
                 if packed.nbytes:
                     jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))

@@ -151,7 +151,7 @@ def _figure(snapshot: Snapshot) -> Figure:
         alarm = f"{bad:,} NaN or infinite" if bad else ""
         text = np.array2string(array, 100, precision=4, threshold=48, edgeitems=4)
         body = "<pre>" + "\n".join(map(escape, text.splitlines()[:40])) + "</pre>"
-        notes, kind = [f"buffer of {in_units(resource.nbytes)}", escape(f"{array.dtype} {array.shape}")], "buffer"
+        notes, kind = [f"buffer of {in_units(snapshot.probe.nbytes)}", escape(f"{array.dtype} {array.shape}")], "buffer"
     else:
         picture = preview(array, texels, _LONGEST_SIDE)
         name += describe_subresource(resource, mip, layer)

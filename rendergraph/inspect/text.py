@@ -2,12 +2,12 @@
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import quoted
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
 from rendergraph.planner.model import Barrier, Schedule, Use
 
 
-def describe_part(resource: Resource, mask: int) -> str:
+def describe_part(resource: ResourceSpec, mask: int) -> str:
     def span(unit: str, first: int, count: int, total: int) -> str:
         return "" if count == total else f" {unit} {first}" if count == 1 else f" {unit}s {first}-{first + count - 1}"
 

@@ -5,7 +5,7 @@ from operator import or_
 
 from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.errors import GraphError
-from rendergraph.core.specs import Part, Resource
+from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import Previous
 from rendergraph.planner.copies import copy_uses
 from rendergraph.planner.model import Step, Use
@@ -43,13 +43,15 @@ def _written(steps: list[Step], name: str) -> int:
     return reduce(or_, (use.mask for step in steps for use in step.uses if use.writes and use.resource == name))
 
 
-def _can_rename(output: Resource, source: Resource, mask: int, later: list[Step]) -> bool:
+def _can_rename(output: ResourceSpec, source: ResourceSpec, mask: int, later: list[Step]) -> bool:
     uses = [(step, use) for step in later for use in step.uses if use.resource in (output.name, source.name)]
-    if not (output.format and source.format) or any(use.writes or use.role is Role.DEPTH for _, use in uses):
+    if not (isinstance(output, ImageSpec) and isinstance(source, ImageSpec)):
         return False
-    kinds = {(r.format and (r.format.scalar, r.format.depth, r.format.stencil), r.mips, r.layers, r.samples, r.cube)
+    if any(use.writes or use.role is Role.DEPTH for _, use in uses):
+        return False
+    kinds = {(r.format.scalar, r.format.depth, r.format.stencil, r.mips, r.layers, r.samples, r.cube, r.volume)
              for r in (output, source)}  # fmt: skip
-    identical = (output.format, output.size) == (source.format, source.size)
+    identical = (output.format, output.extent) == (source.format, source.extent)
     only_sampled = all(use.role is Role.SAMPLED for _, use in uses if _is_current(use, output.name))
     only_bypassed = not any(use.mask & ~mask for _, use in uses if _is_current(use, output.name))
     # What is retained has readers after the frame too.
@@ -62,7 +64,7 @@ def _renamed(step: Step, name: str, source: str) -> Step:
     return step._replace(uses=tuple(u._replace(resource=source) if _is_current(u, name) else u for u in step.uses))
 
 
-def _copies(spec: PassSpec, source: Resource, output: Resource, mask: int) -> list[Step]:
+def _copies(spec: PassSpec, source: ResourceSpec, output: ResourceSpec, mask: int) -> list[Step]:
     """Copies into each part of the output that the pass would have written."""
     copies = []
     for part in output.parts(mask):

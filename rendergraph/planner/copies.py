@@ -2,7 +2,7 @@
 
 from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.errors import GraphError
-from rendergraph.core.specs import Part, Resource
+from rendergraph.core.specs import BufferSpec, Extent, ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources, check_feedback, check_written, locate
@@ -13,13 +13,13 @@ def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
     target, to = locate(into, resources, spec, all_mips=True)
     check_written(into, spec, target=False)
     if spec.kind == "mips":
-        if not target.format or into.mip is not None:
+        if not isinstance(target, ImageSpec) or into.mip is not None:
             raise GraphError(f"{spec}: {into} cannot be given mips. Name an image, or a layer of one.")
         levels = []
     else:
         view = spec.accesses[0].view
         source, part = locate(view, resources, spec, all_mips=True)
-        alike = part.mips == to.mips and source.size_at(part.mip) == target.size_at(to.mip)
+        alike = part.mips == to.mips and _extent(source, part) == _extent(target, to)
         levels = [
             copy_uses(source, _level(part, mip), view, target, _level(to, mip), spec)
             for mip in range(to.mips if alike else 1)
@@ -36,11 +36,11 @@ def _level(part: Part, mip: int) -> Part:
 
 
 def copy_uses(
-    source: Resource, at: Part, view: View | None, target: Resource, to: Part, spec: PassSpec
+    source: ResourceSpec, at: Part, view: View | None, target: ResourceSpec, to: Part, spec: PassSpec
 ) -> tuple[Use, Use]:
     if problem := _problem(source, at, target, to):
         raise GraphError(f'{spec}: "{source.name}" cannot be copied to "{target.name}": {problem}')
-    partial = not target.format and part_bytes(source, at) < target.nbytes
+    partial = isinstance(target, BufferSpec) and source.part_bytes(at) < target.nbytes
     return (
         Use(source.name, source.mask(at), Role.COPY_FROM, view=view, resolved=target.samples == 1),
         Use(
@@ -55,15 +55,13 @@ def copy_uses(
     )
 
 
-def part_bytes(resource: Resource, part: Part) -> int:
-    """The bytes of one mip of some layers, with tight rows."""
-    width, height = resource.size_at(part.mip)
-    return width * height * part.layers * resource.format.texel_bytes if resource.format else resource.nbytes
+def _extent(resource: ResourceSpec, part: Part) -> Extent | None:
+    return resource.extent_at(part.mip) if isinstance(resource, ImageSpec) else None
 
 
-def _problem(source: Resource, at: Part, target: Resource, to: Part) -> str | None:
-    one, other = source.format, target.format
-    same = (one, source.size_at(at.mip), source.samples) == (other, target.size_at(to.mip), target.samples)
+def _problem(source: ResourceSpec, at: Part, target: ResourceSpec, to: Part) -> str | None:
+    one, other = (each.format if isinstance(each, ImageSpec) else None for each in (source, target))
+    same = (one, _extent(source, at), source.samples) == (other, _extent(target, to), target.samples)
     if target.samples > 1 and not same:
         return "a multisampled target needs a source just like it. Draw into it with a fullscreen_pass."
     if one and other:
@@ -74,7 +72,7 @@ def _problem(source: Resource, at: Part, target: Resource, to: Part) -> str | No
         return None
     if (one and one.depth) or (other and other.depth):
         return "depth has no fixed layout in a buffer. Use a shader."
-    have, room = part_bytes(source, at), part_bytes(target, to)
+    have, room = source.part_bytes(at), target.part_bytes(to)
     misfits = have < room if other else have > room  # an image must be filled, and a buffer must not overflow
     if misfits:
         return f"one has {have} bytes and the other {room}. Make the buffer large enough."

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from rendergraph.core.accesses import Role
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.views import Previous
 from rendergraph.planner.model import Step, Use
 
@@ -17,26 +17,28 @@ def remembered_masks(steps: Iterable[Step]) -> dict[str, int]:
     return masks
 
 
-def with_history(steps: list[Step], resources: dict[str, Resource]) -> tuple[list[Step], dict[str, Resource]]:
+def with_history(steps: list[Step], resources: dict[str, ResourceSpec]) -> tuple[list[Step], dict[str, ResourceSpec]]:
     due = remembered_masks(steps)
     if not due:
         return steps, resources
-    twins = {name: replace(resources[name], name=f"previous({name})", persistent=False, retained=False) for name in due}
+    asides = {
+        name: replace(resources[name], name=f"previous({name})", persistent=False, retained=False) for name in due
+    }
     result = []
     for step in steps:
         for use in step.uses:
             if use.resource in due:  # as late as possible: any use may write it, if only by clearing it
-                result += _copies(resources[use.resource], twins[use.resource], due.pop(use.resource))
-        uses = (u._replace(resource=twins[u.resource].name) if isinstance(u.view, Previous) else u for u in step.uses)
+                result += _copies(resources[use.resource], asides[use.resource], due.pop(use.resource))
+        uses = (u._replace(resource=asides[u.resource].name) if isinstance(u.view, Previous) else u for u in step.uses)
         result.append(step.using(uses))
-    return result, resources | {twin.name: twin for twin in twins.values()}
+    return result, resources | {aside.name: aside for aside in asides.values()}
 
 
-def _copies(resource: Resource, twin: Resource, mask: int) -> list[Step]:
+def _copies(resource: ResourceSpec, aside: ResourceSpec, mask: int) -> list[Step]:
     levels = (part._replace(mip=part.mip + mip, mips=1) for part in resource.parts(mask) for mip in range(part.mips))
     copies = []
     for level in map(resource.mask, levels):
         source = Use(resource.name, level, Role.COPY_FROM)
-        target = Use(twin.name, level, Role.COPY_TO, writes=True, reads=False, observes=False)
-        copies.append(Step(f"copy to {twin.name}", "history", (source, target)))
+        target = Use(aside.name, level, Role.COPY_TO, writes=True, reads=False, observes=False)
+        copies.append(Step(f"copy to {aside.name}", "history", (source, target)))
     return copies

@@ -5,7 +5,7 @@ from collections import defaultdict
 from rendergraph.core.accesses import Role
 from rendergraph.core.synchronisation import Layout
 from rendergraph.planner.model import Step, Use
-from rendergraph.planner.steps import Resources
+from rendergraph.planner.steps import Resources, has_stencil
 
 _READING = {Role.SAMPLED: Layout.READ_ONLY, Role.DEPTH: Layout.READ_ONLY, Role.COPY_FROM: Layout.TRANSFER_SOURCE}
 _DRAWING = (Role.COLOR, Role.DEPTH, Role.RESOLVE)
@@ -18,9 +18,9 @@ def with_layouts(steps: list[Step], resources: Resources) -> list[Step]:
 
     def layout_of(use: Use, step: Step) -> Layout:
         resource = resources[use.resource]
-        if not resource.format:
+        if not resource.has_layout:
             return Layout.UNDEFINED
-        if resource.format.stencil and _samples_depth_and_writes_stencil(step, use):
+        if has_stencil(resource) and _samples_depth_and_writes_stencil(step, use):
             return Layout.DEPTH_READ_STENCIL_WRITE
         if use.writes and use.role in _DRAWING:
             return Layout.ATTACHMENT

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from rendergraph.core.accesses import Role
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ResourceSpec
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import TARGETS, Resources
 
@@ -16,7 +16,7 @@ def with_clears(
     defined = defaultdict(int, {name: each.whole for name, each in resources.items() if each.persistent})
     result: list[Step] = []
 
-    def clear(resource: Resource, mask: int, value: tuple[float, ...]) -> None:
+    def clear(resource: ResourceSpec, mask: int, value: tuple[float, ...]) -> None:
         use = Use(resource.name, mask, Role.CLEAR, writes=True, reads=False, observes=False, clear=value)
         result.append(Step(f'clear "{resource.name}"', "clear", (use,)))
         defined[resource.name] |= mask

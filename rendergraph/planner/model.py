@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from rendergraph.core.accesses import Role
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import Site
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.stages import Stage
 from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
@@ -116,7 +116,7 @@ class Schedule:
     """
 
     waves: tuple[Wave, ...]
-    resources: Mapping[str, Resource]  # every one that is declared, and the planner's own
+    resources: Mapping[str, ResourceSpec]  # every one that is declared, and the planner's own
     roles: Mapping[str, frozenset[Role]]  # of those in use
     placements: Mapping[str, Placement]
     heaps: tuple[Heap, ...]

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.outline import Outline
-from rendergraph.core.specs import Part, Resource
+from rendergraph.core.specs import Part, ResourceSpec
 from rendergraph.planner.aliasing import lifetimes, place, predecessors
 from rendergraph.planner.barriers import barriers_for
 from rendergraph.planner.bypass import enabled_steps
-from rendergraph.planner.copies import part_bytes
 from rendergraph.planner.culling import cull
 from rendergraph.planner.history import remembered_masks, with_history
 from rendergraph.planner.layouts import with_layouts
@@ -21,14 +20,14 @@ from rendergraph.planner.resolves import with_resolves
 from rendergraph.planner.sizes import sized_resources
 from rendergraph.planner.waves import in_waves
 
-Measure = Callable[[Resource, frozenset[Role]], Requirement]
+Measure = Callable[[ResourceSpec, frozenset[Role]], Requirement]
 
 
 class Expansion(NamedTuple):
     """The steps of the enabled passes, before any is added or culled."""
 
     steps: list[Step]
-    resources: dict[str, Resource]
+    resources: dict[str, ResourceSpec]
     written: dict[str, int]  # by any pass, enabled or not
     remembered: dict[str, int]  # what some pass writes and some pass reads through `previous`
     results: dict[str, int]  # what must outlast the frame
@@ -74,7 +73,7 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     return Schedule(ordered, resources, dict(roles), placements, heaps, culled)
 
 
-def estimate(resource: Resource, roles: frozenset[Role]) -> Requirement:
+def estimate(resource: ResourceSpec, roles: frozenset[Role]) -> Requirement:
     """Stands in for a device's memory requirements."""
-    nbytes = sum(part_bytes(resource, Part(mip, 1, 0, resource.layers)) for mip in range(resource.mips))
+    nbytes = sum(resource.part_bytes(Part(mip, 1, 0, resource.layers)) for mip in range(resource.mips))
     return Requirement(nbytes * resource.samples, 256)

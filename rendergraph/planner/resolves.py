@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from rendergraph.core.accesses import Role
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ImageSpec, ResourceSpec
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 from rendergraph.planner.steps import TARGETS
 
@@ -14,14 +14,14 @@ def resolved_name(name: str) -> str:
 
 
 def with_resolves(
-    steps: list[Step], resources: dict[str, Resource], output: str
-) -> tuple[list[Step], dict[str, Resource]]:
-    twins = {
+    steps: list[Step], resources: dict[str, ResourceSpec], output: str
+) -> tuple[list[Step], dict[str, ResourceSpec]]:
+    resolved = {
         name: replace(resource, name=resolved_name(name), samples=1, persistent=False, retained=name == output)
         for name, resource in resources.items()
         if resource.samples > 1
     }
-    if not twins:
+    if not resolved:
         return steps, resources
     fresh: dict[str, int] = defaultdict(int)
     last_writer: dict[str, int] = {}
@@ -29,31 +29,33 @@ def with_resolves(
     for step in steps:
         uses = []
         for use in step.uses:
-            twin = twins.get(use.resource) if use.resolved else None
-            if twin and use.mask & ~fresh[use.resource]:
-                _resolve(result, use, twin, last_writer.pop(use.resource, None))
+            single = resolved.get(use.resource) if use.resolved else None
+            if single and use.mask & ~fresh[use.resource]:
+                _resolve(result, use, single, last_writer.pop(use.resource, None))
                 fresh[use.resource] |= use.mask
-            uses.append(use._replace(resource=twin.name) if twin else use)
+            uses.append(use._replace(resource=single.name) if single else use)
         for use in step.uses:
-            if use.writes and use.resource in twins:
+            if use.writes and use.resource in resolved:
                 fresh[use.resource] &= ~use.mask
                 last_writer[use.resource] = len(result)
         result.append(step.using(uses))
-    return result, resources | {twin.name: twin for twin in twins.values()}
+    return result, resources | {single.name: single for single in resolved.values()}
 
 
-def _resolve(steps: list[Step], wanted: Use, twin: Resource, writer: int | None) -> None:
+def _resolve(steps: list[Step], wanted: Use, single: ResourceSpec, writer: int | None) -> None:
     """Have the pass that drew the image resolve it as it ends, which costs least; else add a step."""
-    into = Use(twin.name, wanted.mask, Role.RESOLVE, writes=True, reads=False, observes=False)
+    into = Use(single.name, wanted.mask, Role.RESOLVE, writes=True, reads=False, observes=False)
     if writer is not None and not steps[writer].once:
         uses = steps[writer].uses
         taken = {use.location for use in uses if use.role is Role.RESOLVE}
-        is_free = all(use.resource != twin.name for step in steps[writer:] for use in step.uses)
+        is_free = all(use.resource != single.name for step in steps[writer:] for use in step.uses)
         for use in uses:
             same = (use.resource, use.mask) == (wanted.resource, wanted.mask)
             if same and use.role in TARGETS and use.location not in taken and is_free:
                 steps[writer] = steps[writer]._replace(uses=(*uses, into._replace(location=use.location)))
                 return
-    role, location = (Role.DEPTH, DEPTH_LOCATION) if twin.format and twin.format.depth else (Role.COLOR, 0)
+    role, location = (
+        (Role.DEPTH, DEPTH_LOCATION) if isinstance(single, ImageSpec) and single.format.depth else (Role.COLOR, 0)
+    )
     source = Use(wanted.resource, wanted.mask, role, writes=True, location=location)
     steps.append(Step(f'resolve "{wanted.resource}"', "resolve", (source, into._replace(location=location))))

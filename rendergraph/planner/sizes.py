@@ -6,11 +6,11 @@ from rendergraph.core.checks import Size
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import GraphError, suggestion
 from rendergraph.core.outline import Outline
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import BufferSpec, ImageSpec, ResourceSpec
 from rendergraph.core.views import Previous, View
 
 
-def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
+def sized_resources(outline: Outline, size: Size) -> dict[str, ResourceSpec]:
     images = {image.name: image for image in outline.images}
     retained = implicitly_retained(outline) | ({outline.output} if images[outline.output].samples == 1 else set())
     named_mips: dict[str, int] = {}
@@ -18,7 +18,7 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
         if view.mip:
             named_mips[view.name] = max(view.mip, named_mips.get(view.name, 0))
 
-    resources = {}
+    resources: dict[str, ResourceSpec] = {}
     for image in outline.images:
         width, height = _size_of(image, images, size)
         if image.size is None and image.mips and named_mips.get(image.name, image.mips) < image.mips:
@@ -28,12 +28,21 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, Resource]:
         if image.cube and width != height:
             raise GraphError(f'image "{image.name}" ({image.site}): a cube must be square. Give it size=(n, n).')
         mips = min(image.mips or 32, max(width, height).bit_length())
-        shape = (width, height), mips, image.layers, image.samples, image.cube
-        life = image.persistent, image.persistent or image.name in retained
-        resources[image.name] = Resource(image.name, image.format, 0, *shape, image.clear, *life)
+        resources[image.name] = ImageSpec(
+            image.name,
+            image.format,
+            (width, height, 1),
+            mips=mips,
+            layers=image.layers,
+            samples=image.samples,
+            cube=image.cube,
+            clear=image.clear,
+            persistent=image.persistent,
+            retained=image.persistent or image.name in retained,
+        )
     for buffer in outline.buffers:
         kept = buffer.persistent or buffer.name in retained
-        resources[buffer.name] = Resource(buffer.name, None, buffer.nbytes, persistent=buffer.persistent, retained=kept)
+        resources[buffer.name] = BufferSpec(buffer.name, buffer.nbytes, persistent=buffer.persistent, retained=kept)
     return resources
 
 

@@ -6,25 +6,30 @@ from itertools import combinations
 from rendergraph.core.accesses import Access, PassSpec, Role
 from rendergraph.core.declarations import clear_value
 from rendergraph.core.errors import GraphError, suggestion
-from rendergraph.core.specs import Part, Resource
+from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import Previous, View
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 
-Resources = Mapping[str, Resource]
+Resources = Mapping[str, ResourceSpec]
 TARGETS = (Role.COLOR, Role.DEPTH)
 
 
-def locate(view: View, resources: Resources, where: object, *, all_mips: bool = False) -> tuple[Resource, Part]:
+def locate(view: View, resources: Resources, where: object, *, all_mips: bool = False) -> tuple[ResourceSpec, Part]:
     resource = resources.get(view.name)
     if resource is None:
         raise GraphError(f"{where}: the graph has no image or buffer {view}. {suggestion(view.name, resources)}")
     if (view.mip or 0) >= resource.mips or (view.layer or 0) >= resource.layers:
         has = f"{resource.mips} mips and {resource.layers} layers, counted from 0"
-        raise GraphError(f'{where}: there is no {view}. At {resource.size}, "{view.name}" has {has}.')
-    if view.stencil and not (resource.format and resource.format.stencil):
+        size = f"At {resource.size}, " if isinstance(resource, ImageSpec) else ""
+        raise GraphError(f'{where}: there is no {view}. {size}"{view.name}" has {has}.')
+    if view.stencil and not has_stencil(resource):
         raise GraphError(f'{where}: {view} has no stencil. Declare it as "depth_stencil".')
     mips = resource.mips if all_mips and view.mip is None else 1
     return resource, Part(view.mip or 0, mips, view.layer or 0, resource.layers if view.layer is None else 1)
+
+
+def has_stencil(resource: ResourceSpec) -> bool:
+    return isinstance(resource, ImageSpec) and resource.format.stencil
 
 
 def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
@@ -55,8 +60,7 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
     if is_written and isinstance(view.resolve, View):
         target, at = locate(view.resolve, resources, spec)
         check_written(view.resolve, spec, target=False)
-        same = (target.format, target.size_at(at.mip), at.layers) == (resource.format, resource.size, part.layers)
-        if resource.samples == 1 or target.samples > 1 or not same:
+        if resource.samples == 1 or target.samples > 1 or _shape(target, at) != _shape(resource, part):
             raise GraphError(
                 f"{spec}: {view} cannot be resolved into {view.resolve}. The first needs samples= above 1, and the "
                 "second one sample and the same format, size and layers. A copy_pass can convert."
@@ -73,6 +77,10 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         )
 
 
+def _shape(resource: ResourceSpec, part: Part) -> object:
+    return isinstance(resource, ImageSpec) and (resource.format, resource.extent_at(part.mip), part.layers)
+
+
 def check_written(view: View, where: object, *, target: bool) -> None:
     if isinstance(view, Previous):
         raise GraphError(f'{where}: previous("{view.name}") can only be read. Write "{view.name}" itself.')
@@ -83,8 +91,8 @@ def check_written(view: View, where: object, *, target: bool) -> None:
         )
 
 
-def _clear_for(value: object, resource: Resource) -> tuple[float, ...]:
-    if resource.format:
+def _clear_for(value: object, resource: ResourceSpec) -> tuple[float, ...]:
+    if isinstance(resource, ImageSpec):
         return clear_value(value, resource.format)
     if value != (0,):
         raise ValueError("a buffer can only be cleared to 0")
@@ -105,6 +113,7 @@ def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> 
     shapes = {}
     for use in targets:
         resource = resources[use.resource]
+        assert isinstance(resource, ImageSpec)
         (part,) = resource.parts(use.mask)
         width, height = resource.size_at(part.mip)
         shapes[str(use.view)] = f"{width}x{height}, {resource.samples} samples, {part.layers} layers"
@@ -132,6 +141,6 @@ def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:
             )
 
 
-def describe_subresource(resource: Resource, mip: int, layer: int) -> str:
+def describe_subresource(resource: ResourceSpec, mip: int, layer: int) -> str:
     """What follows a resource's name to point at one mip of one layer, where it has several."""
     return (f" mip {mip}" if resource.mips > 1 else "") + (f" layer {layer}" if resource.layers > 1 else "")

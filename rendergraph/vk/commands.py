@@ -40,7 +40,7 @@ class Region(NamedTuple):
 
     @property
     def extent(self) -> tuple[int, int, int]:
-        return self.image.extent(self.part.mip)
+        return self.image.spec.extent_at(self.part.mip)
 
 
 def _scopes(scopes: Scopes) -> dict[str, int]:

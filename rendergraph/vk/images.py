@@ -1,11 +1,12 @@
 """Images, their views, and samplers."""
 
+import math
 from dataclasses import dataclass
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.formats import Format
-from rendergraph.core.specs import Part, Resource
+from rendergraph.core.specs import ImageSpec, Part
 from rendergraph.core.state import Sampler
 from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, check, struct, vk
@@ -16,8 +17,7 @@ COLOR, DEPTH, STENCIL = 1, 2, 4
 _VIEW_TYPES = {"2d": 1, "3d": 2, "cube": 3, "array": 5, "cube_array": 6}
 
 
-def usage_for(roles: frozenset[Role], resource: Resource) -> int:
-    assert resource.format
+def usage_for(roles: frozenset[Role], resource: ImageSpec) -> int:
     target = (
         vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT if resource.format.depth else vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT
     )
@@ -55,15 +55,14 @@ def device_format(gpu: Gpu, format: Format) -> DeviceFormat:
 
 
 class Image:
-    """It has no memory until `allocate` or `bind`. A volume has `depth` slices instead of layers."""
+    """It has no memory until `allocate` or `bind`."""
 
-    def __init__(self, gpu: Gpu, spec: Resource, usage: int, *, depth: int | None = None, name: str = "") -> None:
-        assert spec.format
-        self.gpu, self.spec, self.usage, self.depth = gpu, spec, usage, depth or 1
+    def __init__(self, gpu: Gpu, spec: ImageSpec, usage: int, *, name: str = "") -> None:
+        self.gpu, self.spec, self.usage = gpu, spec, usage
         self.name = name or f'image "{spec.name}"'
         self.format, self.stored = spec.format, device_format(gpu, spec.format)
         self.aspects = DEPTH | STENCIL * spec.format.stencil if spec.format.depth else COLOR
-        kind, flags = 2 if depth else 1, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT * spec.cube
+        kind, flags = 2 if spec.volume else 1, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT * spec.cube
         self._check_support(kind, flags)
         self._handle = gpu.create(
             "Image",
@@ -71,7 +70,7 @@ class Image:
             flags=flags,
             imageType=kind,
             format=self.stored.raw,
-            extent=(*spec.size, self.depth),
+            extent=spec.extent,
             mipLevels=spec.mips,
             arrayLayers=spec.layers,
             samples=spec.samples,
@@ -88,9 +87,9 @@ class Image:
         check(result, f"check {self.name}")
         gpu.within(spec.size[0], most.maxExtent.width, f"The width of {self.name}")
         gpu.within(spec.size[1], most.maxExtent.height, f"The height of {self.name}")
-        gpu.within(self.depth, most.maxExtent.depth, f"The depth of {self.name}")
+        gpu.within(spec.extent[2], most.maxExtent.depth, f"The depth of {self.name}")
         gpu.within(spec.layers, most.maxArrayLayers, f"The number of layers of {self.name}")
-        texels = spec.size[0] * spec.size[1] * self.depth * spec.layers * spec.samples
+        texels = math.prod(spec.extent) * spec.layers * spec.samples
         gpu.within(texels * self.format.texel_bytes, most.maxResourceSize - 1, f"The size in bytes of {self.name}")
         if not most.sampleCounts & spec.samples:
             counts = [1 << bit for bit in range(7) if most.sampleCounts >> bit & 1]
@@ -121,9 +120,6 @@ class Image:
 
     def read_aspect(self, stencil: bool = False) -> int:
         return STENCIL if stencil else self.aspects & ~STENCIL
-
-    def extent(self, mip: int) -> tuple[int, int, int]:
-        return *self.spec.size_at(mip), max(1, self.depth >> mip)
 
     def view(self, part: Part, dimension: str | None = None, aspects: int = 0) -> Raw:
         key = part, dimension or ("array" if part.layers > 1 else "2d"), aspects or self.aspects

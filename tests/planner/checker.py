@@ -8,6 +8,7 @@ It reads a schedule as data, and imports nothing from the library. It is stricte
   hold a barrier on all memory, since one on a resource does not cover writes through another.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
@@ -59,10 +60,9 @@ def lifetimes(groups):
 
 
 def _least_bytes(resource):
-    if resource.format is None:
+    if resource.kind == "buffer":
         return resource.nbytes
-    width, height = resource.size
-    texels = sum(max(1, width >> mip) * max(1, height >> mip) for mip in range(resource.mips))
+    texels = sum(math.prod(max(1, side >> mip) for side in resource.extent) for mip in range(resource.mips))
     return texels * resource.layers * resource.samples * resource.format.texel_bytes
 
 
@@ -104,7 +104,7 @@ class Checker:
                 self._step(step)
         for name, parts in self._parts.items():
             resource = schedule.resources[name]
-            if resource.retained and resource.format and any(part.layout != spec.GENERAL for part in parts):
+            if resource.retained and resource.kind == "image" and any(part.layout != spec.GENERAL for part in parts):
                 raise Fault("layout", f"{name} is not left in GENERAL")
             if resource.retained and not all(part.defined for part in parts):
                 raise Fault("discarded", f"{name} outlives the frame, and its content does not")
@@ -128,7 +128,7 @@ class Checker:
         if not mask or mask >> count:
             raise Fault("invalid", f"{name} has no subresources {mask:b}")
         if name not in self._parts:
-            layout = spec.GENERAL if resource.retained and resource.format else spec.UNDEFINED
+            layout = spec.GENERAL if resource.retained and resource.kind == "image" else spec.UNDEFINED
             self._parts[name] = [Subresource(layout, resource.retained) for _ in range(count)]
         if not resource.retained and name not in self._started:
             self._started.add(name)
@@ -156,7 +156,7 @@ class Checker:
 
     def _barrier(self, barrier, on_all_memory, named):
         name, source, target = barrier.resource, barrier[2:4], barrier[4:6]
-        is_image = self._schedule.resources[name].format is not None
+        is_image = self._schedule.resources[name].kind == "image"
         for bit, part in zip(bits(barrier.mask), self._subresources(name, barrier.mask), strict=True):
             if (name, bit) in named:
                 raise Fault("unordered", f"two barriers of one call name the same part of {name}")
@@ -191,7 +191,7 @@ class Checker:
                 raise Fault("unordered", f"{what}, which its last barrier does not allow: {part}")
             if part.done != NOTHING and (scope[1] | part.done[1]) & spec.WRITES:
                 raise Fault("unordered", f"{what} with no barrier after {part}")
-            if self._schedule.resources[use.resource].format and (
+            if self._schedule.resources[use.resource].kind == "image" and (
                 use.layout != part.layout or use.layout not in spec.layouts_for(use)
             ):
                 raise Fault("layout", f"{what} in {use.layout!r}, and it is in {part.layout!r}")

@@ -43,7 +43,7 @@ def test_either_depth_stencil_format_gives_the_same_outline(device, monkeypatch,
     without(monkeypatch, [missing])
     with rg.Renderer(outline_graph("depth_stencil"), (8, 8), device=device) as renderer:
         frame = renderer.render(["screen", "depth", rg.View("depth", stencil=True)])
-        assert renderer._engine.last.physical["depth"].stored.raw != getattr(vk, "FORMAT_" + missing)
+        assert renderer._engine.last.physical["depth"].held.stored.raw != getattr(vk, "FORMAT_" + missing)
     inner, outer = np.pad(np.ones((2, 2), bool), 3), np.pad(np.ones((4, 4), bool), 2)
     assert np.array_equal(frame["screen"][..., :2], 255 * np.dstack([inner, outer & ~inner]))
     assert np.array_equal(frame[rg.View("depth", stencil=True)], inner)

@@ -17,7 +17,7 @@ from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.recording.streams import Streams, streams_of
-from rendergraph.engine.storage import Physical
+from rendergraph.engine.resources import DeviceResource
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref
@@ -28,7 +28,6 @@ from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
 from rendergraph.vk.descriptors import DescriptorSets
-from rendergraph.vk.images import Image
 from rendergraph.vk.pipelines import DevicePipeline, PipelineKey
 from rendergraph.vk.rendering import Call, Targets
 
@@ -43,15 +42,14 @@ class RecordingContext:
     value_buffers: ValueBuffers
     passes: Mapping[str, BoundPass]
     layouts: Mapping[str, BufferLayout]
-    physical: Mapping[str, Physical]
+    physical: Mapping[str, DeviceResource]
 
 
-def region_of(use: Use, physical: Mapping[str, Physical]) -> Region | Buffer:
-    resource = physical[use.resource]
-    return Region(resource, resource.spec.parts(use.mask)[0], use.layout) if isinstance(resource, Image) else resource
+def region_of(use: Use, physical: Mapping[str, DeviceResource]) -> Region | Buffer:
+    return physical[use.resource].region(use)
 
 
-def image_region_of(use: Use, physical: Mapping[str, Physical]) -> Region:
+def image_region_of(use: Use, physical: Mapping[str, DeviceResource]) -> Region:
     region = region_of(use, physical)
     assert isinstance(region, Region)
     return region
@@ -89,7 +87,7 @@ class CallBuilder:
                 yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
 
     def _buffer(self, view: View, role: Role) -> tuple[Buffer, BufferLayout]:
-        buffer = self._context.physical[self._uses[view, role, False].resource]
+        buffer = self._context.physical[self._uses[view, role, False].resource].held
         assert isinstance(buffer, Buffer)
         return buffer, self._context.layouts[view.name]
 
@@ -137,30 +135,31 @@ class CallBuilder:
             return tuple(self._picture(batch, resource, ref) for ref in binding)
         if not isinstance(binding, View) or not resource.block:
             return ()
-        uniform = resource.kind == "uniform"
-        buffer, _ = self._buffer(binding, Role.UNIFORM if uniform else Role.STORAGE)
-        nbytes, limits = resource.block.size if uniform else buffer.nbytes, self._gpu.limits
-        most = limits.maxUniformBufferRange if uniform else limits.maxStorageBufferRange
-        self._gpu.within(nbytes, most, f"{batch.where}: the size in bytes of {binding}")
-        return ((buffer.raw, 0, nbytes),)
+        use = self._uses[binding, Role.UNIFORM if resource.kind == "uniform" else Role.STORAGE, False]
+        return (self._context.physical[use.resource].descriptor(use, resource, batch.where),)
 
     def _picture(self, batch: Batch, resource: ShaderResource, ref: Ref) -> tuple[Any, ...]:
         samples = resource.kind in ("sampler", "combined")
         sampler = self._sampler(batch, resource, ref.sampler) if ref.sampler and samples else vk.NULL
         if ref.target is None:
             return sampler, vk.NULL, 0
+        if isinstance(ref.target, View):
+            use = self._use(resource, ref)
+            return sampler, *self._context.physical[use.resource].descriptor(use, resource, batch.where)
         image, part, layout = self._region(resource, ref)
-        aspect = image.read_aspect(isinstance(ref.target, View) and ref.target.stencil)
-        return sampler, image.view(part, resource.dimension, aspect), layout
+        return sampler, image.view(part, resource.dimension), layout
 
     def _region(self, resource: ShaderResource, ref: Ref) -> Region:
         if isinstance(ref.target, Texture):
             resident = self._context.context.assets.texture(ref.target, resource.scalar, resource.name)
             self.needs.append(resident)
             return Region(resident.target, resident.target.whole, Layout.READ_ONLY)
+        return image_region_of(self._use(resource, ref), self._context.physical)
+
+    def _use(self, resource: ShaderResource, ref: Ref) -> Use:
+        assert isinstance(ref.target, View)
         role = Role.STORAGE if resource.kind == "image" else Role.SAMPLED
-        use = self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
-        return image_region_of(use, self._context.physical)
+        return self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
 
     def _sampler(self, batch: Batch, resource: ShaderResource, sampler: Sampler) -> Any:
         textures = [

@@ -11,13 +11,13 @@ from rendergraph.core.accesses import Role
 from rendergraph.core.checks import Size
 from rendergraph.core.views import View, as_written
 from rendergraph.engine.recording.calls import CallBuilder, RecordingContext, image_region_of, region_of
+from rendergraph.engine.resources import Dependency
 from rendergraph.planner.model import DEPTH_LOCATION, Barrier, Schedule, Step
 from rendergraph.planner.steps import TARGETS
 from rendergraph.vk import lavapipe
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.commands import Commands, Region, transition
+from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Handle
-from rendergraph.vk.images import Image
 from rendergraph.vk.rendering import Attachment, Call, Targets, inheritance, record_calls, rendering
 from rendergraph.vk.timestamps import Timestamps
 
@@ -178,29 +178,18 @@ def _targets(step: Step, context: RecordingContext) -> Targets:
 
 
 def _transfer(commands: Commands, step: Step, context: RecordingContext) -> None:
-    if step.kind != "clear":
+    if step.kind == "clear":
+        (use,) = step.uses
+        context.physical[use.resource].clear(use, commands)
+    else:
         commands.copy(*(region_of(use, context.physical) for use in step.uses))
-        return
-    (use,) = step.uses
-    target = context.physical[use.resource]
-    parts = (
-        [Region(target, part, use.layout) for part in target.spec.parts(use.mask)]
-        if isinstance(target, Image)
-        else [target]
-    )
-    for part in parts:
-        commands.clear(part, use.clear or ())
 
 
 def _barrier(commands: Commands, barriers: tuple[Barrier, ...], context: RecordingContext) -> None:
-    memory, buffers, images = [], [], []
+    dependency = Dependency()
     for barrier in barriers:
-        target, scopes = None if barrier.resource is None else context.physical[barrier.resource], barrier.scopes
-        if isinstance(target, Image):
-            parts = target.spec.parts(barrier.mask)
-            images += [transition(target.raw, target.aspects, part, barrier.old, barrier.new, scopes) for part in parts]
-        elif isinstance(target, Buffer):
-            buffers.append((target, scopes))
+        if barrier.resource is None:
+            dependency.memory.append(barrier.scopes)
         else:
-            memory.append(scopes)
-    commands.barrier(*memory, buffers=buffers, images=images)
+            context.physical[barrier.resource].barrier(barrier, dependency)
+    commands.barrier(*dependency.memory, buffers=dependency.buffers, images=dependency.images)

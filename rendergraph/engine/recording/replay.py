@@ -10,8 +10,9 @@ from rendergraph.core.views import View
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.recording.calls import RecordingContext, region_of
 from rendergraph.engine.recording.recorder import Recorder
+from rendergraph.engine.resources import DeviceResource
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
-from rendergraph.engine.storage import Physical, Storage
+from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import schedule
@@ -49,7 +50,7 @@ def reading_of(source: Region | Buffer, view: View, storage: Storage) -> Reading
 class Replay:
     def __init__(self, schedule: Schedule, storage: Storage, read: frozenset[View], output: str, slots: int) -> None:
         self.schedule = schedule
-        self.physical: dict[str, Physical] = storage.realise(schedule)
+        self.physical: dict[str, DeviceResource] = storage.realise(schedule)
         self.recordings: list[Recording | None] = [None] * slots
         ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
         self.readings = {view: reading_of(ends[view], view, storage) for view in read}

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import FRAME_KEY, BoundPass, Builtin, Column, Key
-from rendergraph.core.specs import Resource
+from rendergraph.core.specs import ImageSpec, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.values.blocks import BlockGroup, Member, grouped, members_of
@@ -26,13 +26,14 @@ class BuiltinValues:
 
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        self.resources: Mapping[str, Resource] = {}
+        self.resources: Mapping[str, ResourceSpec] = {}
 
     def __call__(self, builtin: Builtin) -> Sequence[int]:
         extent = builtin.extent
         if not isinstance(extent, View):
             return extent or [self._slots.frames % 2**31]
         image = self.resources[extent.name]
+        assert isinstance(image, ImageSpec)
         return *image.size_at(extent.mip or 0), image.layers if extent.layer is None else 1
 
 
@@ -76,7 +77,7 @@ class ValueBuffers:
                 if changes.everything or _owner_of(address) in changes.passes:
                     self._note((address, key))
 
-    def resize(self, resources: Mapping[str, Resource]) -> None:
+    def resize(self, resources: Mapping[str, ResourceSpec]) -> None:
         self.builtins.resources = resources
         for key in self._feeds:
             if isinstance(key[0], Builtin):
