@@ -1,5 +1,7 @@
 """Checks of arguments, made where they are given."""
 
+import sys
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -13,6 +15,7 @@ Size = tuple[int, int]
 _T = TypeVar("_T")
 
 MAX_BYTES = 2**32 - 4  # of an array or a buffer: a descriptor's range has 32 bits
+_MOST_ITEMS = 2**20  # that are taken from an iterator or a range
 
 
 def refuse(what: str, problem: str) -> GraphError:
@@ -48,9 +51,24 @@ def instance(value: object, kind: type[_T], what: str) -> _T:
     return value
 
 
+def length(value: Any) -> int:
+    """`len`, also of a range that is too long for that."""
+    try:
+        return len(value)
+    except OverflowError:
+        return sys.maxsize
+
+
 def items(value: Any) -> tuple[Any, ...]:
     """The parts of a sequence or vector; anything else counts as one part."""
-    return tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    if isinstance(value, list | tuple):
+        return tuple(value)
+    if isinstance(value, str) or not np.iterable(value):
+        return (value,)
+    parts = tuple(islice(value, _MOST_ITEMS + 1))
+    if len(parts) > _MOST_ITEMS:
+        raise refuse(f"A {type(value).__name__}", f"it has more than {_MOST_ITEMS:,} entries, or never ends.")
+    return parts
 
 
 def pixel_size(value: object, what: str) -> Size:

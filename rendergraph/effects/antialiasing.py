@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pyglm import glm
 
 from rendergraph.core.checks import Size, pixel_size, refuse, whole
 from rendergraph.core.formats import FORMATS
+from rendergraph.core.matrices import Matrix
 from rendergraph.core.views import previous
 from rendergraph.effects.chain import Chain
 from rendergraph.effects.options import shader_values
@@ -45,9 +45,9 @@ def taa(
     return chain.finish("taa", "feedback", also=[history], source=source, motion=moved, history=previous(history))
 
 
-def jitter(projection: ArrayLike, frame: int, size: Size) -> glm.mat4x4:
+def jitter(projection: ArrayLike, frame: int, size: Size) -> Matrix:
     """`projection`, moved by less than half a pixel of an image of `size`, differently for each `frame`: for `taa`."""
     matrix = shader_values("jitter", {"projection": projection})["projection"]
     pixels = _JITTER[whole(frame, "jitter: frame", 0, 2**63) % len(_JITTER)]
     matrix[:2] += np.outer(2 * pixels / pixel_size(size, "jitter: size"), matrix[3])
-    return glm.mat4(*matrix.T.ravel().tolist())
+    return Matrix(*matrix.T.ravel().tolist())

@@ -1,14 +1,19 @@
 """Users' numbers as arrays, and conversions that never wrap."""
 
+from array import array as packed_array
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rendergraph.core.checks import MAX_BYTES, Array, describe, refuse
+from rendergraph.core.checks import MAX_BYTES, Array, describe, length, refuse
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import AS_IT_IS, Scaling
 from rendergraph.tensors.dlpack import capture_cuda, is_on_cuda
+
+_MOST_AXES = 64  # numpy's limit; a list may also hold itself
+_TAKEN_WHOLE = (str, bytes, bytearray, memoryview, packed_array)
 
 
 def as_array(value: Any, *, keep_on_gpu: bool = False) -> Array:
@@ -20,14 +25,38 @@ def as_array(value: Any, *, keep_on_gpu: bool = False) -> Array:
     try:
         if is_tensor and is_on_cuda(value):
             return cast(Array, capture_cuda(value)) if keep_on_gpu else np.asarray(capture_cuda(value))
-        array = np.from_dlpack(value) if is_tensor else np.asarray(value)
-    except (TypeError, BufferError, RuntimeError, MemoryError, OverflowError) as error:
+        array = np.from_dlpack(value) if is_tensor else _from_python(value)
+    except MemoryError:
+        raise ValueError(f"a {type(value).__name__} is too large to be read as an array") from None
+    except (TypeError, BufferError, RuntimeError, OverflowError) as error:
         raise ValueError(f"a {type(value).__name__} cannot be read as an array: {error}") from error
     if not _holds_numbers(array.dtype):
         raise ValueError(f"a {type(value).__name__} ({describe(array)}) does not hold real numbers")
     if array.nbytes > MAX_BYTES:
         raise ValueError(f"{describe(array)} takes {array.nbytes:,} bytes, and the limit is {MAX_BYTES:,}")
     return array
+
+
+def _from_python(value: Any) -> Array:
+    check_count(value)
+    return np.arange(value.start, value.stop, value.step) if isinstance(value, range) else np.asarray(value)
+
+
+def check_count(value: Any) -> None:
+    """A range, or a list that repeats one row, can stand for more numbers than numpy should start to gather."""
+    count, part = 1, value
+    for _ in range(_MOST_AXES):
+        if not _is_gathered(part) or not (size := length(part)):
+            break
+        count, part = count * size, next(iter(part), None)
+    if count > 1 and count * getattr(part, "nbytes", 8) > MAX_BYTES:
+        name = type(value).__name__
+        raise ValueError(f"a {name} of {count:,} entries takes more than the limit of {MAX_BYTES:,} bytes")
+
+
+def _is_gathered(value: Any) -> bool:
+    """Whether numpy would go through it entry by entry."""
+    return isinstance(value, list | tuple) or (isinstance(value, Sequence) and not isinstance(value, _TAKEN_WHOLE))
 
 
 def numbers(value: Any, what: str, *, keep_on_gpu: bool = False) -> Array:

@@ -177,7 +177,7 @@ class RenderPass(TargetPass):
                     value = bind[key]
                     if type(value) is ndarray and value.dtype is _FLOAT32 and value.shape == (4, 4):
                         matrix = value.tobytes()
-                    elif type(value) is mat4:
+                    elif isinstance(value, mat4):
                         matrix = transpose(value).to_bytes()
                     else:
                         draws.store(number, key, capture(value, key, self))

@@ -10,7 +10,7 @@ from rendergraph.core.checks import Array
 from rendergraph.core.errors import BindingError, suggestion, user_site
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View, as_written
-from rendergraph.graph.arrays import as_array
+from rendergraph.graph.arrays import as_array, check_count
 from rendergraph.graph.changes import Watchers
 from rendergraph.graph.texture import Texture
 from rendergraph.tensors.arrays import CudaArray
@@ -62,21 +62,33 @@ def release(value: Array | Refs) -> Any:
     return parts[0] if len(parts) == 1 else parts
 
 
-def _ref(value: Any) -> Ref | None:
-    is_pair = isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[1], Sampler)
-    target, sampler = value if is_pair else (value, None)
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[1], Sampler)
+
+
+def _ref(value: Any, shared: Sampler | None = None) -> Ref | None:
+    target, sampler = value if _is_pair(value) else (value, shared)
     if isinstance(target, str | View | Texture):
         return Ref(View(target) if isinstance(target, str) else target, sampler)
     return Ref(sampler=value) if isinstance(value, Sampler) else None
 
 
 def _refs(value: Any) -> Refs:
+    """Empty where `value` is not made of resources. A sampler after a list serves those that have none of their own."""
     if single := _ref(value):
         return (single,)
-    if isinstance(value, list | tuple) and value and _ref(value[0]):
-        refs = tuple(filter(None, map(_ref, value)))
-        return refs if len(refs) == len(value) else ()
-    return ()
+    if not isinstance(value, list | tuple) or not value:
+        return ()
+    parts, shared = value if _is_pair(value) and not isinstance(value[0], Sampler) else (value, None)
+    if shared and not (isinstance(parts, list | tuple) and parts):
+        raise ValueError(f"a sampler is paired with a {type(parts).__name__} that holds no Texture or image's name")
+    if not shared and not _ref(parts[0]):
+        return ()
+    refs = tuple(filter(None, (_ref(part, shared) for part in parts)))
+    if len(refs) < len(parts):
+        at = next(at for at, part in enumerate(parts) if not _ref(part))
+        raise ValueError(f"entry {at} of a list of textures or samplers is a {type(parts[at]).__name__}")
+    return refs
 
 
 def _numbers(value: Any) -> Array:
@@ -87,7 +99,10 @@ def _numbers(value: Any) -> Array:
         for name, part in fields.items():
             record[name] = part
         return record
-    if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+    if not (isinstance(value, list | tuple) and _starts_with_a_dict(value)):
+        return as_array(value)
+    check_count(value)
+    if isinstance(value[0], Mapping):
         if any(not isinstance(part, Mapping) or part.keys() != value[0].keys() for part in value):
             raise ValueError("the dicts of a list must have the same keys")
         fields = {str(name): _numbers([part[name] for part in value]) for name in value[0]}
@@ -95,13 +110,11 @@ def _numbers(value: Any) -> Array:
         for name, part in fields.items():
             records[name] = part
         return records
-    if isinstance(value, list | tuple) and _starts_with_a_dict(value):  # an array of arrays of structs
-        parts = [_numbers(part) for part in value]
-        try:
-            return np.stack(parts)
-        except TypeError:
-            raise ValueError("the dicts of a list must have the same keys") from None
-    return as_array(value)
+    parts = [_numbers(part) for part in value]  # an array of arrays of structs
+    try:
+        return np.stack(parts)
+    except TypeError:
+        raise ValueError("the dicts of a list must have the same keys") from None
 
 
 def _starts_with_a_dict(value: Any) -> bool:

@@ -11,7 +11,9 @@ from typing import Protocol, Self
 
 from pyglm import glm
 
+from rendergraph.core.checks import flag
 from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.matrices import Matrix
 
 _UP = (0.0, 1.0, 0.0)
 _TURN_PER_PIXEL = math.radians(0.1)
@@ -30,22 +32,32 @@ _CUBE_FACES = (
 )
 
 
-def perspective(fov_y: float, aspect: float, near: float, far: float) -> glm.mat4x4:
-    """A projection with depth 0 at `near` and 1 at `far`. `fov_y` is in radians; `aspect` is width over height."""
+def perspective(fov_y: float, aspect: float, near: float, far: float, *, reverse: bool = False) -> Matrix:
+    """A projection with depth 0 at `near` and 1 at `far`, which may be `math.inf`.
+
+    `fov_y` is in radians; `aspect` is width over height. `reverse` gives depth 1 at `near` and 0 at `far`, which keeps
+    float depth precise at any distance: clear the depth image to 0, and draw with `depth_test="greater"`.
+    """
     _check_lens(fov_y, near, far)
     if not 0 < aspect < math.inf:
         raise GraphError(f"aspect ({user_site()}) is width over height and must be positive, not {aspect}.")
-    return glm.perspectiveRH_ZO(fov_y, aspect, near, far)
+    matrix = Matrix(glm.perspectiveRH_ZO(fov_y, aspect, near, far))
+    if flag(reverse, "perspective: reverse"):
+        beyond = near / (far - near)
+        matrix[2, 2], matrix[3, 2] = beyond, near * (1 + beyond)
+    elif far == math.inf:
+        matrix[2, 2], matrix[3, 2] = -1, -near
+    return matrix
 
 
-def orthographic(left: float, right: float, bottom: float, top: float, near: float, far: float) -> glm.mat4x4:
+def orthographic(left: float, right: float, bottom: float, top: float, near: float, far: float) -> Matrix:
     """A parallel projection of a box in view space, with depth 0 at `near` and 1 at `far`: a sun's shadow map."""
     if not all(0 < abs(extent) < math.inf for extent in (right - left, top - bottom, far - near)):
         raise GraphError(f"orthographic ({user_site()}) needs a finite box whose opposite sides differ.")
-    return glm.orthoRH_ZO(left, right, bottom, top, near, far)
+    return Matrix(glm.orthoRH_ZO(left, right, bottom, top, near, far))
 
 
-def cube_views(position: Iterable[float]) -> list[glm.mat4x4]:
+def cube_views(position: Iterable[float]) -> list[Matrix]:
     """Six view matrices from `position`, for layers 0 to 5 of a cube image: +X, -X, +Y, -Y, +Z, -Z.
 
     Drawn with `perspective(math.pi / 2, 1, near, far)`, the cube gives what lies in the direction it is sampled in.
@@ -115,12 +127,12 @@ class Camera:
         return glm.vec3(math.cos(self.yaw) * level, math.sin(self.pitch), math.sin(self.yaw) * level)
 
     @property
-    def view(self) -> glm.mat4x4:
+    def view(self) -> Matrix:
         """The matrix from world space to view space."""
         right, forward = self._right, self.forward
         return _view(_point(self.position), right, glm.cross(right, forward), forward)
 
-    def projection(self, size: tuple[int, int]) -> glm.mat4x4:
+    def projection(self, size: tuple[int, int]) -> Matrix:
         """The matrix from view space to clip space, for a target of `size` pixels."""
         if not isinstance(size, Iterable):
             raise GraphError(f"Camera.projection ({user_site()}) needs (width, height), not {size!r}.")
@@ -156,8 +168,8 @@ class Camera:
         _check_angle("pitch", self.pitch, -math.pi / 2, math.pi / 2, "-pi/2 and pi/2")
 
 
-def _view(eye: glm.vec3, right: glm.vec3, up: glm.vec3, forward: glm.vec3) -> glm.mat4x4:
-    view = glm.mat4()
+def _view(eye: glm.vec3, right: glm.vec3, up: glm.vec3, forward: glm.vec3) -> Matrix:
+    view = Matrix()
     for row, axis in enumerate((right, up, -forward)):
         view[0, row], view[1, row], view[2, row], view[3, row] = axis.x, axis.y, axis.z, -glm.dot(axis, eye)
     return view
@@ -182,5 +194,5 @@ def _check_angle(name: str, angle: float, low: float, high: float, between: str)
 
 def _check_lens(fov_y: float, near: float, far: float) -> None:
     _check_angle("fov_y", fov_y, 1e-5, math.pi - 1e-5, "0 and pi")
-    if not 0 < near < far < math.inf:
-        raise GraphError(f"near and far ({user_site()}) need 0 < near < far < inf, but are {near:g} and {far:g}.")
+    if not 0 < near < far:
+        raise GraphError(f"near and far ({user_site()}) need 0 < near < far, but are {near:g} and {far:g}.")

@@ -8,6 +8,7 @@ from typing import Literal
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import Raw, listed, struct, text, vk
 from rendergraph.vk.instance import NO_DRIVER, Instance
+from rendergraph.vk.runtime_folder import runtime_folder
 
 DeviceKind = Literal["other", "integrated", "discrete", "virtual", "cpu"]
 _KINDS: tuple[DeviceKind, ...] = ("other", "integrated", "discrete", "virtual", "cpu")
@@ -99,6 +100,7 @@ class Adapter:
         return {text(each.extensionName) for each in found}
 
 
+@runtime_folder()
 def adapters(instance: Instance) -> list[Adapter]:
     count = vk.ffi.new("uint32_t*")
     if vk.vkEnumeratePhysicalDevices(instance.raw, count, vk.NULL) == vk.ERROR_INITIALIZATION_FAILED:

@@ -1,7 +1,9 @@
 """Buffers, and pools that lend them out."""
 
+from bisect import bisect, insort
 from collections import deque
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ from rendergraph.vk.memory import Allocation, Allocator, Purpose
 _T = TypeVar("_T")
 _EVERY_USAGE = 0x1F3  # transfers, uniform, storage, indices, vertices and indirect: none of them costs anything
 _IDLE_SUBMISSIONS = 64  # after which a pooled buffer is let go
+_SERIAL = itemgetter(0)
 
 
 class Buffer:
@@ -88,34 +91,37 @@ class Pool(Generic[_T]):
 
     def __init__(self, gpu: Gpu, make: Callable[[int], _T]) -> None:
         self._gpu, self._make = gpu, make
-        self._idle: list[tuple[int, int, _T]] = []  # (last submission that may use it, size, item)
+        self._idle: dict[int, list[tuple[int, _T]]] = {}  # by size: (last submission that may use it, item), sorted
         self._returned: deque[tuple[int, int, _T]] | None = deque()  # the collector may add to this at any time
+        self._swept_at = 0
         self.lent = 0
 
     def take(self, nbytes: int) -> "Lease[_T]":
         step = 1 << max(nbytes.bit_length() - 4, 8)  # sizes that differ a little share an item
         size, queue = -(-nbytes // step) * step, self._gpu.queue
         while self._returned:
-            self._idle.append(self._returned.popleft())
+            serial, has, item = self._returned.popleft()
+            insort(self._idle.setdefault(has, []), (serial, item), key=_SERIAL)
             self.lent -= 1
-        self._idle = [entry for entry in self._idle if entry[0] + _IDLE_SUBMISSIONS > queue.submitted]
-        index = self._newest(size, queue.completed)
-        if index is None and self._idle:
-            index = self._newest(size, queue.poll())
-        item = self._make(size) if index is None else self._idle.pop(index)[2]
+        if self._swept_at != queue.submitted:
+            self._sweep(queue.submitted)
+        idle = self._idle.get(size, [])
+        # The newest that is free: taking the oldest would keep all that a burst has left behind in use for ever.
+        free = idle and (bisect(idle, queue.completed, key=_SERIAL) or bisect(idle, queue.poll(), key=_SERIAL))
+        item = idle.pop(free - 1)[1] if free else self._make(size)
         self.lent += 1
         return Lease(self, size, item)
 
-    def _newest(self, size: int, completed: int) -> int | None:
-        """Taking the oldest would keep all that a burst has left behind in use for ever."""
-        for index in range(len(self._idle) - 1, -1, -1):
-            serial, has, _ = self._idle[index]
-            if has == size and serial <= completed:
-                return index
-        return None
+    def _sweep(self, now: int) -> None:
+        self._swept_at = now
+        for size, idle in list(self._idle.items()):
+            if not idle:
+                del self._idle[size]
+            elif idle[0][0] <= now - _IDLE_SUBMISSIONS:
+                del idle[: bisect(idle, now - _IDLE_SUBMISSIONS, key=_SERIAL)]
 
     def close(self) -> None:
-        self._idle, self._returned = [], None
+        self._idle, self._returned = {}, None
 
 
 class Lease(Generic[_T]):

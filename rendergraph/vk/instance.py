@@ -5,6 +5,7 @@ from typing import Any
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import Raw, check, listed, struct, text, vk
+from rendergraph.vk.runtime_folder import runtime_folder
 
 LAYER = "VK_LAYER_KHRONOS_validation"
 NO_DRIVER = (
@@ -37,6 +38,7 @@ def layer_version() -> int | None:
 
 
 class Instance:
+    @runtime_folder()
     def __init__(self, validation: bool) -> None:
         self.messages: list[str] = []
         self._messenger: Raw = None

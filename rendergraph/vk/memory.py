@@ -1,14 +1,15 @@
 """A small sub-allocator: large blocks, a pool for each memory type and tiling, and big requests on their own."""
 
-from bisect import insort
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Literal
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.rounding import round_up
 from rendergraph.vk.api import OUT_OF_DEVICE_MEMORY, Raw, VulkanError, address, check, struct, vk
+from rendergraph.vk.gaps import Gaps, Place
 from rendergraph.vk.gpu import Gpu, Handle
 
 Purpose = Literal["device", "values", "staging", "readback"]
@@ -31,25 +32,31 @@ class _Block:
     nbytes: int
     address: int  # 0 unless it is mapped
     coherent: bool
-    gaps: list[tuple[int, int]] = field(default_factory=list)  # (start, end), sorted
 
-    def take(self, nbytes: int, alignment: int) -> int | None:
-        for index, (start, end) in enumerate(self.gaps):
-            offset = round_up(start, alignment)
-            if offset + nbytes <= end:
-                self.gaps[index : index + 1] = [(a, b) for a, b in ((start, offset), (offset + nbytes, end)) if a < b]
-                return offset
-        return None
 
-    def give(self, offset: int, nbytes: int) -> None:
-        insort(self.gaps, (offset, offset + nbytes))
-        joined = self.gaps[:1]
-        for start, end in self.gaps[1:]:
-            if joined[-1][1] == start:
-                joined[-1] = joined[-1][0], end
-            else:
-                joined.append((start, end))
-        self.gaps = joined
+class _Blocks:
+    """Those of one memory type and tiling. A block is freed when the last thing in it is."""
+
+    def __init__(self, device: Raw) -> None:
+        self._device, self._numbers = device, count()
+        self.blocks: dict[int, _Block] = {}
+        self.gaps = Gaps()
+        self.nbytes = 0
+
+    def add(self, block: _Block, taken: int) -> Place:
+        number = next(self._numbers)
+        self.blocks[number] = block
+        self.gaps.add(number, taken, block.nbytes)
+        self.nbytes += block.nbytes
+        return number, 0
+
+    def free(self, number: int, offset: int, nbytes: int) -> None:
+        block = self.blocks[number]
+        if self.gaps.give(number, offset, offset + nbytes) == block.nbytes:
+            self.gaps.remove(number, 0, block.nbytes)
+            del self.blocks[number]
+            self.nbytes -= block.nbytes
+            vk.vkFreeMemory(self._device, block.raw, vk.NULL)
 
 
 @dataclass(frozen=True)
@@ -67,12 +74,12 @@ class Allocator:
         self._properties = struct("PhysicalDeviceMemoryProperties")
         vk.vkGetPhysicalDeviceMemoryProperties(gpu.adapter.raw, self._properties)
         self._types = self._properties.memoryTypes[0 : self._properties.memoryTypeCount]
-        self._pools: dict[tuple[int, bool], list[_Block]] = defaultdict(list)
+        self._pools: dict[tuple[int, bool], _Blocks] = defaultdict(partial(_Blocks, gpu.raw))
 
     @property
     def nbytes(self) -> int:
         """The device memory that is held."""
-        return sum(block.nbytes for pool in self._pools.values() for block in pool)
+        return sum(pool.nbytes for pool in self._pools.values())
 
     def types_for(self, allowed: int, purpose: Purpose) -> list[int]:
         """Vulkan lists types with fewer properties first, so the first match of each wish is the plainest."""
@@ -99,16 +106,11 @@ class Allocator:
         alignment = max(alignment, self.gpu.limits.nonCoherentAtomSize)
         nbytes = round_up(nbytes, alignment)
         pool = self._pools[memory_type, linear]
-        candidates = pool if nbytes < _DEDICATED else []
-        for block in candidates:
-            if (offset := block.take(nbytes, alignment)) is not None:
-                break
-        else:
-            grown = min(max(_SMALLEST_BLOCK, 2 * nbytes, sum(each.nbytes for each in pool)), _LARGEST_BLOCK)
-            block, offset = self._new_block(nbytes if nbytes >= _DEDICATED else grown, memory_type, what), 0
-            block.take(nbytes, alignment)
-            pool.append(block)
-        handle = Handle(self.gpu, block.raw, partial(_free, self.gpu.raw, pool, block, offset, nbytes))
+        if nbytes >= _DEDICATED or (place := pool.gaps.take(nbytes, alignment)) is None:
+            grown = min(max(_SMALLEST_BLOCK, 2 * nbytes, pool.nbytes), _LARGEST_BLOCK)
+            place = pool.add(self._new_block(nbytes if nbytes >= _DEDICATED else grown, memory_type, what), nbytes)
+        block, offset = pool.blocks[place[0]], place[1]
+        handle = Handle(self.gpu, block.raw, partial(pool.free, *place, nbytes))
         return Allocation(handle, offset, nbytes, block.address and block.address + offset, block.coherent)
 
     def _new_block(self, nbytes: int, memory_type: int, what: str) -> _Block:
@@ -120,11 +122,4 @@ class Allocator:
             vk.vkFreeMemory(device, out[0], vk.NULL)
             check(result, f"map the memory of {what}")
         self.gpu.name("DeviceMemory", out[0], f"block of memory type {memory_type}")
-        return _Block(out[0], nbytes, address(mapped[0]), bool(flags & _COHERENT), [(0, nbytes)])
-
-
-def _free(device: Raw, pool: list[_Block], block: _Block, offset: int, nbytes: int) -> None:
-    block.give(offset, nbytes)
-    if block.gaps == [(0, block.nbytes)]:
-        pool.remove(block)
-        vk.vkFreeMemory(device, block.raw, vk.NULL)
+        return _Block(out[0], nbytes, address(mapped[0]), bool(flags & _COHERENT))
