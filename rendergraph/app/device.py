@@ -7,6 +7,7 @@ from typing import Any, Self
 from rendergraph.core.errors import DeviceError, user_site
 from rendergraph.engine.context import DeviceContext
 from rendergraph.vk.adapters import DeviceInfo, adapters
+from rendergraph.vk.features import short_names
 from rendergraph.vk.gpu import Gpu, refuse_if_forked
 from rendergraph.vk.instance import Instance
 
@@ -36,6 +37,11 @@ class Device:
     def info(self) -> DeviceInfo:
         """Which device this is."""
         return self._gpu.adapter.info
+
+    @property
+    def features(self) -> frozenset[str]:
+        """Short names, such as "geometry", for what it has of the things that a device may lack."""
+        return short_names(self._gpu.adapter.features)
 
     @property
     def _context(self) -> DeviceContext:

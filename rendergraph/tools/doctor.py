@@ -19,6 +19,7 @@ from rendergraph.present.window import Window
 from rendergraph.spirv import cache_folder, slang
 from rendergraph.vk.adapters import choose
 from rendergraph.vk.api import check, vk
+from rendergraph.vk.features import FEATURES
 from rendergraph.vk.instance import NO_LAYER, layer_version
 
 _GET_GLSLC = "Install it: `apt install glslc`, `dnf install glslc`, `brew install shaderc`, or the Vulkan SDK."
@@ -81,6 +82,12 @@ def _devices() -> str:
     )
 
 
+def _features() -> str:
+    with Device() as device:
+        lacking = sorted(FEATURES.keys() - device.features)
+        return ", ".join(sorted(device.features)) + (f"\nlacks: {', '.join(lacking)}" if lacking else "")
+
+
 def _compiler() -> str:
     glslc, has_slang = shutil.which("glslc"), slang.find_library() is not None
     if not glslc and not has_slang:
@@ -126,6 +133,7 @@ def _frame() -> str:
 _CHECKS = (
     Check("Loader", _loader, True),
     Check("Devices", _devices, True, ("Loader",)),
+    Check("Features", _features, False, ("Devices",)),
     Check("Compiler", _compiler, True),
     Check("Validation", _layer, False, ("Devices",)),
     Check("Display", _display, False, ("Devices",)),

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from rendergraph.core.errors import DeviceError
+from rendergraph.vk import features
 from rendergraph.vk.api import Raw, listed, struct, text, vk
 from rendergraph.vk.instance import NO_DRIVER, Instance
 from rendergraph.vk.runtime_folder import runtime_folder
@@ -13,30 +14,6 @@ from rendergraph.vk.runtime_folder import runtime_folder
 DeviceKind = Literal["other", "integrated", "discrete", "virtual", "cpu"]
 _KINDS: tuple[DeviceKind, ...] = ("other", "integrated", "discrete", "virtual", "cpu")
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
-
-REQUIRED = ("dynamicRendering", "synchronization2", "timelineSemaphore", "scalarBlockLayout", "robustBufferAccess")
-# The feature behind each SPIR-V capability; None where Vulkan 1.3 always has it.
-CAPABILITIES: dict[int, str | None] = {
-    **dict.fromkeys((0, 1, 40, 43, 44, 46, 47, 50, 51, *range(61, 69))),
-    2: "geometryShader", 9: "shaderFloat16", 10: "shaderFloat64", 11: "shaderInt64", 12: "shaderBufferInt64Atomics",
-    22: "shaderInt16", 24: "shaderTessellationAndGeometryPointSize", 25: "shaderImageGatherExtended",
-    29: "shaderSampledImageArrayDynamicIndexing", 31: "shaderStorageImageArrayDynamicIndexing",
-    32: "shaderClipDistance", 33: "shaderCullDistance", 34: "imageCubeArray", 35: "sampleRateShading",
-    39: "shaderInt8", 42: "shaderResourceMinLod", 45: "imageCubeArray", 49: "shaderStorageImageExtendedFormats",
-    52: "sampleRateShading", 55: "shaderStorageImageReadWithoutFormat", 56: "shaderStorageImageWriteWithoutFormat",
-    69: "shaderOutputLayer", 4427: "shaderDrawParameters", 4433: "storageBuffer16BitAccess",
-    4434: "uniformAndStorageBuffer16BitAccess", 4448: "storageBuffer8BitAccess",
-    4449: "uniformAndStorageBuffer8BitAccess", 5254: "shaderOutputLayer", 5301: "descriptorIndexing",
-    5307: "shaderSampledImageArrayNonUniformIndexing", 5379: "shaderDemoteToHelperInvocation",
-}  # fmt: skip
-_WANTED = {
-    *REQUIRED,
-    *CAPABILITIES.values(),
-    *("depthBiasClamp", "drawIndirectCount", "drawIndirectFirstInstance", "fillModeNonSolid", "independentBlend"),
-    *("fragmentStoresAndAtomics", "fullDrawIndexUint32", "largePoints", "maintenance4", "multiDrawIndirect"),
-    *("robustImageAccess", "samplerAnisotropy", "shaderOutputViewportIndex", "uniformBufferStandardLayout"),
-    "vertexPipelineStoresAndAtomics",
-}
 
 
 @dataclass(frozen=True)
@@ -59,7 +36,7 @@ class Adapter:
         flags = [family.queueFlags & (both | vk.QUEUE_TRANSFER_BIT) for family in self.families]
         self.graphics_family = next((at for at, has in enumerate(flags) if has & both == both), -1)
         self.transfer_family = next((at for at, has in enumerate(flags) if has == vk.QUEUE_TRANSFER_BIT), None)
-        self.features: set[str] = set()
+        self.features: frozenset[str] = frozenset()
         name, kind = text(self.properties.deviceName), _KINDS[self.properties.deviceType]
         self.info = DeviceInfo(index, name, kind, self._problem())
 
@@ -67,26 +44,12 @@ class Adapter:
         version = self.properties.apiVersion >> 22, self.properties.apiVersion >> 12 & 0x3FF
         if version < (1, 3):
             return f"its driver has Vulkan {version[0]}.{version[1]}, and 1.3 is needed"
-        self._query_features()
-        lacking = [name for name in REQUIRED if name not in self.features]
+        self.offer = features.query(self.raw, self.extensions())
+        self.features = self.offer.met
+        lacking = [name for name in features.REQUIRED if name not in self.features]
         if self.graphics_family < 0:
             lacking.append("graphics")
         return f"it lacks {', '.join(lacking)}" if lacking else None
-
-    def _query_features(self) -> None:
-        """Leaves the wanted features that the device has in `features`, and switched on in `feature_chain`."""
-        groups, following = [], vk.NULL
-        for kind in ("Vulkan13Features", "Vulkan12Features", "Vulkan11Features", "Features2"):
-            following = struct("PhysicalDevice" + kind, pNext=following)
-            groups.append(following.features if kind == "Features2" else following[0])
-        self.feature_chain = following
-        vk.vkGetPhysicalDeviceFeatures2(self.raw, following)
-        for group in groups:
-            for name in {name for name, _ in vk.ffi.typeof(group).fields} - {"sType", "pNext"}:
-                if name in _WANTED and getattr(group, name):
-                    self.features.add(name)
-                else:
-                    setattr(group, name, 0)
 
     @cached_property
     def uuid(self) -> bytes:

@@ -28,13 +28,30 @@ class VulkanApi:
             raise DeviceError(NO_LOADER) from None
         if name in ("ffi", "NULL"):
             value = vulkan.ffi if name == "ffi" else vulkan.ffi.NULL
-        else:
-            value = getattr(vulkan.lib, name) if name.startswith("vk") else getattr(vulkan, "VK_" + name)
+        elif name.startswith("vk"):
+            value = getattr(vulkan.lib, name)
+        elif (value := getattr(vulkan, "VK_" + name, None)) is None:  # the package leaves out aliases and 64-bit flags
+            value = getattr(vulkan.lib, "VK_" + name)
         setattr(self, name, value)
         return value
 
 
 vk = VulkanApi()
+
+
+class DeviceFunctions:
+    """The functions of a device's extensions, which the loader does not export. Each is looked up once."""
+
+    def __init__(self, device: Raw) -> None:
+        self._device = device
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("vk"):
+            raise AttributeError(name)
+        if not (pointer := vk.vkGetDeviceProcAddr(self._device, name.encode())):
+            raise DeviceError(f"The device lacks the function {name}, or its extension is not switched on.")
+        setattr(self, name, function := vk.ffi.cast(f"PFN_{name}", pointer))
+        return function
 
 
 class VulkanError(DeviceError):
@@ -58,17 +75,23 @@ def check(result: int, doing: str) -> int:
 
 
 @cache
+def _tags() -> dict[str, int]:
+    """Each sType by its struct's name in capitals, since where its words divide follows no rule."""
+    tags = vk.ffi.typeof("VkStructureType").relements
+    return {name.removeprefix("VK_STRUCTURE_TYPE").replace("_", ""): tag for name, tag in tags.items()}
+
+
+@cache
 def _describe(kind: str) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """A struct's pointer type, its sType, and the array type behind each pointer field."""
     pointer = vk.ffi.typeof(f"Vk{kind}*")
     fields = dict(pointer.item.fields)
-    words = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=\d)(?=[A-Z0-9])|(?<=ID)(?=[A-Z])", "_", kind).upper()
     arrays = {
         name: vk.ffi.typeof(vk.ffi.getctype(field.type.item, "[]"))
         for name, field in fields.items()
         if re.match("pp?[A-Z]", name) and field.type.kind == "pointer" and field.type.item.kind != "void"
     }
-    return pointer, {"sType": getattr(vk, "STRUCTURE_TYPE_" + words)} if "sType" in fields else {}, arrays
+    return pointer, {"sType": _tags()[kind.upper()]} if "sType" in fields else {}, arrays
 
 
 def struct(kind: str, /, **fields: Any) -> Raw:

@@ -3,13 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Program
 from rendergraph.vk import lavapipe
-from rendergraph.vk.adapters import CAPABILITIES
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.requirements import check_features
 
 # For each binding: one (buffer, offset, range), or a (sampler, view, layout) for each element.
 Contents = tuple[tuple[tuple[Any, ...], ...], ...]
@@ -44,18 +43,12 @@ class ProgramLayout:
 
 
 def _check_program(gpu: Gpu, program: Program, where: str) -> None:
-    for capability in program.capabilities:
-        if capability not in CAPABILITIES:
-            raise DeviceError(f"{where} uses SPIR-V capability {capability}, which rendergraph does not enable.")
-        if feature := CAPABILITIES[capability]:
-            gpu.require(feature, where)
+    check_features(gpu, program, where)
     for stage in (code.stage for code in program.stages):
         resources = [each for each in program.resources if stage in each.stages]
         for name, kinds in _LIMITS.items():
             count = sum(each.count for each in resources if each.kind in kinds)
             gpu.within(count, getattr(gpu.limits, "maxPerStageDescriptor" + name), f"{where}: the number of {name}")
-        if (stores := STAGES[stage].stores) and any(each.writes for each in resources):
-            gpu.require(stores, where)
     x, y, z = program.group_size
     gpu.within(x * y * z, gpu.limits.maxComputeWorkGroupInvocations, f"{where}: the number of threads in a group")
     for side, limit in zip(program.group_size, gpu.limits.maxComputeWorkGroupSize, strict=True):

@@ -29,7 +29,7 @@ def cuda_of(gpu: Gpu) -> Cuda | None:
 def _export(gpu: Gpu, kind: str, raw: Raw) -> int:
     """A file descriptor, which CUDA takes over when it imports it."""
     out, info = vk.ffi.new("int*"), struct(f"{kind}GetFdInfoKHR", handleType=_OPAQUE_FD, **{kind.lower(): raw})
-    check(gpu.instance.function(f"vkGet{kind}FdKHR")(gpu.raw, info, out), "share with CUDA")
+    check(getattr(gpu.functions, f"vkGet{kind}FdKHR")(gpu.raw, info, out), "share with CUDA")
     return int(out[0])
 
 

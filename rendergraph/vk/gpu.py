@@ -13,7 +13,8 @@ from weakref import WeakSet
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk.adapters import adapters, choose
-from rendergraph.vk.api import Raw, address, check, struct, vk
+from rendergraph.vk.api import DeviceFunctions, Raw, address, check, struct, vk
+from rendergraph.vk.features import spelled
 from rendergraph.vk.instance import Instance
 from rendergraph.vk.queues import Queue
 
@@ -68,7 +69,7 @@ class Gpu:
 
     def _open(self) -> None:
         adapter = self.adapter
-        self.extensions = adapter.extensions() & set(_EXTENSIONS)
+        self.extensions = adapter.extensions() & set(_EXTENSIONS) | adapter.offer.extensions
         if "VK_KHR_surface" not in self.instance.extensions:
             self.extensions.discard("VK_KHR_swapchain")
         self.families = [each for each in (adapter.graphics_family, adapter.transfer_family) if each is not None]
@@ -78,7 +79,7 @@ class Gpu:
         ]
         info = struct(
             "DeviceCreateInfo",
-            pNext=adapter.feature_chain,
+            pNext=adapter.offer.chain,
             queueCreateInfoCount=len(queues),
             pQueueCreateInfos=queues,
             enabledExtensionCount=len(self.extensions),
@@ -87,6 +88,7 @@ class Gpu:
         out = vk.ffi.new("VkDevice*")
         check(vk.vkCreateDevice(adapter.raw, info, vk.NULL, out), f"open {adapter.info.name}")
         self.raw = out[0]
+        self.functions = DeviceFunctions(self.raw)
         self._teardown.append(partial(vk.vkDestroyDevice, self.raw, vk.NULL))
         self.queue, *others = [Queue(self.raw, each, self._teardown.append, self._lose) for each in self.families]
         self.transfer = others[0] if others else None
@@ -101,12 +103,16 @@ class Gpu:
         base = kind.removesuffix("KHR")
         out = vk.ffi.new(f"Vk{kind}*")
         info = struct(f"{base}CreateInfo{kind[len(base) :]}", **fields)
-        check(getattr(vk, "vkCreate" + kind)(self.raw, info, vk.NULL, out), f"create {name}")
+        check(getattr(self._owner(kind), "vkCreate" + kind)(self.raw, info, vk.NULL, out), f"create {name}")
         return self.adopt(kind, out[0], name, needs)
 
     def adopt(self, kind: str, raw: Raw, name: str, needs: object = None) -> Handle:
         self.name(kind, raw, name)
-        return Handle(self, raw, partial(getattr(vk, "vkDestroy" + kind), self.raw, raw, vk.NULL), needs)
+        return Handle(self, raw, partial(getattr(self._owner(kind), "vkDestroy" + kind), self.raw, raw, vk.NULL), needs)
+
+    def _owner(self, kind: str) -> object:
+        """Of the objects that extensions add, the loader exports functions for swapchains only."""
+        return self.functions if kind.endswith("KHR") and kind != "SwapchainKHR" else vk
 
     def name(self, kind: str, raw: Raw, name: str) -> None:
         """What RenderDoc and the validation layer call the object."""
@@ -117,7 +123,7 @@ class Gpu:
 
     def require(self, feature: str, where: str) -> None:
         if feature not in self.adapter.features:
-            raise DeviceError(f"{where} needs the feature {feature}, which {self.adapter.info.name} lacks.")
+            raise DeviceError(f"{where} needs the feature {spelled(feature)}, which {self.adapter.info.name} lacks.")
 
     def within(self, amount: int, limit: int, what: str) -> None:
         if amount > limit:
