@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rendergraph.binding.bound import Batch, Binding, Values
+from rendergraph.binding.bound import Batch, Binding, Values, ValueSource
+from rendergraph.binding.constants import constant
 from rendergraph.binding.images import image_problem, texture_problem
-from rendergraph.binding.names import Level, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
+from rendergraph.binding.names import Level, Spelling, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
@@ -14,7 +15,7 @@ from rendergraph.core.views import View
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref, Refs
-from rendergraph.spirv import Program, ShaderResource
+from rendergraph.spirv import Leaf, Program, ShaderResource
 
 _PLAIN, _COMPARING = Sampler(), Sampler(compare="less_equal")
 _ROLES = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}
@@ -64,11 +65,16 @@ class BatchBinder:
             )
         sources = []
         for leaf, each in zip(leaves_of(resource), options, strict=True):
-            used = leaf.path in resource.used
-            sources.append(find_source(each, self._levels, self._where) if used else None)
-            if used and sources[-1] is None:
-                self._lack_value(leaf_name(leaf, resource.name), leaf.path[0] or resource.name)
+            sources.append(self._source(resource, leaf, each) if leaf.path in resource.used else None)
         return Values(tuple(sources))
+
+    def _source(self, resource: ShaderResource, leaf: Leaf, options: Sequence[Spelling]) -> ValueSource | None:
+        if source := find_source(options, self._levels, self._where):
+            return source
+        if leaf.initial is not None:
+            return constant(leaf_name(leaf, resource.name), leaf.initial)
+        self._lack_value(leaf_name(leaf, resource.name), leaf.path[0] or resource.name)
+        return None
 
     def _buffer(self, key: str, refs: Refs) -> View:
         view = refs[0].target

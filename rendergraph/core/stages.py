@@ -37,22 +37,22 @@ _VERTEX_STORES = "vertexPipelineStoresAndAtomics"
 _ROWS = (
     StageInfo(
         "vertex", pipeline="graphics", model=0, bit=0x1, runs_in=PipelineStage.VERTEX,
-        suffixes=(".vert",), entry="vs_main", glslc="vertex", slang="vertex",
+        suffixes=(".vert", ".vs"), entry="vs_main", glslc="vertex", slang="vertex",
         stores=_VERTEX_STORES, positions=True,
     ),
     StageInfo(
         "geometry", pipeline="graphics", model=3, bit=0x8, runs_in=PipelineStage.GEOMETRY,
-        suffixes=(".geom",), entry="gs_main", glslc="geometry", slang="geometry",
+        suffixes=(".geom", ".gs"), entry="gs_main", glslc="geometry", slang="geometry",
         feature="geometry", stores=_VERTEX_STORES, arrayed_inputs=True, positions=True, point_size=24,
     ),
     StageInfo(
         "fragment", pipeline="graphics", model=4, bit=0x10, runs_in=PipelineStage.FRAGMENT,
-        suffixes=(".frag",), entry="ps_main", glslc="fragment", slang="fragment",
+        suffixes=(".frag", ".fs"), entry="ps_main", glslc="fragment", slang="fragment",
         stores="fragmentStoresAndAtomics",
     ),
     StageInfo(
         "compute", pipeline="compute", model=5, bit=0x20, runs_in=PipelineStage.COMPUTE,
-        suffixes=(".comp",), entry="cs_main", glslc="compute", slang="compute",
+        suffixes=(".comp", ".cs"), entry="cs_main", glslc="compute", slang="compute",
     ),
 )  # fmt: skip
 

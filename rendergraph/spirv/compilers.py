@@ -8,7 +8,7 @@ from typing import Protocol
 
 from rendergraph.core.errors import ShaderError, missing_extra
 from rendergraph.core.stages import Stage
-from rendergraph.spirv import cache, dialect, process, slang
+from rendergraph.spirv import cache, dialect, opengl, process, slang
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
 from rendergraph.spirv.interface import Code
@@ -67,7 +67,7 @@ def _compile(compiler: Compiler, job: Job) -> Unit:
     with process.scratch_folder() as folder:
         for name, text in job.bundle.files.items():
             (folder / name).write_bytes(
-                (text if language == "glsl" else dialect.respell(text)).encode(errors="replace")
+                (opengl.raise_version(text) if language == "glsl" else dialect.respell(text)).encode(errors="replace")
             )
         preprocessed = compiler.preprocess(job, folder)
         dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES, Stage
-from rendergraph.spirv import process
-from rendergraph.spirv.module import Module
+from rendergraph.spirv import opengl, process
+from rendergraph.spirv.module import Module, reading
 from rendergraph.spirv.resources import COUNTERS, UNBOUNDED
 from rendergraph.spirv.units import Job
 
@@ -15,22 +15,30 @@ _FLAGS = {
     "hlsl": ("-x", "hlsl", "-fauto-bind-uniforms", "-fhlsl-functionality1"),
     "glsl": ("-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"),
 }
+_OPENGL = "--target-env=opengl"
+_MIXED = "A shader that has loose uniforms or gl_VertexID is OpenGL's GLSL, which lacks what Vulkan added."
 _ERROR = re.compile(r"^(\d+)\.(?:src|inc):(\d+): error: (.*)", re.MULTILINE)
 _UNBOUNDED = re.compile(r"\b(?:(?:RW)?Texture|Sampler)\w*\s*(?:<[^<>;]*>\s*|\s)(\w+)\s*\[\s*\]\s*[:;]")
 _HINTS = {
-    "non-opaque uniforms outside a block": "Put it in a block: uniform Values { float gain; };",
-    "'gl_VertexID'": "Vulkan calls it gl_VertexIndex.",
-    "'gl_InstanceID'": "Vulkan calls it gl_InstanceIndex.",
     "'gl_FragColor'": "Declare an output: out vec4 color;",
     "VUID-StandaloneSpirv-Uniform-06676": "glslc cannot use one struct both in a ConstantBuffer<> and in a cbuffer.",
     "CounterBuffer": COUNTERS,
     "internal error": "This is a fault in glslc. RENDERGRAPH_COMPILER=slang compiles HLSL with Slang instead.",
+    **dict.fromkeys(("using GLSL for Vulkan", "'descriptor set'"), _MIXED),
     "#version": "Start the file with #version 450.",
 }
 
 
 class NoHlslError(ShaderError):
     """shaderc has deprecated HLSL, and can be built without it."""
+
+
+class RejectedError(ShaderError):
+    """The compiler ran, and found errors."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
 
 
 @dataclass(frozen=True)
@@ -49,18 +57,41 @@ class Glslc:
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
         output = folder / f"{stage}.{entry}.spv"
-        if job.source.language == "hlsl" or entry == "main":
+        if job.source.language == "hlsl":
             self._run(job, folder, stage, f"-fentry-point={entry}", "-o", str(output))
             return output.read_bytes()
-        # GLSL knows only `main`, so the two names change places in a copy of the text.
-        swap, copy = {"main": entry, entry: "main"}, output.with_suffix("")
-        copy.mkdir()
-        for name, content in job.bundle.files.items():
-            (copy / name).write_text(re.sub(r"\w+", lambda word: swap.get(word[0], word[0]), content), "utf-8")
-        self._run(job, copy, stage, "-o", str(output))
-        module = Module(output.read_bytes(), stage, "main")
+        files = job.bundle.files
+        if entry != "main":  # GLSL knows only `main`, so the two names change places
+            swap = {"main": entry, entry: "main"}
+            files = {
+                name: re.sub(r"\w+", lambda word: swap.get(word[0], word[0]), text) for name, text in files.items()
+            }
+        module = self._either_glsl(job, files, stage, output)
         module.entry = entry
         return module.to_bytes()
+
+    def _either_glsl(self, job: Job, files: dict[str, str], stage: Stage, output: Path) -> Module:
+        """Vulkan's GLSL if it is that, or else OpenGL's. A shader that is neither gets the errors of the likelier."""
+        vulkan_error = None
+        if opengl.raise_version(files["0.src"]) == files["0.src"]:
+            try:
+                return self._glsl(job, files, stage, output)
+            except RejectedError as error:
+                vulkan_error = None if opengl.is_opengl_log(error.log) else error
+        try:
+            module = self._glsl(job, opengl.respell(files, stage), stage, output, _OPENGL)
+        except RejectedError as error:
+            raise vulkan_error or error from None
+        opengl.full_precision(module)
+        return module
+
+    def _glsl(self, job: Job, files: dict[str, str], stage: Stage, output: Path, *flags: str) -> Module:
+        with process.scratch_folder() as folder:
+            for name, text in files.items():
+                (folder / name).write_text(text, "utf-8", errors="replace")
+            self._run(job, folder, stage, *flags, "-o", str(output))
+        with reading(job.bundle.label):
+            return Module(output.read_bytes(), stage, "main")
 
     def _run(self, job: Job, folder: Path, stage: Stage, *flags: str) -> str:
         defines = [f"-D{name}={value}" for name, value in job.source.defines]
@@ -71,7 +102,7 @@ class Glslc:
             return done.stdout
         if job.source.language == "hlsl" and not self._has_hlsl(folder):
             raise NoHlslError(f"{self.program} cannot compile HLSL, which {job.bundle.label} is.")
-        raise ShaderError(_explain(job, done.stderr))
+        raise RejectedError(_explain(job, done.stderr), done.stderr)
 
     def _has_hlsl(self, folder: Path) -> bool:
         (folder / "probe").write_text("float4 main() : SV_Target { return 0; }")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rendergraph.core.stages import STAGES, Stage, stages_drawing
 
@@ -63,6 +63,7 @@ class Leaf:
     rank: int  # how many trailing axes belong to the type itself: 0 scalar, 1 vector, 2 matrix
     arrays: tuple[int, ...]  # for each name of the path, how many array axes it adds
     untyped: bool = False  # the words of a ByteAddressBuffer, which stand for any bytes
+    initial: Any = None  # what a loose uniform's initialiser gives it: a number, or nested tuples of its shape
 
     @property
     def unsized(self) -> bool:

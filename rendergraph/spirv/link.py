@@ -11,7 +11,9 @@ from rendergraph.spirv.checks import check_structure, validate
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code, Program, Variable
 from rendergraph.spirv.layout import packed_size
+from rendergraph.spirv.loose_block import initial_values, with_initial_values
 from rendergraph.spirv.module import Module, UnsupportedError, reading
+from rendergraph.spirv.opengl import from_opengl
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.resources import assign_bindings, find_resources
@@ -34,9 +36,11 @@ def link(
 ) -> Program:
     """`parts` are in the pipeline's order."""
     with reading(label):
-        stages = [(_open(part), part.declarations) for part in parts]
-        modules = [module for module, _ in stages]
+        modules = [_read(part.code) for part in parts]
+        initial = initial_values(modules)
+        stages = [(_patch(module, part), part.declarations) for module, part in zip(modules, parts, strict=True)]
         resources = assign_bindings([found for stage in stages for found in find_resources(*stage)])
+        resources = tuple(with_initial_values(resource, initial) for resource in resources)
         inputs, outputs = _connect(stages, builtin_triangle)
         for module in modules:
             patches.strip_reflection(module)
@@ -49,7 +53,7 @@ def link(
             *(resource.keys for resource in resources),
             *(leaf.path for resource in resources if resource.block for leaf in resource.block.leaves),
         ) - {""}
-        facts = [label, sorted(declared), sorted(files), [r.keys for r in resources], inputs, builtin_triangle]
+        facts = [label, sorted(declared), sorted(files), [r.keys for r in resources], inputs, builtin_triangle, initial]
         last = modules[-1]
         modes = {mode.args[1] for module in modules if module.stage == "geometry" for mode in module.modes}
         return Program(
@@ -84,10 +88,15 @@ def specialise(program: Program, image_formats: Mapping[int, int], points: bool)
         return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
 
 
-def _open(part: CompiledStage) -> Module:
-    module = Module(part.code.spirv, part.code.stage, part.code.entry)
+def _read(code: Code) -> Module:
+    module = Module(code.spirv, code.stage, code.entry)
     check_structure(module)
+    return module
+
+
+def _patch(module: Module, part: CompiledStage) -> Module:
     patches.prune(module)
+    from_opengl(module)
     patches.push_constants_to_uniforms(module)
     if module.like_hlsl and not part.declarations.precompiled:
         patches.direct3d_position(module)

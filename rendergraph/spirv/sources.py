@@ -23,6 +23,8 @@ LANGUAGES: dict[str, Language] = {
     ".slang": "slang",
     ".spv": "spirv",
 }
+_CONTESTED = {".vs", ".fs", ".gs", ".tcs", ".tes", ".cs"}  # HLSL, C# and F# use them too
+_VERSION = re.compile(r"^[ \t]*#[ \t]*version\b", re.MULTILINE)
 _COMMENT = re.compile(r'("[^"\n]*")|//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*(?:["<]([^">\n]+)[">])?', re.MULTILINE)
 _IMPORT = re.compile(r'^[ \t]*import[ \t]+(?:"([^"\n]+)"|([\w.]+))[ \t]*;', re.MULTILINE)
@@ -53,7 +55,20 @@ def language_of(path: Path) -> Language:
             f"The suffix of {path} names no shader language. Use one of {', '.join(LANGUAGES)}, "
             'or say which it is: Shader(path, language="glsl"). For text, use Shader(source=...).'
         )
+    if not is_shader(path):
+        raise ShaderError(f'{path} has no #version line, as GLSL has. If it is HLSL, say language="hlsl".')
     return LANGUAGES[path.suffix.lower()]
+
+
+def is_shader(path: Path) -> bool:
+    """Whether a file's name, or else its #version line, tells its language."""
+    if path.suffix.lower() in _CONTESTED and os.path.isfile(path):
+        return _has_version(path)
+    return path.suffix.lower() in LANGUAGES
+
+
+def _has_version(path: Path) -> bool:
+    return bool(_VERSION.search(_COMMENT.sub(" ", _read_text(path).replace("\r", "\n"))))
 
 
 def glsl_stage(path: Path) -> Stage | None:

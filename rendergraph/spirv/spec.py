@@ -32,8 +32,11 @@ class Op:
     TYPE_POINTER = 32
     TYPE_FUNCTION = 33
     TYPE_FORWARD_POINTER = 39
+    CONSTANT_TRUE = 41
+    CONSTANT_FALSE = 42
     CONSTANT = 43
     CONSTANT_COMPOSITE = 44
+    CONSTANT_NULL = 46
     SPEC_CONSTANT = 50
     SPEC_CONSTANT_COMPOSITE = 51
     FUNCTION = 54
@@ -50,6 +53,7 @@ class Op:
     ARRAY_LENGTH = 68
     DECORATE = 71
     MEMBER_DECORATE = 72
+    COMPOSITE_CONSTRUCT = 80
     COMPOSITE_EXTRACT = 81
     COMPOSITE_INSERT = 82
     COPY_OBJECT = 83
@@ -58,9 +62,16 @@ class Op:
     IMAGE_WRITE = 99
     IMAGE = 100
     BITCAST = 124
+    F_NEGATE = 127
+    I_ADD = 128
+    F_ADD = 129
     I_SUB = 130
+    F_SUB = 131
+    I_MUL = 132
+    F_MUL = 133
     F_DIV = 136
     SELECT = 169
+    I_NOT_EQUAL = 171
     EMIT_VERTEX = 218
     ATOMIC_LOAD = 227
     ATOMIC_STORE = 228
@@ -84,6 +95,7 @@ class Op:
 
 
 class Decoration:
+    RELAXED_PRECISION = 0
     BLOCK = 2
     BUFFER_BLOCK = 3
     ROW_MAJOR = 4
@@ -112,12 +124,15 @@ class StorageClass:
     PRIVATE = 6
     FUNCTION = 7
     PUSH_CONSTANT = 9
+    ATOMIC_COUNTER = 10
     STORAGE_BUFFER = 12
 
 
 class BuiltIn:
     POSITION = 0
     POINT_SIZE = 1
+    VERTEX_ID = 5
+    INSTANCE_ID = 6
     FRAG_COORD = 15
     POINT_COORD = 16
     SAMPLE_MASK = 20
@@ -137,6 +152,9 @@ class Capability:
 
 
 class Mode:
+    PIXEL_CENTER_INTEGER = 6
+    ORIGIN_UPPER_LEFT = 7
+    ORIGIN_LOWER_LEFT = 8
     LOCAL_SIZE = 17
     LOCAL_SIZE_ID = 38
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from rendergraph.spirv.emitting import clone_function
 from rendergraph.spirv.module import Instruction, Module
 from rendergraph.spirv.patches import prune
 from rendergraph.spirv.spec import Capability, Decoration, Op, StorageClass
@@ -82,7 +83,7 @@ class _Retyper:
 
     def _copy(self, function: int, arguments: tuple[int | None, ...]) -> int:
         if (function, arguments) not in self.copies:
-            body = self._clone(self.originals[function])
+            body = clone_function(self.module, self.originals[function])
             self.copies[function, arguments] = body[0].args[1]
             self.module.functions[body[0].args[1]] = body
             formats = dict(self.variables)
@@ -95,16 +96,3 @@ class _Retyper:
             body[0].args[3] = self.module.declare_type(Op.TYPE_FUNCTION, *signature)
             self._retype(body, formats)
         return self.copies[function, arguments]
-
-    def _clone(self, body: list[Instruction]) -> list[Instruction]:
-        module = self.module
-        shared = module.globals.keys() | self.originals.keys() - {body[0].args[1]}
-        shared |= {i.args[0] for i in module.preamble + module.sources if i.op in (Op.EXT_INST_IMPORT, Op.STRING)}
-        fresh = {id_: module.new_id() for id_ in sorted({id_ for i in body for id_ in i.ids()} - shared)}
-        for old, new in fresh.items():
-            module.decorations[new] = [Instruction(i.op, [new, *i.args[1:]]) for i in module.decorations[old]]
-        copy = [Instruction(i.op, [*i.args]) for i in body]
-        for i in copy:
-            for at in i.id_positions():
-                i.args[at] = fresh.get(i.args[at], i.args[at])
-        return copy

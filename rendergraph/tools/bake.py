@@ -13,7 +13,7 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Source, baked, language_of
 from rendergraph.spirv.declarations import functions_in
-from rendergraph.spirv.sources import LANGUAGES, folder_of, gather, glsl_stage, label_of
+from rendergraph.spirv.sources import folder_of, gather, glsl_stage, is_shader, label_of
 from rendergraph.spirv.units import Entry, Job
 
 _Wanted = defaultdict[Source, set[Entry]]
@@ -96,7 +96,7 @@ def _add_default_entries(paths: list[Path], wanted: _Wanted) -> None:
     # A file that has been baked only with defines may not compile without them.
     varied = {source.path for source in wanted if source.defines}
     for path in paths:
-        found = (file for file in _files(path) if file.suffix.lower() in LANGUAGES and file not in varied)
+        found = (file for file in _files(path) if is_shader(file) and file not in varied)
         for file in found if path.is_dir() else [path]:
             source = Source(file, None, language_of(file))
             if entries := _default_entries(source, file):

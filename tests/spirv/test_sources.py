@@ -2,7 +2,7 @@ import re
 import sys
 
 import pytest
-from spirv.support import RED, by_name, file, fullscreen, glsl, hlsl, needs_slang
+from spirv.support import RED, by_name, file, fullscreen, hlsl, needs_slang
 
 import rendergraph as rg
 from rendergraph.core.errors import ShaderError
@@ -69,11 +69,6 @@ def test_an_edit_to_an_include_gives_a_new_program(tmp_path):
     assert fullscreen(project(tmp_path, second=SECOND.replace("float4 tint", "float  tint"))) != before
 
 
-def test_opengl_habits_get_advice():
-    with pytest.raises(ShaderError, match=r"(?s)source>:2: .*uniform float gain;.*Put it in a block"):
-        fullscreen(glsl("uniform float gain;\nvoid main() {}"))
-
-
 def test_limits_are_refused_before_any_compiler_runs(tmp_path, no_compiler):
     no_compiler()
     for depth in range(70):
@@ -111,7 +106,7 @@ def test_what_cannot_be_a_shader_is_named(tmp_path):
     with pytest.raises(ShaderError, match="not a file"):
         fullscreen(file(tmp_path / "folder.hlsl"))
     with pytest.raises(ShaderError, match="language="):
-        language_of(tmp_path / "blur.fs")
+        language_of(tmp_path / "blur.txt")
     with pytest.raises(ShaderError, match="one-line value"):
         fullscreen(hlsl(RED, A="1\n#error"))
 

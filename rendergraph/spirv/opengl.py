@@ -1,0 +1,99 @@
+"""OpenGL's GLSL: the spellings that glslang refuses, and what only OpenGL takes of the SPIR-V that it makes."""
+
+import re
+
+from rendergraph.core.stages import Stage
+from rendergraph.spirv.emitting import Emitter
+from rendergraph.spirv.loose_uniforms import gather_loose_uniforms
+from rendergraph.spirv.module import Module, UnsupportedError
+from rendergraph.spirv.patches import make_private
+from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
+
+_VERSION = re.compile(r"\A(\s*)#[ \t]*version[ \t]+(\d+)[ \t]*(\w*)")
+_OUTPUT = re.compile(r"\bout\s[^;()]*;")
+_PACKING = re.compile(r"(\blayout\s*\([^()]*)\b(?:shared|packed)\b(?=[^()]*\)\s*(uniform|\w+))")
+_OLD_LOOKUP = re.compile(r"\btexture(?:[123]D|Cube)(Proj)?(Lod)?(?=\s*\()")
+_INDICES = {BuiltIn.VERTEX_ID: BuiltIn.VERTEX_INDEX, BuiltIn.INSTANCE_ID: BuiltIn.INSTANCE_INDEX}
+# What Vulkan's rules say of a shader that was written for OpenGL's.
+_SIGNS = re.compile(
+    r"non-opaque uniforms|'gl_(?:VertexID|InstanceID|FragColor)'|'(?:shared|packed|atomic_uint|subroutine)'"
+    r"|unexpected (?:SAMPLER|TEXTURE[123]D|TEXTURECUBE)\b|'sampler-constructor'"
+)
+
+
+def is_opengl_log(log: str) -> bool:
+    return bool(_SIGNS.search(log))
+
+
+def raise_version(text: str) -> str:
+    """glslang makes SPIR-V only from 330 and 310 es on, which hold all of the versions from 130 and 300 es.
+
+    An ES shader's version must also be its first line.
+    """
+    match = _VERSION.match(text)
+    if match is None:
+        return text
+    number, profile = int(match[2]), match[3]
+    if profile == "es" and number >= 300:
+        first = f"#version {max(number, 310)} es"
+    elif profile == "compatibility" or number == 130:
+        first = f"#version {max(number, 330)}"
+    else:
+        return text
+    return first + "\n" * match[1].count("\n") + re.sub(r"\b__VERSION__\b", match[2], text[match.end() :])
+
+
+def respell(files: dict[str, str], stage: Stage) -> dict[str, str]:
+    """A bundle's files, as glslang takes them for OpenGL. Lines keep their numbers."""
+    files = {name: _respell_words(text) for name, text in files.items()}
+    main = raise_version(files["0.src"])
+    if match := _VERSION.match(main):
+        number, everything = int(match[2]), "".join(files.values())
+        head = f"{match[1]}#version 330" if 140 <= number < 330 and match[3] != "es" else match[0]
+        if stage == "fragment" and number < 420 and "gl_FragColor" in everything and not _OUTPUT.search(everything):
+            head += f"\n#define gl_FragColor color_\nout highp vec4 color_;\n#line {match[1].count(chr(10)) + 2}"
+        main = head + main[match.end() :]
+    return {**files, "0.src": main}
+
+
+def _respell_words(text: str) -> str:
+    text = _OLD_LOOKUP.sub(r"texture\1\2", text)
+    text = re.sub(r"\bgl_(Vertex|Instance)Index\b", r"gl_\1ID", text)
+    return _PACKING.sub(lambda match: match[1] + ("std140" if match[2] == "uniform" else "std430"), text)
+
+
+def from_opengl(module: Module) -> None:
+    """Leaves alone what was compiled for Vulkan, but for samplers inside structs."""
+    if module.variables(StorageClass.ATOMIC_COUNTER):
+        raise UnsupportedError("Vulkan has no atomic_uint. Use atomicAdd on a uint in a buffer block.")
+    if not module.like_hlsl:
+        gather_loose_uniforms(module)
+    for variable in module.variables(StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM):
+        module.undecorate(variable, Decoration.LOCATION)
+    for variable in module.variables(StorageClass.INPUT):
+        if (builtin := module.number(variable, Decoration.BUILT_IN)) in _INDICES and module.stage == "vertex":
+            module.decorate(variable, Decoration.BUILT_IN, _INDICES[builtin])
+    for mode in list(module.modes):
+        if mode.args[1] == Mode.ORIGIN_LOWER_LEFT:  # the graph's space decides
+            mode.args[1] = Mode.ORIGIN_UPPER_LEFT
+        elif mode.args[1] == Mode.PIXEL_CENTER_INTEGER:
+            module.modes.remove(mode)
+            _centre_on_integers(module)
+
+
+def full_precision(module: Module) -> None:
+    """Desktop OpenGL and WebGL on a desktop ignore `mediump`, and shaders have come to rely on that."""
+    for target in module.decorations:
+        module.undecorate(target, Decoration.RELAXED_PRECISION)
+
+
+def _centre_on_integers(module: Module) -> None:
+    for position in module.variables(StorageClass.INPUT):
+        if module.number(position, Decoration.BUILT_IN) == BuiltIn.FRAG_COORD:
+            out, vector = Emitter(module), module.pointee(position).result
+            raw = module.declare(Op.VARIABLE, module.globals[position].args[0], StorageClass.INPUT)
+            module.decorate(raw, Decoration.BUILT_IN, BuiltIn.FRAG_COORD)
+            make_private(module, position)
+            half = out.constant(Op.CONSTANT_COMPOSITE, vector, *map(out.real, (0.5, 0.5, 0, 0)))
+            out.store(position, out.value(Op.F_SUB, vector, out.value(Op.LOAD, vector, raw), half))
+            module.prepend(out.code)
