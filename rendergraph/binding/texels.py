@@ -1,11 +1,14 @@
 """An image's bytes as users' arrays, and back: RGBA order, row 0 on top, no axis of length one."""
 
 from dataclasses import dataclass
+from math import prod
+from typing import cast
 
 import numpy as np
 
 from rendergraph.core.checks import Array, Size
 from rendergraph.core.formats import Format
+from rendergraph.core.packed import pack_words, unpack_words
 from rendergraph.graph.arrays import convert, with_alpha
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import Scaling
@@ -36,10 +39,15 @@ class Texels:
 
     @property
     def nbytes(self) -> int:
-        return self.layers * self.size[0] * self.size[1] * self.format.channels * self.dtype.itemsize
+        extent = *self.size, self.layers
+        return prod(extent) if self.stencil else self.format.nbytes(extent)
 
     def decode(self, memory: Array) -> Array:
         """A view of `memory` wherever the bytes are right as they are."""
+        if self.format.packed:
+            words = memory[: self.nbytes].view(np.uint32)
+            array = unpack_words(np.asarray(words), self.format).reshape(self.shape)
+            return cast(Array, CudaArray.of(words.cuda, array)) if isinstance(words, CudaArray) else array
         array = memory[: self.nbytes].view(self.dtype).reshape(self.shape)
         if self.packed_depth and not self.stencil:
             return np.asarray((array.view(np.uint32) & _DEPTH_24) / _DEPTH_24, np.float32)
@@ -49,29 +57,31 @@ class Texels:
         """Raises ValueError if `array` does not fit."""
         if array.dtype.names:
             raise ValueError("an image has no fields")
-        normalised = self.format.scalar == "float" and self.format.dtype.startswith("uint")
-        one = np.iinfo(self.format.dtype).max if normalised else 1
-        if normalised and array.dtype != self.dtype and (array.dtype.kind in "fb" or array.dtype == np.uint8):
+        one = self.format.one
+        if one > 1 and array.dtype != self.dtype and (array.dtype.kind in "fb" or array.dtype == np.uint8):
             array = _quantised(convert(array, np.float32), self.dtype, one)
         array = convert(array, self.dtype)
         if self.format.channels == 4 and array.shape == (*self.shape[:-1], 3):
             array = with_alpha(array, one)
         if array.shape not in (self.shape, (*self.shape, 1)):
             raise ValueError("the shapes differ")
+        if self.format.packed and self.format.range:
+            return pack_words(_within(np.asarray(array).reshape(self.shape), *self.format.range), self.format)
         if self.format.depth and not self.stencil:
-            array = _fractions(array) if not isinstance(array, CudaArray) else _quantised(array, self.dtype, 1)
+            array = _within(array, 0, 1) if not isinstance(array, CudaArray) else _quantised(array, self.dtype, 1)
             return np.rint(np.asarray(array, float) * _DEPTH_24).astype(np.uint32) if self.packed_depth else array
         return array.take(_SWAP_RED_AND_BLUE, axis=-1) if self.format.bgra else array
 
 
 def _quantised(array: Array, dtype: np.dtype[np.generic], one: int) -> Array:
-    """Numbers on the GPU are clamped to [0, 1], since checking them would mean a wait."""
+    """Numbers on the GPU are clamped to the range, since checking them would mean a wait."""
+    signed = dtype.kind == "i"
     if isinstance(array, CudaArray):
-        return CudaArray.astype(array, dtype, Scaling(one, clamp=True))
-    return np.asarray(np.rint(_fractions(array) * one))
+        return CudaArray.astype(array, dtype, Scaling(one, clamp=not signed))
+    return np.asarray(np.rint(_within(array, -signed, 1) * one))
 
 
-def _fractions(array: Array) -> Array:
-    if array.size and not (array.min() >= 0 and array.max() <= 1):
-        raise ValueError(f"floats must lie between 0 and 1, and these run from {array.min()} to {array.max()}")
+def _within(array: Array, low: int, high: int) -> Array:
+    if array.size and not (array.min() >= low and array.max() <= high):
+        raise ValueError(f"floats must lie between {low} and {high}, and these run from {array.min()} to {array.max()}")
     return array

@@ -93,6 +93,8 @@ def clear_value(value: Any, format: Format) -> tuple[float, ...]:
         if not ((colour == colour.round()) & (colour >= limits.min) & (colour <= limits.max)).all():
             raise ValueError(f'clear={value!r} must be whole, from {limits.min} to {limits.max}, for "{format.name}"')
         return tuple(colour.astype(format.dtype).tolist())
-    if format.dtype.startswith("uint") and not ((colour >= 0) & (colour <= 1)).all():
-        raise ValueError(f'clear={value!r} must lie between 0 and 1 for "{format.name}"')
+    if format.range:
+        low, high = format.range
+        if not ((colour >= low) & (colour <= high)).all():
+            raise ValueError(f'clear={value!r} must lie between {low} and {high} for "{format.name}"')
     return tuple(colour.tolist())

@@ -95,6 +95,8 @@ def test_an_image_of_every_format_reads_back_as_it_was_written(device):
         for width in (1, 257):
             name = graph.image(f"{format.name} {width}", format.name, size=(width, 3), persistent=True)
             values = rng.integers(0, 256, (3, width) + (format.channels,) * (format.channels > 1))
+            if format.packed:  # numbers that its fewest bits hold
+                values = values % 4 / 3 if format.range == (0, 1) else values // 4
             written[name] = (values / 256 if format.depth else values).astype(format.dtype)
     with rg.Renderer(graph, (1, 1), device=device) as renderer:
         for name, array in written.items():

@@ -76,6 +76,10 @@ def _shades(values: Array, texels: Texels) -> tuple[Array, str]:
         return _tagged(colour), f"{span}, in false colour" if low < high else span
     if values.dtype.kind == "u":
         return (colour >> 8 * (values.itemsize - 1)).astype(np.uint8), span
+    if values.dtype.kind == "i":
+        return np.rint((colour / texels.format.one).clip(-1, 1) * 127.5 + 127.5).astype(
+            np.uint8
+        ), span + ", 0 is mid-grey"
     colour = np.nan_to_num(colour.astype(np.float64), posinf=high, neginf=low)
     if texels.format.depth:  # the background is at one end, far from the scene, and would leave that no contrast
         scene = finite[(finite > 0) & (finite < 1)]
