@@ -7,13 +7,13 @@ from rendergraph.binding.bound import Batch
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import BindingError, GraphError, suggestion
+from rendergraph.core.stages import Primitive
 from rendergraph.core.state import PipelineState
 from rendergraph.core.views import View
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import FullscreenPass, TargetPass
 from rendergraph.spirv import Program
 
-_PRIMITIVES = {"line_strip": "lines", "triangle_strip": "triangles"}
 _without_depth = lru_cache(256)(PipelineState.without_depth)
 
 
@@ -41,12 +41,21 @@ def state_for(owner: TargetPass, program: Program, state: PipelineState, where: 
         )
     if isinstance(state.blend, tuple) and len(state.blend) != max(owner._colors, default=-1) + 1:
         raise GraphError(f"{where}: blend= lists {len(state.blend)} entries. Give one for each colour location.")
-    primitive = _PRIMITIVES.get(state.topology, state.topology)
-    if program.geometry_input not in ("", primitive):
-        raise GraphError(f'{where}: the geometry shader takes {program.geometry_input}, not "{state.topology}".')
+    if program.takes:
+        _check_primitive(program.takes, state, f"{where}: the {program.stages[1].stage} shader")
     if state.color_write:
         _check_outputs(owner, program, state, where)
     return state if owner._depth else _without_depth(state)
+
+
+def _check_primitive(takes: Primitive, state: PipelineState, shader: str) -> None:
+    if takes.name != state.primitive.name:
+        raise GraphError(f'{shader} takes {takes.name}, not "{state.topology}".')
+    if takes.vertices not in (0, state.primitive.vertices):
+        raise GraphError(
+            f"{shader} takes {takes.name} of {takes.vertices} vertices, and the pipeline makes them of "
+            f"{state.primitive.vertices}. Change one."
+        )
 
 
 def _check_outputs(owner: TargetPass, program: Program, state: PipelineState, where: str) -> None:
@@ -90,7 +99,7 @@ def _covers(owner: FullscreenPass, batch: Batch, location: int) -> bool:
     return (
         state is not None
         and program.builtin_triangle
-        and not (program.discards or program.geometry_input or owner.viewport or owner.scissor)
+        and not (program.discards or program.takes or owner.viewport or owner.scissor)
         and not (state.stencil or state.depth_test or state.blend_at(location))
         and (state.cull, state.topology, state.polygon) == ("none", "triangles", "fill")
         and state.channels_written(program.components_at(location)).startswith("rgba"[: image.format.channels])

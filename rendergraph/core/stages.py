@@ -1,11 +1,36 @@
-"""The shader stages. All that the library knows about a stage is in its row of `STAGES`."""
+"""The shader stages, and the topologies that feed them. Each is one row of a table."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rendergraph.core.synchronisation import PipelineStage
 
 Stage = Literal["vertex", "geometry", "fragment", "compute"]
+Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip"]
+
+
+class Primitive(NamedTuple):
+    """What a topology makes of vertices, or what a stage takes."""
+
+    name: str
+    vertices: int  # 0 where any number will do
+
+
+POINTS, LINES, TRIANGLES = Primitive("points", 1), Primitive("lines", 2), Primitive("triangles", 3)
+
+
+class TopologyInfo(NamedTuple):
+    vulkan: str  # its VkPrimitiveTopology
+    primitive: Primitive
+
+
+TOPOLOGIES: dict[Topology, TopologyInfo] = {
+    "points": TopologyInfo("POINT_LIST", POINTS),
+    "lines": TopologyInfo("LINE_LIST", LINES),
+    "line_strip": TopologyInfo("LINE_STRIP", LINES),
+    "triangles": TopologyInfo("TRIANGLE_LIST", TRIANGLES),
+    "triangle_strip": TopologyInfo("TRIANGLE_STRIP", TRIANGLES),
+}
 
 
 @dataclass(frozen=True)
@@ -22,9 +47,9 @@ class StageInfo:
     slang: str
     # The Vulkan version to compile for. Baked files depend on it, and past 1.1 shaderc 2023 fails on HLSL's buffers.
     target: str = "1.1"
-    feature: str | None = None  # the short name of what a device needs for it
+    feature: tuple[str, ...] = ()  # its name in `Device.features`, and then the Vulkan features that it needs
     stores: str | None = None  # the Vulkan feature that lets it write to buffers and images
-    topology: str | None = None  # if set, the stage and this topology go only together
+    topology: Topology | None = None  # if set, the stage and this topology go only together
     arrayed_inputs: bool = False  # it sees several vertices, so each input is an array of them
     arrayed_outputs: bool = False
     positions: bool = False  # it can be the last stage before the rasteriser
@@ -43,7 +68,8 @@ _ROWS = (
     StageInfo(
         "geometry", pipeline="graphics", model=3, bit=0x8, runs_in=PipelineStage.GEOMETRY,
         suffixes=(".geom", ".gs"), entry="gs_main", glslc="geometry", slang="geometry",
-        feature="geometry", stores=_VERTEX_STORES, arrayed_inputs=True, positions=True, point_size=24,
+        feature=("geometry", "geometryShader"), stores=_VERTEX_STORES,
+        arrayed_inputs=True, positions=True, point_size=24,
     ),
     StageInfo(
         "fragment", pipeline="graphics", model=4, bit=0x10, runs_in=PipelineStage.FRAGMENT,
@@ -61,6 +87,6 @@ STAGE_OF_MODEL = {row.model: row.name for row in _ROWS}
 STAGE_OF_SUFFIX = {suffix: row.name for row in _ROWS for suffix in row.suffixes}
 
 
-def stages_drawing(topology: str) -> tuple[Stage, ...]:
+def stages_drawing(topology: Topology) -> tuple[Stage, ...]:
     """The stages that a graphics pipeline of this topology can have."""
     return tuple(row.name for row in _ROWS if row.pipeline == "graphics" and row.topology in (None, topology))

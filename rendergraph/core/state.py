@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from rendergraph.core.checks import finite, instance, refuse, whole
 from rendergraph.core.errors import one_of
+from rendergraph.core.stages import Primitive, Topology
 
 Compare = Literal["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"]
 StencilOp = Literal["keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap"]
@@ -13,7 +14,6 @@ Factor = Literal[
     "zero", "one", "src_color", "one_minus_src_color", "dst_color", "one_minus_dst_color",
     "src_alpha", "one_minus_src_alpha", "dst_alpha", "one_minus_dst_alpha",
 ]  # fmt: skip
-Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip"]
 Polygon = Literal["fill", "line"]
 Cull = Literal["none", "front", "back"]
 Front = Literal["ccw", "cw"]
@@ -94,6 +94,7 @@ class PipelineState:
     blend: Blend | tuple[Blend | None, ...] | None  # a tuple goes by location
     color_write: str
     topology: Topology
+    primitive: Primitive
     polygon: Polygon
 
     def without_depth(self) -> "PipelineState":

@@ -6,7 +6,7 @@ from typing import get_args
 
 from rendergraph.core.checks import finite, flag, instance, items, refuse
 from rendergraph.core.errors import one_of
-from rendergraph.core.stages import stages_drawing
+from rendergraph.core.stages import STAGES, TOPOLOGIES, Stage, Topology, stages_drawing
 from rendergraph.core.state import (
     BLENDS,
     Blend,
@@ -17,7 +17,6 @@ from rendergraph.core.state import (
     PipelineState,
     Polygon,
     Stencil,
-    Topology,
 )
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.spirv.interface import Recipe
@@ -69,16 +68,19 @@ class Pipeline:
             tuple(map(_blend, blend)) if isinstance(blend, list | tuple) else _blend(blend),
             color_write,
             one_of(topology, get_args(Topology), "Pipeline: topology"),
+            TOPOLOGIES[topology].primitive,
             one_of(polygon, get_args(Polygon), "Pipeline: polygon"),
         )
-        recipe = Recipe(
-            shared=source_of(shader),
-            open_to=stages_drawing(topology),
-            vertex=source_of(vertex),
-            geometry=source_of(geometry),
-            fragment=source_of(fragment),
-        )
+        recipe = _recipe(shader, topology, {"vertex": vertex, "geometry": geometry, "fragment": fragment})
         self.__dict__.update(_recipe=recipe, _state=state)
+
+
+def _recipe(shared: ShaderLike | None, topology: Topology, given: dict[Stage, ShaderLike | None]) -> Recipe:
+    stages = [(stage, source) for stage, shader in given.items() if (source := source_of(shader))]
+    for stage, _ in stages:
+        if stage not in stages_drawing(topology):
+            raise refuse(f"Pipeline: {stage}", f'needs topology="{STAGES[stage].topology}", not "{topology}".')
+    return Recipe(stages=stages, shared=source_of(shared), open_to=stages_drawing(topology))
 
 
 def _blend(value: object) -> Blend | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from rendergraph.core.stages import STAGES, Stage, stages_drawing
+from rendergraph.core.stages import STAGES, Primitive, Stage, stages_drawing
 
 Language = Literal["glsl", "hlsl", "slang", "spirv"]
 Scalar = Literal["float", "int", "uint"]
@@ -139,7 +139,7 @@ class Program:
     shared_bytes: int = field(compare=False, default=0)  # a compute stage's workgroup memory
     discards: bool = field(compare=False, default=False)  # by discard, demotion or a sample mask
     builtin_triangle: bool = field(compare=False, default=False)
-    geometry_input: str = field(compare=False, default="")  # "points", "lines", "triangles", "lines_adjacency", ...
+    takes: Primitive | None = field(compare=False, default=None)  # if a stage after the first sees whole primitives
 
     def components_at(self, location: int) -> int:
         """How many channels the fragment stage outputs there."""

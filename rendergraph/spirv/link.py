@@ -16,11 +16,10 @@ from rendergraph.spirv.module import Module, UnsupportedError, reading
 from rendergraph.spirv.opengl import from_opengl
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
+from rendergraph.spirv.primitives import connect_primitives
 from rendergraph.spirv.resources import assign_bindings, find_resources
 from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
 from rendergraph.spirv.storage_formats import pass_formats_to_functions, set_formats
-
-_GEOMETRY_INPUTS = {19: "points", 20: "lines", 21: "lines_adjacency", 22: "triangles", 23: "triangles_adjacency"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ def link(
         resources = assign_bindings([found for stage in stages for found in find_resources(*stage)])
         resources = tuple(with_initial_values(resource, initial) for resource in resources)
         inputs, outputs = _connect(stages, builtin_triangle)
+        takes = connect_primitives(modules)
         for module in modules:
             patches.strip_reflection(module)
         codes = tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
@@ -55,7 +55,6 @@ def link(
         ) - {""}
         facts = [label, sorted(declared), sorted(files), [r.keys for r in resources], inputs, builtin_triangle, initial]
         last = modules[-1]
-        modes = {mode.args[1] for module in modules if module.stage == "geometry" for mode in module.modes}
         return Program(
             digest=hashlib.sha256(b"".join(code.spirv for code in codes) + ascii(facts).encode()).hexdigest()[:32],
             label=label,
@@ -70,7 +69,7 @@ def link(
             shared_bytes=sum(packed_size(last, last.pointee(v), {}) for v in last.variables(StorageClass.WORKGROUP)),
             discards=any(i.op in Op.DISCARDS for i in last.code()) or patches.writes_output(last, BuiltIn.SAMPLE_MASK),
             builtin_triangle=builtin_triangle,
-            geometry_input=next((name for mode, name in _GEOMETRY_INPUTS.items() if mode in modes), ""),
+            takes=takes,
         )
 
 

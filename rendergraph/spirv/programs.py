@@ -62,6 +62,10 @@ def _shared_entries(source: Source, stages: list[Stage]) -> tuple[Entry, ...]:
         stage = (glsl_stage(source.path) if source.path else None) or "fragment"
         if stage == "compute":
             raise ShaderError(f"{label_of(source)} is a compute shader. Run it with graph.compute_pass().")
+        if (topology := STAGES[stage].topology) and not any(STAGES[each].topology == topology for each in stages):
+            raise ShaderError(
+                f'{label_of(source)} is a {stage} shader. Give it as {stage}=, with topology="{topology}".'
+            )
         return (_entry(source, stage),) if stage in stages else ()
     return tuple(
         Entry(stage, source.entry)
@@ -125,6 +129,12 @@ def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
     files = frozenset(path for job, _ in units for path in job.bundle.paths if path)
     parts = [CompiledStage(code, unit.declarations) for _, unit in units for code in unit.codes]
     present = {part.code.stage for part in parts}
+    for info in (STAGES[stage] for stage in recipe.open_to if stage not in present):
+        if info.topology:
+            raise ShaderError(
+                f'{label} has no {info.name} stage, which topology="{info.topology}" needs. '
+                f"Add a {info.entry}, or pass Pipeline({info.name}=...)."
+            )
     triangle = "vertex" not in present and all(STAGES[stage].pipeline == "graphics" for stage in present)
     if triangle:
         if not recipe.fullscreen:

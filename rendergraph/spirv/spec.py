@@ -104,6 +104,7 @@ class Decoration:
     MATRIX_STRIDE = 7
     BUILT_IN = 11
     FLAT = 14
+    PATCH = 15
     LOCATION = 30
     COMPONENT = 31
     INDEX = 32

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from rendergraph.core.errors import quoted
+from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Scalar, Variable
 from rendergraph.spirv.layout import scalar_kind
@@ -25,6 +26,7 @@ class Port:
     location: int
     explicit: bool  # the source gives the location
     type: Instruction  # of one vertex
+    per_vertex: bool  # or else there is one for a whole primitive
 
     def __str__(self) -> str:
         return f"{self.name} : {self.semantic}" if self.semantic else self.name
@@ -35,7 +37,8 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
     arrayed = module.info.arrayed_inputs if storage == StorageClass.INPUT else module.info.arrayed_outputs
     for variable in module.variables(storage):
         type_ = module.pointee(variable)
-        if arrayed and type_.op == Op.TYPE_ARRAY:
+        per_vertex = is_per_vertex(module, variable)
+        if arrayed and per_vertex and type_.op == Op.TYPE_ARRAY:
             type_ = module.element(type_)
         decorations = module.decorations[variable] + module.decorations[type_.result]
         if any(split_decoration(i)[1] == Decoration.BUILT_IN for i in decorations):
@@ -48,8 +51,16 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
         semantic = text(module.decoration(variable, Decoration.USER_SEMANTIC) or [])
         name = semantic if name.startswith(("@", "entryPointParam_")) and semantic else name  # a return value
         explicit = declarations.precompiled or name in declarations.located
-        found.append(Port(module, variable, name, semantic, location, explicit, type_))
+        found.append(Port(module, variable, name, semantic, location, explicit, type_, per_vertex))
     return sorted(found, key=lambda port: port.location)
+
+
+def is_per_vertex(module: Module, variable: int) -> bool:
+    type_ = module.pointee(variable)
+    while type_.op == Op.TYPE_ARRAY:
+        type_ = module.element(type_)
+    decorations = module.decorations[variable] + module.decorations[type_.result]
+    return all(split_decoration(i)[1] != Decoration.PATCH for i in decorations)
 
 
 def vertex_inputs(inputs: list[Port]) -> tuple[Variable, ...]:
@@ -86,8 +97,16 @@ def _variable(port: Port, type_: Instruction, location: int) -> Variable:
     return Variable(port.name, port.semantic, location, scalar, components)
 
 
-def connect(outputs: list[Port], inputs: list[Port], producer: str) -> None:
+def connect(outputs: list[Port], inputs: list[Port], producer: Stage) -> None:
     """Give each input the location of its output. Compilers number both by order, which crosses them."""
+    pairs = []
+    for per_vertex in (True, False):
+        written, read = ([port for port in side if port.per_vertex == per_vertex] for side in (outputs, inputs))
+        pairs += _match(written, read, producer)
+    _wire(outputs, pairs)
+
+
+def _match(outputs: list[Port], inputs: list[Port], producer: Stage) -> list[tuple[Port, Port]]:
     by_semantic = _by_semantic(outputs)
     semantics = {port.variable: semantic for semantic, port in _by_semantic(inputs).items()}
     pairs = []
@@ -98,12 +117,14 @@ def connect(outputs: list[Port], inputs: list[Port], producer: str) -> None:
             source = next((output for output in outputs if output.name == port.name), None)
             source = source or next((output for output in outputs if _same_location(output, port, inputs)), None)
         if source is None:
+            rate = " for each vertex" if port.per_vertex else " once for a primitive"
             raise UnsupportedError(
-                f'the {port.module.stage} stage reads "{port}", which the {producer} stage does not write. '
+                f'the {port.module.stage} stage reads "{port}", which the {producer} stage does not write'
+                f"{rate if STAGES[producer].arrayed_outputs else ''}. "
                 f"It writes {quoted(outputs) or 'only built-in outputs'}. Match the semantic, name or location."
             )
         pairs.append((source, port))
-    _wire(outputs, pairs)
+    return pairs
 
 
 def connect_triangle(outputs: list[Port], inputs: list[Port]) -> None:
@@ -128,7 +149,8 @@ def _by_semantic(found: list[Port]) -> dict[tuple[str, int], Port]:
     for port in found:
         if port.semantic:
             stem = re.sub(r"[0-9]+$", "", port.semantic)
-            index = int(port.semantic[len(stem) :] or 0)
+            element = re.search(r"\[(\d+)\]$", port.name)  # of an array that glslc has taken apart
+            index = int(port.semantic[len(stem) :] or 0) + int(element[1] if element else 0)
             while (stem.upper(), index) in table:
                 index += 1
             table[stem.upper(), index] = port
@@ -139,7 +161,8 @@ def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
     location = 0
     for output in outputs:
         readers = [port for source, port in pairs if source is output]
-        if not readers and output.type.op != Op.TYPE_STRUCT:
+        # Invocations that make a primitive together can read each other's outputs, so those must stay.
+        if not readers and output.type.op != Op.TYPE_STRUCT and not output.module.info.arrayed_outputs:
             make_private(output.module, output.variable)
             continue
         written = slots_of(output.module, output.type)

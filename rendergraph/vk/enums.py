@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rendergraph.core.stages import TOPOLOGIES
 from rendergraph.vk.api import vk
 
 
@@ -26,4 +27,4 @@ stencil_op = _enum(
     decrement_wrap="DECREMENT_AND_WRAP",
 )
 texel_filter = _enum("FILTER")
-topology = _enum("PRIMITIVE_TOPOLOGY", points="POINT_LIST", lines="LINE_LIST", triangles="TRIANGLE_LIST")
+topology = _enum("PRIMITIVE_TOPOLOGY", **{name: row.vulkan for name, row in TOPOLOGIES.items()})

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
+from rendergraph.core.stages import STAGES
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.registry import CAPABILITIES, DEPENDENCIES, FIELDS, SPIRV_EXTENSIONS
 
@@ -14,11 +15,11 @@ REQUIRED = ("dynamicRendering", "synchronization2", "timelineSemaphore", "scalar
 
 # `Device.features` has each name whose requirements are all met.
 FEATURES: dict[str, tuple[str, ...]] = {
+    **{stage.feature[0]: stage.feature[1:] for stage in STAGES.values() if stage.feature},
     "anisotropy": ("samplerAnisotropy",),
     "draw_many": ("multiDrawIndirect", "drawIndirectFirstInstance"),
     "float16": ("shaderFloat16",),
     "float64": ("shaderFloat64",),
-    "geometry": ("geometryShader",),
     "indirect_count": ("drawIndirectCount",),
     "int64": ("shaderInt64",),
     "wireframe": ("fillModeNonSolid",),

@@ -3,14 +3,14 @@
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Program
-from rendergraph.vk.features import FEATURES, WANTED, spelled
+from rendergraph.vk.features import WANTED, spelled
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.registry import CAPABILITIES
 
 
 def check_features(gpu: Gpu, program: Program, where: str) -> None:
     for info in (STAGES[code.stage] for code in program.stages):
-        for feature in FEATURES[info.feature] if info.feature else ():
+        for feature in info.feature[1:]:
             gpu.require(feature, f"{where}: the {info.name} stage")
         if info.stores and any(each.writes and info.name in each.stages for each in program.resources):
             gpu.require(info.stores, f"{where}: writing from the {info.name} stage")

@@ -6,7 +6,6 @@ from programs import glsl
 from robustness.faults import amend
 
 import rendergraph as rg
-from rendergraph.core.stages import STAGES
 from rendergraph.vk import features, registry
 from rendergraph.vk.api import struct, vk
 
@@ -22,7 +21,6 @@ def test_every_requirement_is_one_that_the_bindings_know():
         assert getattr(struct(kind), name) == 0
     for needs in features.FEATURES.values():
         assert all(need in registry.FIELDS or need.startswith("VK_") for need in needs)
-    assert {info.feature for info in STAGES.values()} <= {None, *features.FEATURES}
 
 
 def test_a_feature_that_the_driver_denies_is_not_listed(device, monkeypatch):

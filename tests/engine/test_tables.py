@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from rendergraph.core import state
-from rendergraph.core.stages import STAGE_OF_MODEL, STAGE_OF_SUFFIX, STAGES, Stage
+from rendergraph.core.stages import STAGE_OF_MODEL, STAGE_OF_SUFFIX, STAGES, Stage, Topology
 from rendergraph.vk import enums
 from rendergraph.vk.api import vk
 
@@ -35,7 +35,7 @@ def test_a_stage_has_vulkans_bits(stage):
         (state.Filter, enums.texel_filter),
         (state.Polygon, enums.polygon_mode),
         (state.StencilOp, enums.stencil_op),
-        (state.Topology, enums.topology),
+        (Topology, enums.topology),
     ],
 )
 def test_each_option_has_a_value_of_its_own(options, value_of):

@@ -38,7 +38,7 @@ def test_varyings_link_by_semantic(hlsl_compiler):
 def test_a_geometry_stage_links_on_both_sides_and_gets_a_point_size(hlsl_compiler):
     built = program(shared=hlsl(VERTEX + GEOMETRY))
     vertex, geometry, fragment = built.stages
-    assert built.geometry_input == "lines"
+    assert built.takes == ("lines", 2)
     assert locations(geometry, "inputs") == {"second": locations(vertex, "outputs")["uv2"]}
     assert locations(fragment, "inputs") == {"last": locations(geometry, "outputs")["passed"]}
     sized = specialise(built, {}, points=True)
