@@ -2,8 +2,7 @@
 
 A buffer that is declared with data keeps its content from frame to frame, so the stars never come back to Python. The
 mesh names the buffer instead of holding arrays. From that, the graph knows that the draw must wait for the compute
-pass, and that the next frame's compute pass must wait for this draw. The stars move a step each frame, so `--time` does
-not apply.
+pass, and that the next frame's compute pass must wait for this draw.
 """
 
 import numpy as np
@@ -37,15 +36,18 @@ def build(graph, shaders):
     graph.buffer("stars", galaxy())
 
     folder = shaders / "particles"
-    move = graph.compute_pass("move", folder / "move.comp", threads=COUNT, bind={"pull": SPIN**2})
+    move = graph.compute_pass("move", folder / "move.comp", threads=COUNT, bind={"spin": SPIN})
 
     glowing = rg.Pipeline(vertex=folder / "star.vert", fragment=folder / "star.frag", topology="points", blend="add")
     draw = graph.render_pass("draw", color="light")
     draw.draw(glowing, rg.Mesh(position="stars.position", color="stars.color"))
     graph.fullscreen_pass("expose", folder / "expose.frag", color="screen")
+    reached = 0.0  # the time that the stars in the buffer are at
 
     def update(now):
-        move["dt"] = min(now.dt, 0.05)  # a long pause must not fling the stars apart
+        nonlocal reached
+        turn, reached = SPIN * (now.time - reached), now.time
+        move["turn"] = np.cos(turn), np.sin(turn)
         tilt = place((0, 0, 0), turn=0.25, axis=(0, 0, 1))
         draw["view_projection"] = now.camera.projection(now.size) @ now.camera.view @ tilt
 

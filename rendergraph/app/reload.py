@@ -1,13 +1,11 @@
 """Hot reload. An edit is tried out on a throwaway engine first, so a broken one never touches the real one."""
 
 import logging
-import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
+from rendergraph.app.watcher import Watcher
 from rendergraph.binding.passes import recipes_of
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import BindingError, Error
@@ -18,67 +16,10 @@ from rendergraph.spirv import Program, Recipe, build
 from rendergraph.spirv.programs import jobs_of
 from rendergraph.vk.swapchain import Swapchain
 
-_LOOK_EVERY = 0.1  # seconds
-_QUIET = 0.05  # seconds without an event after which a save, which may take several steps, counts as finished
-_MOST_WAITS = 10
+_SOONEST, _LATEST = 0.1, 2.0  # seconds between two looks at the files
+_LOOKING = 0.02  # the share of the time that looks may take, with many files or a slow disk
 
 _log = logging.getLogger("rendergraph")
-
-
-class Watcher:
-    """Tells which files were edited. It watches their folders, since many editors save by renaming a new file."""
-
-    def __init__(self) -> None:
-        self._events: Iterator[set[tuple[Any, str]]] | None = None
-        self._files: set[Path] = set()
-        self._spellings: dict[Path, set[Path]] = {}
-        self._looked = time.time()
-
-    def edited(self, files: set[Path]) -> set[Path]:
-        since, self._looked = self._looked, time.time()
-        edited = self._take()
-        if files != self._files or self._events is None:
-            self._watch(files)
-            edited |= {file for file in files if since < _modified(file) <= time.time()}  # before anyone watched
-        if not edited:
-            return edited
-        for _ in range(_MOST_WAITS):
-            time.sleep(_QUIET)
-            if not (more := self._take()):
-                break
-            edited |= more
-        return edited
-
-    def stop(self) -> None:
-        """The next look starts afresh, which also finds folders that were replaced."""
-        self._events = None
-
-    def _watch(self, files: set[Path]) -> None:
-        import watchfiles
-
-        # A link is edited by replacing it, or by editing what it points to.
-        self._spellings = {f: {Path(os.path.realpath(f.parent), f.name), Path(os.path.realpath(f))} for f in files}
-        folders = {path.parent for paths in self._spellings.values() for path in paths if path.parent.is_dir()}
-        self._files, self._events = files, iter(())
-        if folders:  # with these timeouts, asking for the next events returns at once
-            self._events = watchfiles.watch(
-                *folders, watch_filter=None, recursive=False, debounce=1, step=1, rust_timeout=1, yield_on_timeout=True
-            )
-            self._take()
-
-    def _take(self) -> set[Path]:
-        try:
-            touched = {Path(path) for _, path in next(self._events, ())} if self._events else set()
-        except (OSError, RuntimeError) as error:
-            _log.warning("Hot reload cannot watch its files: %s", error)
-            return set()
-        return {file for file, paths in self._spellings.items() if not paths.isdisjoint(touched)}
-
-
-def _modified(file: Path) -> float:
-    with suppress(OSError):
-        return max(file.stat().st_mtime, file.stat().st_ctime)  # a rename changes only the second
-    return 0
 
 
 class ReloadingEngine(Engine):
@@ -92,14 +33,14 @@ class ReloadingEngine(Engine):
         self._failed_with: object = None
 
     def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
-        if time.monotonic() >= self._next_look or (self.problems and self.changes.structural):
-            self._reload()
-            self._next_look = time.monotonic() + _LOOK_EVERY
+        if time.monotonic() < self._next_look and not (self.problems and self.changes.structural):
+            return super().render(swapchain, window_size)
+        self._reload()
+        self._next_look = time.monotonic() + min(max(self._watcher.cost / _LOOKING, _SOONEST), _LATEST)
+        if self.changes.structural:
+            self.follow_graph()
+            self._watcher.follow(self.binder.files)
         return super().render(swapchain, window_size)
-
-    def abandon(self) -> None:
-        self._watcher.stop()
-        super().abandon()
 
     def _reload(self) -> None:
         assets = (asset for bound in self.binder.passes.values() for asset, _ in bound.assets)
@@ -124,8 +65,6 @@ class ReloadingEngine(Engine):
             self.problems[texture] = f"{type(error).__name__}: {error}"
             _log.error("%s\nThe last good version stays in use.", self.problems[texture])
         else:
-            if texture is None or texture in self.problems:
-                self._watcher.stop()
             if self.problems.pop(texture, None):
                 _log.warning("The edit works now, and is in use.")
 

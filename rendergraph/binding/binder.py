@@ -12,6 +12,7 @@ from rendergraph.binding.passes import bind_pass, recipes_of
 from rendergraph.core.declarations import BufferDeclaration
 from rendergraph.core.errors import BindingError, GraphError, ShaderError, closest, user_site
 from rendergraph.core.outline import Outline, SizedBuffer
+from rendergraph.core.text import printable
 from rendergraph.core.views import View
 from rendergraph.graph.changes import Changes
 from rendergraph.graph.graph import Graph
@@ -113,7 +114,7 @@ class Binder:
                 hint = f' Did you mean "{match}"?' if (match := closest(key, declared)) else ""
                 site = scope._site if isinstance(scope, Pass) else user_site()
                 message = f'{scope} binds "{key}", which none of its shaders declares.{hint}'
-                warnings.warn_explicit(message, UserWarning, site.file, site.line)
+                warnings.warn_explicit(printable(message), UserWarning, site.file, site.line)
 
 
 def _kinds(scope: Scope) -> dict[str, object]:

@@ -29,9 +29,13 @@ class Packing:
             (only,) = self.leaves
             return CudaArray.spread(_refit(array, only), only.offset, only.strides, self.nbytes)
         memory = np.zeros(self.nbytes, np.uint8)
+        self.pack_into(memory, array)
+        return memory
+
+    def pack_into(self, memory: Array, array: Array) -> None:
+        """Padding stays as it is."""
         for leaf in self.leaves:
             leaf_view(memory, leaf, 0)[0] = _refit(select(array, leaf.path), leaf)
-        return memory
 
     def unpack(self, memory: Array, like: Array) -> Array:
         """The inverse of `pack`. Fields that the buffer does not hold keep their values in `like`."""

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 from types import FrameType
 from typing import NamedTuple, TypeVar
 
+from rendergraph.core.text import printable, printable_lines
+
 _T = TypeVar("_T")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _SAMPLES = _PACKAGE + "_bundled"
@@ -14,6 +16,9 @@ _SAMPLES = _PACKAGE + "_bundled"
 
 class Error(Exception):
     """The base of every error that the library raises."""
+
+    def __str__(self) -> str:
+        return printable_lines(Exception.__str__(self))  # it quotes names, paths and lines of shaders
 
 
 class GraphError(Error):
@@ -58,7 +63,7 @@ def _is_ours(frame: FrameType) -> bool:
 
 
 def quoted(names: Iterable[object]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
+    return ", ".join(f'"{printable(str(name))}"' for name in names)
 
 
 def closest(name: object, known: Iterable[str]) -> str | None:

@@ -20,7 +20,7 @@ from rendergraph.vk.gpu import Gpu
 
 
 class NotReadError(GraphError, KeyError):
-    __str__ = Exception.__str__
+    """A `KeyError`, as a mapping raises, with a message that reads like any other."""
 
 
 def _not_read(view: View) -> NotReadError:
@@ -63,6 +63,8 @@ class Frame(Mapping[str | View, Array]):
                 if self._serial > self._gpu.queue.completed:
                     self._gpu.ensure_usable()
                     self._gpu.queue.wait(self._serial)
+                    if self._gpu.retired:  # what was staged for this frame
+                        self._gpu.collect()
                 self._texels += ((view, result.decoder.texels),)
                 result = self._results[view] = result.array()
             return result
@@ -106,7 +108,7 @@ class Frame(Mapping[str | View, Array]):
         return f"<Frame of {list(self)}>"
 
     def _repr_html_(self) -> str | None:
-        # A notebook keeps what it has shown. With copies it keeps no GPU memory, and so no device.
+        # A notebook keeps what it has shown. With copies, the buffers go back to their pool.
         arrays = {view: self[view].copy() for view in self._results}
         self._results.update(arrays)
         return "".join(figure(view, array, dict(self._texels)[view]) for view, array in arrays.items()) or None

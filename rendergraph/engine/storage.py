@@ -17,9 +17,7 @@ from rendergraph.engine.resources import DeviceResource, create_resource
 from rendergraph.planner.model import Heap, Requirement, Schedule
 from rendergraph.planner.resolves import resolved_name
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.commands import Commands
 from rendergraph.vk.memory import Allocation
-from rendergraph.vk.uploads import Staged
 
 
 class Storage:
@@ -80,13 +78,12 @@ class Storage:
             spec, uploads = self.specs[name], self._context.uploads
             made = self._create(spec, None)
             made.allocate(self._context.allocator)
-            uploads.jobs.append(made.start)
-            if isinstance(made.held, Buffer):
-                data, packing = self._contents.get(name, self.declared_data(name)), self.layouts[name].packing
-                staged = uploads.stage(packing.pack(data), recurring=False) if packing and data is not None else None
-                if staged and staged.nbytes:
-                    uploads.jobs.append(partial(fill_buffer, made.held, staged))
-                self._contents.pop(name, None)
+            data = self._contents.get(name, self.declared_data(name))
+            if isinstance(made.held, Buffer) and data is not None and (packing := self.layouts[name].packing):
+                uploads.start_buffer(made.held, packing.nbytes, partial(packing.pack_into, array=data))
+            else:
+                uploads.jobs.append(made.start)
+            self._contents.pop(name, None)
             self.retained[name] = made
         return self.retained[name]
 
@@ -129,7 +126,3 @@ class Storage:
         site = getattr(self.declarations.get(spec.name), "site", None)
         label = f'{spec.kind} "{spec.name}"' + (f" ({site})" if site else "")
         return create_resource(self._context.gpu, spec, roles, label)
-
-
-def fill_buffer(buffer: Buffer, staged: Staged, commands: Commands) -> None:
-    commands.copy(staged.buffer, buffer, nbytes=staged.nbytes)

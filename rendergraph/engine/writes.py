@@ -13,14 +13,14 @@ from rendergraph.core.outline import Outline
 from rendergraph.core.specs import ImageSpec
 from rendergraph.core.views import View
 from rendergraph.engine.results.readback import texels_of
-from rendergraph.engine.storage import Storage, fill_buffer
+from rendergraph.engine.storage import Storage
 from rendergraph.graph.arrays import convert, numbers
 from rendergraph.planner.sizes import implicitly_retained
 from rendergraph.planner.steps import locate
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region
 from rendergraph.vk.images import Image
-from rendergraph.vk.uploads import Job, Staged, Uploads
+from rendergraph.vk.uploads import Job, Staged, Uploads, fill_buffer
 
 
 class _BufferWrite(NamedTuple):

@@ -4,6 +4,7 @@ from rendergraph.core.accesses import Role
 from rendergraph.core.errors import quoted
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
+from rendergraph.core.text import printable
 from rendergraph.planner.model import Barrier, Schedule, Use
 
 
@@ -53,4 +54,4 @@ def as_text(schedule: Schedule) -> str:
     for name, at in sorted(schedule.placements.items(), key=lambda item: (item[1].first, item[1])):
         usage = ", ".join(sorted(schedule.roles[name]))
         lines.append(f'  "{name}": heap {at.heap}, bytes {at.offset:,} to {at.offset + at.nbytes:,} ({usage})')
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

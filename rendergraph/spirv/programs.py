@@ -126,7 +126,7 @@ def _precompiled(job: Job, spirv: bytes) -> Unit:
 
 def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
     label = " + ".join(dict.fromkeys(job.bundle.label for job, _ in units))
-    files = frozenset(path for job, _ in units for path in job.bundle.paths if path)
+    files = frozenset(path for job, _ in units for path in (*job.bundle.paths, *job.bundle.named) if path)
     parts = [CompiledStage(code, unit.declarations) for _, unit in units for code in unit.codes]
     present = {part.code.stage for part in parts}
     for info in (STAGES[stage] for stage in recipe.open_to if stage not in present):

@@ -110,6 +110,7 @@ class Bundle:
     label: str
     files: dict[str, str] = field(default_factory=dict)  # what the compiler reads, starting from "0.src"
     paths: list[Path | None] = field(default_factory=list)  # by number
+    named: set[Path] = field(default_factory=set)  # the includes, with no link on the way resolved
     originals: list[str] = field(default_factory=list)
     problems: list[tuple[int, int, str]] = field(default_factory=list)  # includes that fail if they are reached
 
@@ -178,6 +179,7 @@ class _Gatherer:
         if not os.path.isfile(wanted):
             return "#error " + self._problem(parents[-1], line, f'cannot find "{name}" in {folder}')
         path = wanted.resolve()
+        bundle.named.add(wanted)
         number = bundle.paths.index(path) if path in bundle.paths else self.add(path, _read_text(path), parents)
         if number in parents and "RG_" not in bundle.files[f"{number}.inc"]:
             cycle = self._problem(parents[-1], line, f'"{name}" ends up including itself. Add #pragma once to it')

@@ -79,7 +79,7 @@ class Overlay:
         self._feed(io, instance(tick, Tick, "Overlay.frame: tick"), size)
         imgui.new_frame()
         if io.want_capture_mouse:
-            tick = replace(tick, buttons=frozenset(), scroll=0.0)
+            tick = replace(tick, buttons=frozenset(), clicked=frozenset(), scroll=0.0)
         if io.want_capture_keyboard:
             tick = replace(tick, keys=frozenset(), pressed=frozenset(), text="")
         self._in_frame = True
@@ -115,7 +115,9 @@ class Overlay:
         io.display_size, io.delta_time = size, max(tick.dt, 1e-6)
         io.add_mouse_pos_event(*tick.mouse)
         for number, button in enumerate(_BUTTONS):
-            io.add_mouse_button_event(number, button in tick.buttons)
+            if button in tick.clicked:  # it may have been let go since the last tick, which had it down too
+                io.add_mouse_button_event(number, False)
+            io.add_mouse_button_event(number, button in tick.buttons | tick.clicked)
         io.add_mouse_wheel_event(0, tick.scroll)
         for name, modifier in _MODIFIERS.items():
             io.add_key_event(keys[modifier], not tick.keys.isdisjoint((f"left_{name}", f"right_{name}")))

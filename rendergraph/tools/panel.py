@@ -7,6 +7,7 @@ from typing import Any
 from rendergraph.app.reload import ReloadingEngine
 from rendergraph.app.renderer import Renderer
 from rendergraph.core.errors import Error
+from rendergraph.core.text import printable
 from rendergraph.graph.graph import Graph
 from rendergraph.present.window import Tick, Window
 from rendergraph.tools.lesson import Moment, Sample
@@ -94,4 +95,4 @@ class Panel:
             for name, seconds in groups.items():
                 imgui.progress_bar(seconds / (total or 1), imgui.ImVec2(4 * em, em), "")
                 imgui.same_line()
-                imgui.text(f"{1000 * seconds:6.2f} {name}")
+                imgui.text(f"{1000 * seconds:6.2f} {printable(name)}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from rendergraph.core.errors import DeviceError
@@ -44,6 +43,7 @@ class Adapter:
         version = self.properties.apiVersion >> 22, self.properties.apiVersion >> 12 & 0x3FF
         if version < (1, 3):
             return f"its driver has Vulkan {version[0]}.{version[1]}, and 1.3 is needed"
+        self.uuid = self._uuid()  # now, since a frame may ask for it when the instance is gone
         self.offer = features.query(self.raw, self.extensions())
         self.features = self.offer.met
         lacking = [name for name in features.REQUIRED if name not in self.features]
@@ -51,8 +51,7 @@ class Adapter:
             lacking.append("graphics")
         return f"it lacks {', '.join(lacking)}" if lacking else None
 
-    @cached_property
-    def uuid(self) -> bytes:
+    def _uuid(self) -> bytes:
         """What CUDA, and other processes, know the same GPU by."""
         ids = struct("PhysicalDeviceIDProperties")
         vk.vkGetPhysicalDeviceProperties2(self.raw, struct("PhysicalDeviceProperties2", pNext=ids))

@@ -23,14 +23,16 @@ _SERIAL = itemgetter(0)
 class Buffer:
     """It has no memory until `allocate` or `bind`. A shared one may be used on the transfer queue too."""
 
-    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False, chain: Raw = None) -> None:
+    def __init__(
+        self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False, chain: Raw = None, usage: int = _EVERY_USAGE
+    ) -> None:
         self.gpu, self.nbytes, self.name = gpu, nbytes, name
         self._handle = gpu.create(
             "Buffer",
             name,
             pNext=chain or vk.NULL,
             size=round_up(max(nbytes, 1), 4),
-            usage=_EVERY_USAGE,
+            usage=usage,
             sharingMode=shared,
             queueFamilyIndexCount=len(gpu.families),
             pQueueFamilyIndices=gpu.families,
@@ -51,19 +53,19 @@ class Buffer:
         result = vk.vkBindBufferMemory(self.gpu.raw, self.raw, memory.handle.raw, memory.offset + offset)
         check(result, f"give memory to {self.name}")
 
-    def mapped(self, owner: object = None) -> Array:
-        """The bytes of a host-visible buffer. The array, and any view of it, keeps the buffer and `owner` alive."""
-        return np.asarray(_Mapping(self._memory.address, self.nbytes, (self, owner)))
+    @property
+    def is_writable(self) -> bool:
+        """Whether the GPU sees what the host writes to `mapped`."""
+        return bool(self._memory.address and self._memory.coherent)
+
+    def mapped(self) -> Array:
+        """The bytes of a host-visible buffer. The array, and any view of it, keeps the buffer alive."""
+        return view_of(self._memory.address, self.nbytes, self)
 
     def invalidate(self) -> None:
         """Make what the GPU wrote visible, where the memory is cached but not coherent."""
         if not self._memory.coherent:
             check(vk.vkInvalidateMappedMemoryRanges(self.gpu.raw, 1, self._range()), f"read {self.name}")
-
-    def flush(self) -> None:
-        """Empty the host's cache of its own writes, which could otherwise land later, on top of the GPU's."""
-        if not self._memory.coherent:
-            check(vk.vkFlushMappedMemoryRanges(self.gpu.raw, 1, self._range()), f"reuse {self.name}")
 
     def _range(self) -> Raw:
         at = self._memory
@@ -73,6 +75,11 @@ class Buffer:
         """Free it and its memory now, whoever still refers to it. Not for one that was mapped."""
         self._handle.release()
         self._memory.handle.release()
+
+
+def view_of(address: int, nbytes: int, owners: object) -> Array:
+    """Bytes at an address. The array, and any view of it, keeps `owners` alive."""
+    return np.asarray(_Mapping(address, nbytes, owners))
 
 
 class _Mapping:
@@ -122,6 +129,7 @@ class Pool(Generic[_T]):
 
     def close(self) -> None:
         self._idle, self._returned = {}, None
+        vars(self).pop("_make", None)  # a lease holds the pool, and must not hold what that makes items with
 
 
 class Lease(Generic[_T]):

@@ -1,5 +1,7 @@
 """Memory and semaphores that Vulkan exports and CUDA imports."""
 
+import weakref
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +15,8 @@ from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import EVERYTHING, WHOLE_SIZE, Commands
 from rendergraph.vk.gpu import EXPORT_EXTENSIONS, Gpu, Handle
 from rendergraph.vk.memory import Allocation, Allocator
+
+_Imports = list[tuple[str, Any]]  # CUDA's objects, each with the function that destroys it
 
 _NVIDIA = 0x10DE
 _OPAQUE_FD = 1
@@ -33,7 +37,7 @@ def _export(gpu: Gpu, kind: str, raw: Raw) -> int:
     return int(out[0])
 
 
-def _release(cuda: Cuda, imports: list[tuple[str, Any]], destroy: partial[None]) -> None:
+def _release(cuda: Cuda, imports: _Imports, destroy: Callable[[], object]) -> None:
     """Vulkan is done with it by now, but any CUDA stream may not be."""
     try:
         with cuda:
@@ -43,6 +47,12 @@ def _release(cuda: Cuda, imports: list[tuple[str, Any]], destroy: partial[None])
     except DeviceError:  # a broken context uses nothing any more
         pass
     destroy()
+
+
+def _leave_to_cuda(owner: object, cuda: Cuda, imports: _Imports) -> None:
+    """An import is a reference of its own to the memory or semaphore, so it may last for as long as `owner` does."""
+    weakref.finalize(owner, _release, cuda, imports[:], lambda: None).atexit = False
+    imports.clear()
 
 
 class SharedBuffer(Buffer):
@@ -60,7 +70,7 @@ class SharedBuffer(Buffer):
             memoryTypeIndex=allocator.types_for(needs.memoryTypeBits, "device")[0],
         )
         check(vk.vkAllocateMemory(gpu.raw, info, vk.NULL, out), f"allocate {nbytes:,} bytes of {name}")
-        imports: list[tuple[str, Any]] = []
+        imports: _Imports = []
         free = partial(_release, cuda, imports, partial(vk.vkFreeMemory, gpu.raw, out[0], vk.NULL))
         self.bind(Allocation(Handle(gpu, out[0], free), 0, needs.size, 0, True), 0)
 
@@ -71,7 +81,12 @@ class SharedBuffer(Buffer):
         with cuda:
             imports.append(("cuDestroyExternalMemory", call("cuImportExternalMemory", memory)))
             imports.append(("cuMemFree", call("cuExternalMemoryGetMappedBuffer", imports[0][1], span)))
-        self.cuda, self.pointer = cuda, int(imports[1][1])
+        self.cuda, self.pointer, self._imports = cuda, int(imports[1][1]), imports
+        gpu.survivors.add(self)
+
+    def leave_device(self) -> None:
+        _leave_to_cuda(self, self.cuda, self._imports)
+        self.release()
 
     def seen_by_cuda(self, owner: object, ready: Any = None) -> CudaArray:
         return CudaArray(self.cuda, self.pointer, (self.nbytes,), np.dtype(np.uint8), owner, ready)
@@ -98,7 +113,7 @@ class SharedTimeline:
         exported = struct("ExportSemaphoreCreateInfo", pNext=timeline, handleTypes=_OPAQUE_FD)
         check(vk.vkCreateSemaphore(gpu.raw, struct("SemaphoreCreateInfo", pNext=exported), vk.NULL, out), "meet CUDA")
         self.raw, self.value, self._cuda = out[0], 0, cuda
-        imports: list[tuple[str, Any]] = []
+        imports: _Imports = []
         destroy = partial(vk.vkDestroySemaphore, gpu.raw, self.raw, vk.NULL)
         self._handle = Handle(gpu, self.raw, partial(_release, cuda, imports, destroy))
 
@@ -108,6 +123,12 @@ class SharedTimeline:
         with cuda:
             self._imported = call("cuImportExternalSemaphore", described)
         imports.append(("cuDestroyExternalSemaphore", self._imported))
+        self._imports = imports
+        gpu.survivors.add(self)
+
+    def leave_device(self) -> None:
+        _leave_to_cuda(self, self._cuda, self._imports)
+        self._handle.release()
 
     def wait_in_cuda(self, value: int, stream: int) -> None:
         wait = cu.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS()

@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol
 from weakref import WeakSet
 
 from rendergraph.core.errors import DeviceError
@@ -19,7 +20,8 @@ from rendergraph.vk.instance import Instance
 from rendergraph.vk.queues import Queue
 
 EXPORT_EXTENSIONS = {"VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd"}
-_EXTENSIONS = ("VK_KHR_swapchain", "VK_KHR_portability_subset", *EXPORT_EXTENSIONS)
+IMPORT_EXTENSION = "VK_EXT_external_memory_host"
+_EXTENSIONS = ("VK_KHR_swapchain", "VK_KHR_portability_subset", IMPORT_EXTENSION, *EXPORT_EXTENSIONS)
 _FORKED = (
     "This process was forked after a Vulkan device was made, and drivers do not survive that. "
     'Start workers with multiprocessing.get_context("spawn").'
@@ -46,6 +48,13 @@ class Handle:
     __del__ = release
 
 
+class Survivor(Protocol):
+    """Part of a result, which users may hold after they have closed the device."""
+
+    def leave_device(self) -> None:
+        """Let go of every Vulkan object, and keep the content."""
+
+
 class Gpu:
     def __init__(self, select: int | str | None, validation: bool) -> None:
         refuse_if_forked()
@@ -53,6 +62,7 @@ class Gpu:
         self.unusable: str | None = None  # why, once it is closed, lost or inherited by a fork
         self.live = 0
         self.retired: deque[tuple[int, Callable[[], object]]] = deque()
+        self.survivors: WeakSet[Survivor] = WeakSet()
         self._closed = self._abandoned = False
         self._teardown: list[Callable[[], object]] = []
         self.instance = Instance(validation)
@@ -152,11 +162,13 @@ class Gpu:
                 self._tear_down()
 
     def close(self) -> None:
-        """Arrays that were read back may still hold memory. The device goes when the last of them does."""
+        """The device goes with the last handle, which is now unless a traceback holds some."""
         with self.lock:
             if not (self._closed or self._abandoned):
                 if not vk.vkDeviceWaitIdle(self.raw) and not self.unusable:  # a lost frame must never count as done
                     self.queue.completed = self.queue.submitted
+                for survivor in list(self.survivors):
+                    survivor.leave_device()
                 self._closed, self.unusable = True, self.unusable or "The device is closed. Make a new one."
                 self.collect()
 

@@ -24,6 +24,7 @@ class Queue:
         out = vk.ffi.new("VkQueue*")
         vk.vkGetDeviceQueue(device, family, 0, out)
         self.raw = out[0]
+        on_teardown(partial(setattr, self, "_device", None))
 
         def create(kind: str, **fields: object) -> Raw:
             made = vk.ffi.new(f"Vk{kind}*")
@@ -76,7 +77,7 @@ class Queue:
 
     def poll(self) -> int:
         """The serial number of the last submission that has finished."""
-        if self.completed < self.submitted:
+        if self.completed < self.submitted and self._device:  # a lost frame may be asked about after the end
             self.check(vk.vkGetSemaphoreCounterValue(self._device, self.timeline, self._awaited), "check on a frame")
             self.completed = min(self._awaited[0], self.submitted)
         return self.completed

@@ -45,6 +45,11 @@ def _staging(allocator: Allocator, nbytes: int) -> _Staging:
     return _Staging(host.mapped(), near, commands.end())
 
 
+def fill_buffer(buffer: Buffer, staged: Staged, commands: Commands) -> None:
+    if staged.nbytes:
+        commands.copy(staged.buffer, buffer, nbytes=staged.nbytes)
+
+
 class Uploads:
     def __init__(self, allocator: Allocator) -> None:
         self._gpu, self._allocator = allocator.gpu, allocator
@@ -61,10 +66,23 @@ class Uploads:
         lease = self._pool.take(array.nbytes) if recurring else None
         staging = lease.item if lease else _staging(self._allocator, array.nbytes)
         np.ndarray(array.shape, array.dtype, staging.memory)[...] = array
+        return self._send(staging, array.nbytes, lease)
+
+    def start_buffer(self, buffer: Buffer, nbytes: int, write: Callable[[Array], None]) -> None:
+        """Give a buffer that the GPU has not used zeros, and what `write` puts among the first `nbytes` of them."""
+        staging = None if buffer.is_writable else _staging(self._allocator, nbytes)
+        memory = staging.memory if staging else buffer.mapped()
+        memory[:] = 0
+        write(memory)
+        if staging:
+            self.jobs.append(partial(Commands.clear, target=buffer, value=()))
+            self.jobs.append(partial(fill_buffer, buffer, self._send(staging, nbytes, None)))
+
+    def _send(self, staging: _Staging, nbytes: int, lease: Lease[_Staging] | None) -> Staged:
         if staging.transfer and self._gpu.transfer:
             self._in_transit.append(lease or staging)
             self._gpu.transfer.submit([staging.transfer.raw])
-        return Staged(staging.source, array.nbytes, lease or staging)
+        return Staged(staging.source, nbytes, lease or staging)
 
     def _stage_in_cuda(self, array: CudaArray) -> Staged:
         if self._from_cuda is None:

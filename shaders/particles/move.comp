@@ -1,5 +1,6 @@
 #version 450
 // One thread for each star. The pull grows with distance, so all orbits take the same time and the arms last.
+// Under such a pull an orbit has a closed form, so a step is exact however long it is.
 
 layout(local_size_x = 256) in;
 
@@ -11,13 +12,18 @@ struct Star
 };
 
 buffer Galaxy { Star stars[]; };
-uniform Step { float dt; float pull; };
+uniform Step
+{
+    vec2 turn;   // the cosine and sine of the part of an orbit that this step covers
+    float spin;  // radians a second
+};
 
 void main()
 {
     uint i = gl_GlobalInvocationID.x;
     if (i >= stars.length())  // threads come in whole groups
         return;
-    stars[i].velocity -= pull * stars[i].position * dt;
-    stars[i].position += stars[i].velocity * dt;
+    vec3 position = stars[i].position, velocity = stars[i].velocity;
+    stars[i].position = position * turn.x + velocity / spin * turn.y;
+    stars[i].velocity = velocity * turn.x - position * spin * turn.y;
 }

@@ -89,7 +89,7 @@ def test_what_a_format_cannot_do_is_refused_and_the_device_stays_usable(device, 
 
 def test_cached_memory_that_is_not_coherent_is_preferred_for_readback_and_kept_in_step(device, monkeypatch):
     """The host sees a copy of such memory, which follows it only when it is invalidated."""
-    types, shadows, flushed = {}, {}, []
+    types, shadows = {}, {}
     allocate, map_memory = vk.vkAllocateMemory, vk.vkMapMemory
 
     def properties(adapter, memory):
@@ -124,14 +124,13 @@ def test_cached_memory_that_is_not_coherent_is_preferred_for_readback_and_kept_i
     amend(monkeypatch, "vkGetPhysicalDeviceMemoryProperties", properties)
     amend(monkeypatch, "vkGetBufferMemoryRequirements", requirements)
     amend(monkeypatch, "vkInvalidateMappedMemoryRanges", invalidated)
-    amend(monkeypatch, "vkFlushMappedMemoryRanges", lambda *arguments: flushed.append(1))
     monkeypatch.setattr(vk, "vkAllocateMemory", allocated)
     monkeypatch.setattr(vk, "vkMapMemory", mapped)
     scene = Scene()
     with rg.Renderer(scene.graph, (4, 4)) as renderer:
         for step in scene.story(renderer):
             step()
-    assert shadows and flushed
+    assert shadows
 
 
 def _drawn(pipeline, **options):

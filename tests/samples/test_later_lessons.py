@@ -1,6 +1,5 @@
 """What the samples of light, shadow and the graph itself teach, against numpy and geometry."""
 
-import dataclasses
 import re
 
 import numpy as np
@@ -130,16 +129,14 @@ def test_depth_shares_memory_with_a_color_image_and_the_picture_is_the_same(devi
 
 
 def test_particles_follow_their_orbits_and_are_drawn_from_there(device):
-    galaxy, steps = Lesson(device, "particles", (160, 90)), 12
+    galaxy = Lesson(device, "particles", (160, 90))
     start, spin = galaxy.module["galaxy"](), galaxy.module["SPIN"]
-    galaxy.update(dataclasses.replace(next(galaxy.sample.moments(galaxy.size)), dt=0.05))
     with rg.Renderer(galaxy.graph, galaxy.size, device=device) as renderer:
-        for _ in range(steps - 1):
-            renderer.render()
-        frame = renderer.render(read=["stars", "light"])
-    turned = spin * steps * 0.05
-    expected = start["position"] * np.cos(turned) + start["velocity"] / spin * np.sin(turned)
-    assert np.allclose(frame["stars"]["position"], expected, atol=0.025)
+        for time in 1000, 1000.02, 1000.04, 0.6:  # as after `--time 1000`, and then back
+            galaxy.pose(time=time)
+            frame = renderer.render(read=["stars", "light"])
+            expected = start["position"] * np.cos(spin * time) + start["velocity"] / spin * np.sin(spin * time)
+            assert np.allclose(frame["stars"]["position"], expected, atol=1e-4)
 
     def likeness(positions):
         x, y, _, w = galaxy.graph.passes["draw"]["view_projection"] @ np.insert(positions, 3, 1, axis=1).T

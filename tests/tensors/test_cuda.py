@@ -109,7 +109,7 @@ def test_memory_is_reused_only_after_work_on_any_stream(device, torch):
     assert len(pointers) < 40
 
 
-def test_tensors_outlive_their_device_and_then_free_it(library):
+def test_tensors_outlive_their_device_without_keeping_it(library):
     take, _, to_host = library
     graph, held = numbered(ROUNDS // 100), []
     with rg.Renderer(graph, (16, 16)) as renderer:
@@ -117,15 +117,18 @@ def test_tensors_outlive_their_device_and_then_free_it(library):
         for number in range(100):
             graph["number"] = number
             held.append(take(renderer.render("screen").tensor("screen")))
+        late = renderer.render("screen")
     del renderer
+    assert not gpu.live
     assert [np.unique(to_host(each)).tolist() for each in held] == [[number] for number in range(100)]
-    assert gpu.live
+    assert np.unique(to_host(take(late.tensor("screen")))).tolist() == np.unique(late["screen"]).tolist() == [99]
+    del late
     held.clear()
     for _ in range(50):  # JAX lets go on a thread of its own
-        if gpu.live:
+        if gpu.survivors:
             gc.collect()
             time.sleep(0.02)
-    assert not gpu.live
+    assert not gpu.survivors
 
 
 def test_a_steady_loop_copies_nothing_to_the_host_and_allocates_nothing(device, torch, vulkan_calls):

@@ -159,3 +159,29 @@ def test_the_panel_of_a_sample_follows_a_real_mouse(imgui, desktop, tmp_path):
         finally:
             program.kill()
     assert [path.name for path in tmp_path.iterdir()] == ["mine.py"]
+
+
+def test_input_goes_to_imgui_or_to_the_program_but_not_to_both(imgui):
+    left, presses = frozenset({"left"}), []
+
+    def frame(**given):
+        tick = rg.Tick(dt=0.5, **given)
+        with overlay.frame(tick, SIZE) as rest:
+            imgui.set_next_window_pos((0, 0))
+            imgui.set_next_window_size((100, 100))
+            imgui.begin("panel")
+            presses.append(imgui.button("button", (80, 60)))
+            imgui.end()
+        return tick, rest
+
+    click = {"buttons": left, "clicked": left, "scroll": 1.0}
+    with rg.Overlay(rg.Graph()) as overlay:
+        for _ in range(3):
+            frame(mouse=(150, 50))
+        for _ in range(2):  # two clicks, with no tick between them that has the button up
+            assert frame(mouse=(40, 50), **click)[1] == rg.Tick(dt=0.5, mouse=(40, 50))
+        for _ in range(6):
+            frame(mouse=(40, 50))
+        assert sum(presses) == 2
+        tick, rest = frame(mouse=(150, 50), **click)
+        assert rest == tick

@@ -1,11 +1,14 @@
 import logging
 import os
+import shutil
+import sys
 import time
 
 import pytest
 from PIL import Image
 
 import rendergraph as rg
+from rendergraph.app.watcher import Watcher
 
 RED, GREEN, BLUE = [255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255]
 PATIENCE = 30
@@ -140,3 +143,71 @@ def test_a_texture_follows_its_file_through_a_link_and_a_bake(own_device, tmp_pa
         assert until(renderer, lambda _: "at most" in caplog.text) == {tuple(GREEN)}
         Image.new("RGB", (5, 3), "blue").save(picture)
         until(renderer, BLUE.__eq__)
+
+
+def folder_with(folder, color):
+    folder.mkdir()
+    (folder / "a.frag").write_text(shader("COLOR", '#include "color.glsl"'))
+    (folder / "color.glsl").write_text(f"#define COLOR vec4{tuple(part // 255 for part in color)}")
+    return folder
+
+
+def showing(file):
+    graph = rg.Graph()
+    graph.fullscreen_pass("show", file, color="screen")
+    return graph
+
+
+def test_a_folder_may_be_replaced_or_go_for_a_while_whatever_its_name(own_device, tmp_path, caplog):
+    name = os.fsdecode(b"caf\xe9") if sys.platform == "linux" else "café"
+    folder, older = folder_with(tmp_path / name, RED), folder_with(tmp_path / "older", GREEN)
+    with rg.Renderer(showing(folder / "a.frag"), (1, 1), device=own_device, reload=True) as renderer:
+        renderer.render()
+        folder.rename(tmp_path / "away")
+        older.rename(folder)
+        until(renderer, GREEN.__eq__)
+        shutil.rmtree(folder)
+        assert until(renderer, lambda _: "Cannot read" in caplog.text) == {tuple(GREEN)}
+        folder_with(folder, BLUE)
+        until(renderer, BLUE.__eq__)
+        save_by_rename(folder / "color.glsl", "#define COLOR vec4(1, 0, 0, 1)")
+        until(renderer, RED.__eq__)
+
+
+@pytest.mark.parametrize("linked", ["", "color.glsl"], ids=["folder", "include"])
+def test_a_link_may_be_pointed_elsewhere(own_device, tmp_path, linked):
+    red, green = folder_with(tmp_path / "red", RED), folder_with(tmp_path / "green", GREEN)
+    link = tmp_path / "current" / linked
+    if linked:
+        (folder_with(link.parent, BLUE) / linked).unlink()
+    link.symlink_to(red / linked)
+    with rg.Renderer(showing(tmp_path / "current/a.frag"), (1, 1), device=own_device, reload=True) as renderer:
+        until(renderer, RED.__eq__)
+        (tmp_path / "next").symlink_to(green / linked)
+        (tmp_path / "next").replace(link)
+        until(renderer, GREEN.__eq__)
+        (green / "color.glsl").write_text("#define COLOR vec4(0, 0, 1, 1)")
+        until(renderer, BLUE.__eq__)
+
+
+def test_frames_between_two_looks_touch_no_file(own_device, graph, file, monkeypatch):
+    asked, clock, stat = [], [0.0], os.stat
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    with rg.Renderer(graph, (1, 1), device=own_device, reload=True) as renderer:
+        renderer.render()
+        monkeypatch.setattr(os, "stat", lambda path, **options: asked.append(path) or stat(path, **options))
+        clock[0] += 5
+        for _ in range(20):
+            renderer.render()
+        assert asked.count(file) == 1
+        assert renderer.stats.plans == 1
+
+
+def test_a_file_with_coarse_times_is_read_again_once_no_save_can_share_them(file, monkeypatch):
+    clock, watcher = [1000 * 10**9], Watcher()
+    monkeypatch.setattr(time, "time_ns", lambda: clock[0])
+    os.utime(file, (1000, 1000))
+    watcher.follow({file})
+    assert not watcher.edited({file})
+    clock[0] += 3 * 10**9
+    assert [watcher.edited({file}) for _ in range(2)] == [{file}, set()]

@@ -44,6 +44,10 @@ class SharedReadbackBuffer(ReadbackBuffer):
     def finish(self, commands: Commands) -> None:
         self.buffer.give_to_cuda(commands)
 
+    def close(self) -> None:
+        super().close()
+        vars(self).pop("_pipelines", None)
+
 
 class Exports:
     """One renderer's landings in CUDA. It does not touch CUDA until a tensor is asked for."""
@@ -154,6 +158,7 @@ class CudaResult(Result):
         assert self.lease.serial
         if self.lease.serial <= buffer.gpu.queue.poll():  # even a wait that is over would take the GPU from Vulkan
             return buffer.seen_by_cuda(self._loan, lambda stream: None)
+        buffer.gpu.ensure_usable()
         return buffer.seen_by_cuda(self._loan, partial(self.exports.timeline.wait_in_cuda, self.lease.serial))
 
     def array(self) -> Array:

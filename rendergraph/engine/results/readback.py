@@ -1,4 +1,4 @@
-"""Copies to the host. The arrays that users get are views of pooled, host-cached buffers, which they hold on lease."""
+"""Copies to the host. A large array that users get is a view of a pooled buffer, which it holds on lease."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +11,7 @@ from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer, Lease, Pool
 from rendergraph.vk.commands import TO_HOST, Commands, Region
 from rendergraph.vk.gpu import Handle
+from rendergraph.vk.host_buffers import HostBuffer, host_buffer
 from rendergraph.vk.memory import Allocator
 
 if TYPE_CHECKING:
@@ -69,7 +70,6 @@ class ReadbackBuffer:
         self.copies: dict[tuple[Region | Buffer, int], Handle] = {}
 
     def copy_from(self, reading: Reading) -> Raw:
-        self.buffer.flush()  # its last holder may have written to the array
         key = reading.source, reading.aspect
         if key not in self.copies:
             if len(self.copies) >= _COPIES_KEPT:
@@ -88,6 +88,10 @@ class ReadbackBuffer:
     def finish(self, commands: Commands) -> None:
         commands.barrier(TO_HOST)
 
+    def close(self) -> None:
+        """Nothing more will be copied into it."""
+        self.copies.clear()
+
 
 class Result:
     """One reading of one frame, on its way to the host."""
@@ -102,14 +106,14 @@ class Result:
 
     def array(self) -> Array:
         """Call this once the frame has finished."""
-        landing = self.lease.item
-        landing.buffer.invalidate()
-        array = self.decoder.decode(landing.buffer.mapped(self.lease))
-        return array.copy() if self._pool.lent > _MOST_LEASES and array.base is not None else array
+        buffer = self.lease.item.buffer
+        assert isinstance(buffer, HostBuffer)
+        array = self.decoder.decode(buffer.content(self.lease))
+        return array if array.base is None or (buffer.can_lend and self._pool.lent <= _MOST_LEASES) else array.copy()
 
 
 def _on_the_host(allocator: Allocator, nbytes: int) -> ReadbackBuffer:
-    return ReadbackBuffer(Buffer(allocator.gpu, nbytes, "a readback").allocate(allocator, "readback"))
+    return ReadbackBuffer(host_buffer(allocator, nbytes))
 
 
 class ReadbackPool(Pool[ReadbackBuffer]):
@@ -127,4 +131,4 @@ class ReadbackPool(Pool[ReadbackBuffer]):
         """An array that outlives its renderer must not hold on to the image that it came from."""
         super().close()
         for landing in list(self._made):
-            landing.copies.clear()
+            landing.close()
