@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from rendergraph.core.synchronisation import PipelineStage
 
-Stage = Literal["vertex", "geometry", "fragment", "compute"]
-Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip"]
+Stage = Literal["vertex", "tess_control", "tess_evaluation", "geometry", "fragment", "compute"]
+Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip", "patches"]
 
 
 class Primitive(NamedTuple):
@@ -30,6 +30,7 @@ TOPOLOGIES: dict[Topology, TopologyInfo] = {
     "line_strip": TopologyInfo("LINE_STRIP", LINES),
     "triangles": TopologyInfo("TRIANGLE_LIST", TRIANGLES),
     "triangle_strip": TopologyInfo("TRIANGLE_STRIP", TRIANGLES),
+    "patches": TopologyInfo("PATCH_LIST", Primitive("patches", 0)),
 }
 
 
@@ -64,6 +65,18 @@ _ROWS = (
         "vertex", pipeline="graphics", model=0, bit=0x1, runs_in=PipelineStage.VERTEX,
         suffixes=(".vert", ".vs"), entry="vs_main", glslc="vertex", slang="vertex",
         stores=_VERTEX_STORES, positions=True,
+    ),
+    StageInfo(
+        "tess_control", pipeline="graphics", model=1, bit=0x2, runs_in=PipelineStage.TESS_CONTROL,
+        suffixes=(".tesc", ".tcs"), entry="hs_main", glslc="tesscontrol", slang="hull",
+        feature=("tessellation", "tessellationShader"), stores=_VERTEX_STORES, topology="patches",
+        arrayed_inputs=True, arrayed_outputs=True,
+    ),
+    StageInfo(
+        "tess_evaluation", pipeline="graphics", model=2, bit=0x4, runs_in=PipelineStage.TESS_EVALUATION,
+        suffixes=(".tese", ".tes"), entry="ds_main", glslc="tesseval", slang="domain",
+        feature=("tessellation", "tessellationShader"), stores=_VERTEX_STORES, topology="patches",
+        arrayed_inputs=True, positions=True, point_size=23,
     ),
     StageInfo(
         "geometry", pipeline="graphics", model=3, bit=0x8, runs_in=PipelineStage.GEOMETRY,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
-from rendergraph.core.checks import finite, flag, instance, items, refuse
+from rendergraph.core.checks import finite, flag, instance, items, refuse, whole
 from rendergraph.core.errors import one_of
-from rendergraph.core.stages import STAGES, TOPOLOGIES, Stage, Topology, stages_drawing
+from rendergraph.core.stages import STAGES, TOPOLOGIES, Primitive, Stage, Topology, stages_drawing
 from rendergraph.core.state import (
     BLENDS,
     Blend,
@@ -26,7 +26,8 @@ from rendergraph.spirv.interface import Recipe
 class Pipeline:
     """Shaders and the state that they draw with. Immutable.
 
-    `shader` is one file with several entries; `vertex`, `fragment` and `geometry` give single stages.
+    `shader` is one file with several entries; `vertex`, `fragment` and the like give single stages.
+    The tessellation stages go with `topology="patches"`, which makes a patch of every `patch_size` vertices.
     `depth_test=None` turns the test and the write off; without a depth target both are ignored.
     `depth_bias` is a constant, or (constant, slope). `blend` may be a list, with an entry for each colour location.
     """
@@ -41,6 +42,8 @@ class Pipeline:
         vertex: ShaderLike | None = None,
         fragment: ShaderLike | None = None,
         geometry: ShaderLike | None = None,
+        tess_control: ShaderLike | None = None,
+        tess_evaluation: ShaderLike | None = None,
         depth_test: Compare | None = "less",
         depth_write: bool = True,
         depth_bias: float | tuple[float, float] | None = None,
@@ -50,6 +53,7 @@ class Pipeline:
         blend: BlendName | Blend | Sequence[BlendName | Blend | None] | None = None,
         color_write: str = "rgba",
         topology: Topology = "triangles",
+        patch_size: int = 3,
         polygon: Polygon = "fill",
     ) -> None:
         if shader is None and vertex is None and fragment is None:
@@ -68,10 +72,20 @@ class Pipeline:
             tuple(map(_blend, blend)) if isinstance(blend, list | tuple) else _blend(blend),
             color_write,
             one_of(topology, get_args(Topology), "Pipeline: topology"),
-            TOPOLOGIES[topology].primitive,
+            _primitive(topology, patch_size),
             one_of(polygon, get_args(Polygon), "Pipeline: polygon"),
         )
-        recipe = _recipe(shader, topology, {"vertex": vertex, "geometry": geometry, "fragment": fragment})
+        recipe = _recipe(
+            shader,
+            topology,
+            {
+                "vertex": vertex,
+                "tess_control": tess_control,
+                "tess_evaluation": tess_evaluation,
+                "geometry": geometry,
+                "fragment": fragment,
+            },
+        )
         self.__dict__.update(_recipe=recipe, _state=state)
 
 
@@ -81,6 +95,13 @@ def _recipe(shared: ShaderLike | None, topology: Topology, given: dict[Stage, Sh
         if stage not in stages_drawing(topology):
             raise refuse(f"Pipeline: {stage}", f'needs topology="{STAGES[stage].topology}", not "{topology}".')
     return Recipe(stages=stages, shared=source_of(shared), open_to=stages_drawing(topology))
+
+
+def _primitive(topology: Topology, patch_size: object) -> Primitive:
+    primitive, size = TOPOLOGIES[topology].primitive, whole(patch_size, "Pipeline: patch_size", 1)
+    if primitive.vertices and size != 3:
+        raise refuse("Pipeline: patch_size", f'needs topology="patches", not "{topology}".')
+    return Primitive(primitive.name, primitive.vertices or size)
 
 
 def _blend(value: object) -> Blend | None:

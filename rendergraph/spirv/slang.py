@@ -4,7 +4,7 @@ import importlib.util
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,8 @@ class Slang:
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
         output, info = f"{stage}.{entry}", STAGES[stage]
+        if stage == "tess_control":
+            folder = _without_patch_id_parameters(folder, folder / f"for.{entry}", job.bundle.files)
         self._run(
             job, folder, output, *_FLAGS, "-profile", _PROFILES[info.target], "-entry", entry, "-stage", info.slang
         )
@@ -58,6 +60,8 @@ class Slang:
         with reading(job.bundle.label):
             module = Module((folder / f"{output}.spv").read_bytes(), stage, entry)
             _add_semantics(module, reflection["entryPoints"][0])
+            if info.topology == "patches":
+                _describe_patches(module, reflection["entryPoints"][0], self.preprocess(job, folder))
             _count_from_first(module)
             _note_bools(module, reflection)
             for variable in module.variables(StorageClass.UNIFORM):
@@ -90,10 +94,67 @@ def _add_semantics(module: Module, entry: dict[str, Any]) -> None:
     for storage in _DIRECTIONS.values():
         for variable in module.variables(storage):
             if semantic := semantics.get((storage, module.number(variable, Decoration.LOCATION))):
-                operands = [variable, Decoration.USER_SEMANTIC, *words(semantic)]
-                module.decorations[variable].append(Instruction(Op.DECORATE_STRING, operands))
+                _set_semantic(module, variable, semantic)
                 if target := re.fullmatch(r"SV_TARGET(\d*)", semantic):  # a lone SV_Target1 is left at location 0
                     module.decorate(variable, Decoration.LOCATION, int(target[1] or 0))
+
+
+def _set_semantic(module: Module, variable: int, semantic: str) -> None:
+    module.undecorate(variable, Decoration.USER_SEMANTIC)
+    if semantic:
+        operands = [variable, Decoration.USER_SEMANTIC, *words(semantic)]
+        module.decorations[variable].append(Instruction(Op.DECORATE_STRING, operands))
+
+
+def _without_patch_id_parameters(folder: Path, copy: Path, names: Iterable[str]) -> Path:
+    """Slang crashes on SV_PrimitiveID as a parameter of a patch constant function, so a copy loads it by hand."""
+    texts = {name: (folder / name).read_text("utf-8") for name in names}
+    functions = "|".join(re.findall(r'patchconstantfunc\s*\(\s*"(\w+)"', "".join(texts.values()))) or "(?!)"
+
+    def rewrite(head: re.Match[str]) -> str:
+        parameter = re.search(r"(,?)[\w\s]*?(\w+\s+\w+)\s*:\s*SV_PrimitiveID\s*(,?)", head[0], re.IGNORECASE)
+        if not parameter:
+            return head[0]
+        rest = "," * bool(parameter[1] and parameter[3]) + "\n" * parameter[0].count("\n")
+        local = " ".join(parameter[2].split())
+        load = "spirv_asm { result:$$uint = OpLoad builtin(PrimitiveId:uint) }"
+        return f"{head[0].replace(parameter[0], rest)} {local} = {load};"
+
+    copy.mkdir()
+    for name, text in texts.items():
+        (copy / name).write_text(re.sub(rf"\b(?:{functions})\s*\([^(){{]*\)\s*\{{", rewrite, text), "utf-8")
+    return copy
+
+
+def _describe_patches(module: Module, entry: dict[str, Any], source: str) -> None:
+    """Slang does not mark patch constants as such, and reflects neither a hull shader's nor any control points read."""
+    kinds = {each["name"]: each["type"]["kind"] for each in entry.get("parameters", ())}
+    is_hull, signature = module.stage == "tess_control", source[source.rfind(module.entry) :]
+    for storage in _DIRECTIONS.values():
+        for variable in module.variables(storage):
+            root, *fields = module.name(variable).split(".")
+            if module.number(variable, Decoration.BUILT_IN) is not None:
+                continue
+            if storage == StorageClass.INPUT and kinds.get(root, "None") == "None":
+                patch = re.compile(rf"\b{'Input' if is_hull else 'Output'}Patch\s*<\s*(\w+)")
+                found = patch.search(signature) or patch.search(source)
+                _set_semantic(module, variable, _field_semantic(source, found[1] if found else "", fields))
+            elif storage == StorageClass.INPUT:
+                module.decorate(variable, Decoration.PATCH)
+            elif is_hull and root != f"entryPointParam_{module.entry}" and root not in kinds:
+                module.decorate(variable, Decoration.PATCH)
+                found = re.search(rf"(\w+)\s+{re.escape(root.removeprefix('entryPointParam_'))}\s*\(", source)
+                struct = found[1] if found else ""
+                _set_semantic(module, variable, _field_semantic(source, struct, fields))
+
+
+def _field_semantic(source: str, struct: str, fields: list[str]) -> str:
+    """The semantic of a member of a struct, or of structs within it. Without one, it is matched by its name."""
+    body = re.search(rf"\bstruct\s+{struct}\s*\{{([^}}]*)", source)
+    member = body and fields and re.search(rf"(\w*)\s*\b{fields[0]}\b[^:;,]*(?::\s*(\w+))?\s*[;,]", body[1])
+    if not member:
+        return ""
+    return _field_semantic(source, member[1], fields[1:]) if fields[1:] else (member[2] or "").upper()
 
 
 def _semantics(variable: dict[str, Any], outer: dict[int, int]) -> Iterator[tuple[tuple[int, int | None], str]]:

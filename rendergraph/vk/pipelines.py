@@ -118,6 +118,8 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
     if len(set(blends)) > 1:
         gpu.require("independentBlend", where)
     gpu.within(len(blends), gpu.limits.maxColorAttachments, f"{where}: the number of colour targets")
+    if state.topology == "patches":
+        gpu.within(state.primitive.vertices, gpu.limits.maxTessellationPatchSize, f"{where}: patch_size")
     constant, slope = state.depth_bias or (0, 0)
     stencil = state.stencil or Stencil()
     dynamic = [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR, vk.DYNAMIC_STATE_STENCIL_REFERENCE]
@@ -131,6 +133,7 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
             pVertexAttributeDescriptions=[(each.location, at, each.format, 0) for at, each in enumerate(inputs)],
         ),
         "pInputAssemblyState": _state("InputAssembly", topology=enums.topology(state.topology)),
+        "pTessellationState": _state("Tessellation", patchControlPoints=state.primitive.vertices),
         "pViewportState": _state("Viewport", viewportCount=1, scissorCount=1),
         "pRasterizationState": _state(
             "Rasterization",
