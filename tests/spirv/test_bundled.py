@@ -2,6 +2,7 @@ import pytest
 from spirv.support import assert_valid, file
 
 from rendergraph.core.bundled import ROOT
+from rendergraph.core.stages import stages_drawing
 from rendergraph.spirv import Recipe, baked, build, specialise
 from rendergraph.spirv.declarations import functions_in
 from rendergraph.spirv.link import CompiledStage, link
@@ -21,7 +22,8 @@ def recipes(path):
         stages = {glsl_stage(other): file(other) for other in others if other.exists()}
         return [Recipe(**stages, fullscreen=True)] if stages else []
     functions = functions_in("\n".join(gather(source).files.values()))
-    graphics = [Recipe(shared=source, fullscreen=True)] if functions & {"vs_main", "ps_main"} else []
+    stages = stages_drawing("patches" if "hs_main" in functions else "triangles")
+    graphics = [Recipe(shared=source, open_to=stages, fullscreen=True)] if functions & {"vs_main", "ps_main"} else []
     return graphics + ([Recipe(compute=source)] if "cs_main" in functions else [])
 
 
