@@ -59,6 +59,7 @@ def members(kind):
 
 def is_made_by_users(kind):
     handed_out = (rg.Error, rg.Pass, rg.Draw, rg.DrawMany, rg.Frame, rg.Plan, rg.Stats, rg.Tick, rg.Moment)
+    handed_out += (rg.SceneNode, rg.Pose)
     return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart))
 
 

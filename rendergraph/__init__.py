@@ -19,14 +19,23 @@ from rendergraph.graph.texture import Texture
 from rendergraph.inspect.plan import Plan, plan
 from rendergraph.present.window import Tick, Window
 from rendergraph.scene import shapes
+from rendergraph.scene.animation import Animation, Track
 from rendergraph.scene.camera import Camera, cube_views, orthographic, perspective
+from rendergraph.scene.files.load import load_scene
+from rendergraph.scene.hierarchy import Pose
+from rendergraph.scene.materials import Material, TextureMap
 from rendergraph.scene.models import ModelPart, load_model
+from rendergraph.scene.nodes import SceneNode
+from rendergraph.scene.optics import Lens, Light
+from rendergraph.scene.primitives import Primitive, Skin
+from rendergraph.scene.scene import Scene
 from rendergraph.tensors.dlpack import Tensor
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.overlay import Overlay
 from rendergraph.vk.adapters import DeviceInfo
 
 __all__ = [
+    "Animation",
     "BindingError",
     "Blend",
     "Camera",
@@ -43,6 +52,9 @@ __all__ = [
     "Graph",
     "GraphError",
     "ImageInfo",
+    "Lens",
+    "Light",
+    "Material",
     "Mesh",
     "ModelPart",
     "Moment",
@@ -50,23 +62,31 @@ __all__ = [
     "Pass",
     "Pipeline",
     "Plan",
+    "Pose",
+    "Primitive",
     "RenderPass",
     "Renderer",
     "Sample",
     "Sampler",
+    "Scene",
+    "SceneNode",
     "Shader",
     "ShaderError",
+    "Skin",
     "Stats",
     "Stencil",
     "Tensor",
     "Texture",
+    "TextureMap",
     "Tick",
+    "Track",
     "View",
     "Window",
     "cube_views",
     "devices",
     "effects",
     "load_model",
+    "load_scene",
     "orthographic",
     "perspective",
     "plan",

@@ -1,7 +1,7 @@
 """A model from an OBJ, glTF or GLB file: one draw for each of its parts.
 
 `rg.load_model` gives a list of parts, each a mesh with its place in the model, a colour and perhaps a texture. Give
-`--path FILE`, which needs the extra `[models]`. Without it, the parts are those of a robot made from shapes.
+`--path FILE`. Without it, the parts are those of a robot made from shapes.
 """
 
 import numpy as np

@@ -22,7 +22,7 @@ print(rg.render(graph, (2, 2)).max())
 def test_importing_loads_no_driver_and_nothing_heavy():
     code = "import sys, rendergraph; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    heavy = {"vulkan", "glfw", "PIL", "tqdm", "trimesh", "av", "cuda", "slangpy", "imgui_bundle"}
+    heavy = {"vulkan", "glfw", "PIL", "tqdm", "mapbox_earcut", "av", "cuda", "slangpy", "imgui_bundle"}
     assert "numpy" in loaded
     assert not heavy.intersection(loaded)
 

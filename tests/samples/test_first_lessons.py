@@ -52,9 +52,7 @@ def test_lighting_follows_lambert_and_the_spot_keeps_to_its_cone(device):
     assert picture[floor & (angle > spot["outer"])].max() < 0.01
 
 
-def test_the_robot_needs_no_loader_and_its_stretched_parts_have_true_normals(device, monkeypatch):
-    for name in ("trimesh", "trimesh.exchange"):
-        monkeypatch.setitem(sys.modules, name, None)
+def test_the_robot_has_true_normals_on_its_stretched_parts(device):
     model = Lesson(device, "model")
     picture, depth = model.render(2, read=["depth"])
     parts = model.module["robot"]()
@@ -66,7 +64,6 @@ def test_the_robot_needs_no_loader_and_its_stretched_parts_have_true_normals(dev
 
 
 def test_a_model_file_of_any_size_is_brought_into_view(device, tmp_path):
-    pytest.importorskip("trimesh")
     Image.new("RGB", (4, 4), (0, 255, 0)).save(tmp_path / "green.png")
     (tmp_path / "sign.mtl").write_text("newmtl paint\nmap_Kd green.png\n")
     corners = "v 1000 0 50\nv 1400 0 50\nv 1400 300 50\nv 1000 300 50\nvt 0 0\n"

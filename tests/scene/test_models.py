@@ -2,14 +2,15 @@ import base64
 import io
 import json
 import struct
-import sys
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from PIL import Image
+from scene.builder import TRIANGLE, UP, UV, corners, first_texel, in_world
 
 import rendergraph as rg
-from rendergraph.scene import models
+from rendergraph.scene.files.folder import MAX_FILE_BYTES
 
 PICTURE = np.uint8([[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (128, 128, 128, 255)]])
 OBJ = """mtllib wall.mtl
@@ -193,12 +194,62 @@ def test_a_bad_file_is_an_error_with_its_path_and_cause(tmp_path, name, content,
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.glb").open("wb") as file:
-        file.truncate(models.MAX_BYTES + 1)
+        file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(rg.GraphError, match="limit of 1024 MiB"):
         rg.load_model(tmp_path / "huge.glb")
 
 
-def test_without_trimesh_the_error_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "trimesh.exchange", None)
-    with pytest.raises(rg.Error, match=r"\[models\]"):
-        rg.load_model(write_obj(tmp_path))
+def test_a_mirrored_part_keeps_its_front_its_normals_and_its_picture(gltf):
+    gltf.node({"NORMAL": UP, "TEXCOORD_0": UV}, scale=[1, 1, -2], translation=[0, 0, 1])
+    (part,) = gltf.parts()
+    (a, b, c), turn = in_world(part), part.transform[:3, :3]
+    assert sorted(in_world(part).tolist()) == sorted((TRIANGLE + UP).tolist())
+    assert np.linalg.det(turn) > 0 and np.cross(b - a, c - a).tolist() == [0, 0, -1]
+    normal, tangent = part.mesh.attributes["normal"][0], part.mesh.attributes["tangent"][0]
+    frame = [tangent[:3], np.cross(normal, tangent[:3]) * tangent[3], normal]
+    assert_allclose(frame @ turn.T, np.diag([1, 1, -2]))
+
+
+def test_a_part_is_morphed_and_then_placed_by_its_joints(gltf):
+    influences = {
+        "JOINTS_0": gltf.accessor([(0, 99, 0, 0)] * 3, "u1"),
+        "JOINTS_1": gltf.accessor([(1, 0, 0, 0)] * 3, "u2"),
+    }
+    influences |= {"WEIGHTS_0": np.outer([2, 1, 0], [1, 0, 0, 0]), "WEIGHTS_1": np.outer([0, 1, 2], [1, 0, 0, 0])}
+    skin = gltf.add("skins", joints=[1, 2])
+    gltf.node(
+        influences | {"NORMAL": UP, "targets": [{"POSITION": gltf.accessor(UP)}]}, skin=skin, translation=[0, 50, 0]
+    )
+    gltf.tree["meshes"][0]["weights"] = [0.5]
+    gltf.add("nodes", translation=[0, 2, 0])
+    gltf.add("nodes", rotation=[0.5**0.5, 0, 0, 0.5**0.5])
+    (part,) = gltf.parts()
+    assert_allclose(in_world(part), [(0, 2, 0.5), (1, 0.75, 0.25), (0, -0.5, 1)], atol=1e-6)
+    assert_allclose(corners(part.mesh, "normal"), [(0, 0, 1), (0, -(0.5**0.5), 0.5**0.5), (0, -1, 0)], atol=1e-6)
+
+
+def test_instances_are_parts_with_one_mesh(gltf):
+    attributes = {"TRANSLATION": gltf.accessor([(1, 0, 0), (0, 1, 0)]), "SCALE": gltf.accessor([(1, 1, 1), (3, 3, 3)])}
+    gltf.node(scale=[2, 2, 2], extensions={"EXT_mesh_gpu_instancing": {"attributes": attributes}})
+    one, other = gltf.parts()
+    assert one.mesh is other.mesh
+    assert_allclose([in_world(one), in_world(other)], [2 * TRIANGLE + (2, 0, 0), 6 * TRIANGLE + (0, 2, 0)])
+
+
+@pytest.mark.parametrize(("mode", "alpha"), [("OPAQUE", 1), ("BLEND", 0.2)])
+def test_an_opaque_part_has_no_alpha_anywhere(gltf, device, mode, alpha):
+    pbr = {"baseColorFactor": [0.0015, 1, 1, 0.2], "baseColorTexture": {"index": gltf.texture([[(0, 0, 0, 51)]])}}
+    gltf.node(
+        {"COLOR_0": np.full((3, 4), 0.2), "material": gltf.add("materials", alphaMode=mode, pbrMetallicRoughness=pbr)}
+    )
+    (part,) = gltf.parts()
+    assert part.color == (0.0015, 1, 1, alpha)
+    assert_allclose([part.mesh.attributes["color"][0, 3], first_texel(part.texture, device)[3]], alpha, atol=1e-4)
+
+
+def test_a_picture_in_a_format_that_is_not_read_is_a_warning(gltf):
+    gltf.tree["extensionsRequired"] = ["KHR_texture_basisu"]
+    texture = gltf.add("textures", extensions={"KHR_texture_basisu": {"source": 0}})
+    gltf.node({"material": gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": {"index": texture}})})
+    with pytest.warns(UserWarning, match="KHR_texture_basisu|no PNG"):
+        assert gltf.parts()[0].texture is None

@@ -1,0 +1,1 @@
+"""glTF 2.0, read from its JSON with numpy."""
