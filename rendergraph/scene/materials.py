@@ -104,7 +104,8 @@ class Material:
         if len(rgb := items(self.color)) == 3:
             settle(self, "color", (*rgb, 1.0))
         for name, (count, least, most) in NUMBERS.items():
-            settle_numbers(self, name, count, least=least, most=most)
+            if getattr(self, name) is not getattr(Material, name):  # Most are left at their defaults.
+                settle_numbers(self, name, count, least=least, most=most)
         for name in MAPS:
             if isinstance(given := getattr(self, name), Texture):
                 settle(self, name, TextureMap(given))

@@ -41,7 +41,7 @@ def with_tangents(primitive: Primitive, texcoord: str = "texcoord") -> Primitive
     corners, count = triangles.ravel(), len(normal)
     sums = np.zeros((count, 2, 3))
     mirrored = np.zeros(len(corners), bool)
-    if texcoord in attributes:
+    if texcoord in attributes and attributes[texcoord].any():
         sums, mirrored = _tangent_sums(attributes["position"], normal, attributes[texcoord], triangles)
     used = np.zeros((count, 2), bool)
     used[corners, mirrored.astype(int)] = True

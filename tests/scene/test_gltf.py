@@ -246,11 +246,13 @@ def test_draco(gltf):
         gltf.scene()
 
 
-def test_without_a_decoder_the_error_names_the_extra(gltf, monkeypatch):
+def test_without_a_decoder_the_error_names_the_extra_unless_there_is_a_fallback(gltf, monkeypatch):
     monkeypatch.setitem(sys.modules, "DracoPy", None)
     with_draco(gltf, b"DRACO")
     with pytest.raises(rg.Error, match=r"model.glb.*Draco.*\[models\]"):
         gltf.scene()
+    gltf.tree["accessors"][0]["bufferView"] = gltf.view(TRIANGLE.tobytes())
+    assert_array_equal(corners(gltf.first().mesh), TRIANGLE)
 
 
 @pytest.mark.parametrize("mode", ["TRIANGLES", "INDICES"])

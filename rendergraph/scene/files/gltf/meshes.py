@@ -64,10 +64,12 @@ class GltfMeshes:
         given, read = source.child("attributes"), self._accessors
         indices: Array | None = None
         stored: dict[str, Array] = {}
-        if packed := source.extension(DRACO):
-            indices, stored = decode_draco(read.view(packed), packed)
-        elif "bufferView" not in (position := given.follow("POSITION", "accessors")) and "sparse" not in position:
-            raise position.damaged("has no data. It may be compressed in a way that is not supported")
+        # A file may hold plain arrays beside the compressed ones. Those are exact, and need no decoder.
+        if "bufferView" not in (position := given.follow("POSITION", "accessors")):
+            if packed := source.extension(DRACO):
+                indices, stored = decode_draco(read.view(packed), packed)
+            elif "sparse" not in position:
+                raise position.damaged("has no data. It may be compressed in a way that is not supported")
         attributes = {
             name: read.floats(given, semantic, *widths, stored=stored.get(semantic))
             for name, (semantic, *widths) in semantics.items()
