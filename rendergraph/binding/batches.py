@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from rendergraph.binding import shadertoy
 from rendergraph.binding.bound import Batch, Binding, Values, ValueSource
 from rendergraph.binding.constants import constant
 from rendergraph.binding.images import image_problem, texture_problem
@@ -69,12 +70,21 @@ class BatchBinder:
         return Values(tuple(sources))
 
     def _source(self, resource: ShaderResource, leaf: Leaf, options: Sequence[Spelling]) -> ValueSource | None:
-        if source := find_source(options, self._levels, self._where):
+        if leaf.path[-1] == shadertoy.TOP_DOWN:
+            return constant(shadertoy.TOP_DOWN, self._top_down(".".join(leaf.path[:-1])))
+        if source := find_source((*options, *shadertoy.fallbacks(resource, leaf)), self._levels, self._where):
             return source
         if leaf.initial is not None:
             return constant(leaf_name(leaf, resource.name), leaf.initial)
         self._lack_value(leaf_name(leaf, resource.name), leaf.path[0] or resource.name)
         return None
+
+    def _top_down(self, name: str) -> bool | tuple[bool, ...]:
+        """For the target, or else for each picture that is bound to a sampler."""
+        if not name:
+            return True
+        pictures = (ref.target for each in self._program.resources if each.name == name for ref in self._refs(each))
+        return tuple(isinstance(picture, View) for picture in pictures) or False
 
     def _buffer(self, key: str, refs: Refs) -> View:
         view = refs[0].target

@@ -17,7 +17,7 @@ class Shader:
     """A GLSL, HLSL, Slang or SPIR-V file, or `source` text in a `language`.
 
     A relative path is resolved at once, from the working folder. HLSL entries default to `vs_main`, `ps_main`,
-    `gs_main` and `cs_main`.
+    `gs_main` and `cs_main`. "shadertoy" is a fragment shader with `mainImage`.
     """
 
     def __init__(
@@ -25,7 +25,7 @@ class Shader:
         path: str | os.PathLike[str] | None = None,
         *,
         source: str | None = None,
-        language: Literal["glsl", "hlsl", "slang"] | None = None,
+        language: Literal["glsl", "hlsl", "slang", "shadertoy"] | None = None,
         entry: str | None = None,
         defines: Mapping[str, object] | None = None,
     ) -> None:
@@ -33,7 +33,7 @@ class Shader:
         if (path is None) == (source is None):
             raise ShaderError(f"{where}: give either a path or source=.")
         if language is not None:
-            one_of(language, ("glsl", "hlsl", "slang"), "Shader: language")
+            one_of(language, ("glsl", "hlsl", "slang", "shadertoy"), "Shader: language")
         if entry is not None:
             instance(entry, str, "Shader: entry")
         macros = tuple(

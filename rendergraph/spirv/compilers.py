@@ -8,7 +8,7 @@ from typing import Protocol
 
 from rendergraph.core.errors import ShaderError, missing_extra
 from rendergraph.core.stages import Stage
-from rendergraph.spirv import cache, dialect, opengl, process, slang
+from rendergraph.spirv import cache, dialect, opengl, process, shadertoy, slang
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
 from rendergraph.spirv.interface import Code
@@ -65,16 +65,21 @@ def _cache_name(job: Job, compiler: Compiler) -> str:
 def _compile(compiler: Compiler, job: Job) -> Unit:
     language = job.source.language
     with process.scratch_folder() as folder:
-        for name, text in job.bundle.files.items():
-            (folder / name).write_bytes(
-                (opengl.raise_version(text) if language == "glsl" else dialect.respell(text)).encode(errors="replace")
-            )
+        for name, text in _respelled(job).items():
+            (folder / name).write_bytes(text.encode(errors="replace"))
         preprocessed = compiler.preprocess(job, folder)
         dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)
-        declarations = scan(preprocessed, language)
+        declarations = scan(preprocessed, "glsl" if language == "shadertoy" else language)
         entries = job.present(declarations.functions)
         codes = process.in_parallel(lambda entry: Code(*entry, compiler.compile(job, folder, *entry)), entries)
         return Unit(tuple(codes), declarations)
+
+
+def _respelled(job: Job) -> dict[str, str]:
+    if job.source.language == "shadertoy":
+        return shadertoy.as_glsl(job)
+    respell = opengl.raise_version if job.source.language == "glsl" else dialect.respell
+    return {name: respell(text) for name, text in job.bundle.files.items()}
 
 
 def _choose(job: Job) -> Compiler:
@@ -84,7 +89,7 @@ def _choose(job: Job) -> Compiler:
     if glslc := shutil.which("glslc"):
         return Glslc(os.path.abspath(glslc))
     problem = f"{label} is not baked in its present form, and there is no compiler: {_GET_GLSLC}."
-    if language == "glsl" or demanded(job):
+    if language in ("glsl", "shadertoy") or demanded(job):
         raise ShaderError(problem)
     return _slang(f"{problem} Without glslc, HLSL")
 

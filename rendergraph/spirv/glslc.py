@@ -6,14 +6,16 @@ from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES, Stage
-from rendergraph.spirv import opengl, process
+from rendergraph.spirv import opengl, process, shadertoy
 from rendergraph.spirv.module import Module, reading
 from rendergraph.spirv.resources import COUNTERS, UNBOUNDED
 from rendergraph.spirv.units import Job
 
+_GLSL = "-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"
 _FLAGS = {
     "hlsl": ("-x", "hlsl", "-fauto-bind-uniforms", "-fhlsl-functionality1"),
-    "glsl": ("-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"),
+    "glsl": _GLSL,
+    "shadertoy": _GLSL,
 }
 _OPENGL = "--target-env=opengl"
 _MIXED = "A shader that has loose uniforms or gl_VertexID is OpenGL's GLSL, which lacks what Vulkan added."
@@ -60,13 +62,11 @@ class Glslc:
         if job.source.language == "hlsl":
             self._run(job, folder, stage, f"-fentry-point={entry}", "-o", str(output))
             return output.read_bytes()
-        files = job.bundle.files
-        if entry != "main":  # GLSL knows only `main`, so the two names change places
-            swap = {"main": entry, entry: "main"}
-            files = {
-                name: re.sub(r"\w+", lambda word: swap.get(word[0], word[0]), text) for name, text in files.items()
-            }
-        module = self._either_glsl(job, files, stage, output)
+        if job.source.language == "shadertoy":
+            module = self._opengl(job, shadertoy.as_glsl(job), stage, output)
+            shadertoy.zero_variables(module)
+        else:
+            module = self._either_glsl(job, _with_main(job.bundle.files, entry), stage, output)
         module.entry = entry
         return module.to_bytes()
 
@@ -79,9 +79,12 @@ class Glslc:
             except RejectedError as error:
                 vulkan_error = None if opengl.is_opengl_log(error.log) else error
         try:
-            module = self._glsl(job, opengl.respell(files, stage), stage, output, _OPENGL)
+            return self._opengl(job, files, stage, output)
         except RejectedError as error:
             raise vulkan_error or error from None
+
+    def _opengl(self, job: Job, files: dict[str, str], stage: Stage, output: Path) -> Module:
+        module = self._glsl(job, opengl.respell(files, stage), stage, output, _OPENGL)
         opengl.full_precision(module)
         return module
 
@@ -110,7 +113,16 @@ class Glslc:
         return process.run(command, folder, "a probe").returncode == 0
 
 
+def _with_main(files: dict[str, str], entry: str) -> dict[str, str]:
+    """GLSL knows only `main`, so the two names change places."""
+    if entry == "main":
+        return files
+    swap = {"main": entry, entry: "main"}
+    return {name: re.sub(r"\w+", lambda word: swap.get(word[0], word[0]), text) for name, text in files.items()}
+
+
 def _explain(job: Job, log: str) -> str:
+    log = shadertoy.as_written(log) if job.source.language == "shadertoy" else log
     errors = [job.bundle.error(int(n), int(line), message.strip()) for n, line, message in _ERROR.findall(log)[:5]]
     if not errors:
         errors = [f"{job.source.path or job.bundle.label}: {log.replace('0.src: ', '').strip()[:2000]}"]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from rendergraph.core.stages import STAGES, Primitive, Stage, stages_drawing
 
-Language = Literal["glsl", "hlsl", "slang", "spirv"]
+Language = Literal["glsl", "hlsl", "slang", "shadertoy", "spirv"]
 Scalar = Literal["float", "int", "uint"]
 ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image"]
 Dimension = Literal["2d", "array", "cube", "cube_array", "3d"]

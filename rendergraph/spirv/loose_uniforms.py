@@ -148,6 +148,7 @@ class _Rewriter:
             else:
                 length = length_of(module, outer)
                 count, flat = count * length, index if flat is None else self._flatten(out, flat, length, index)
+        name = name.removesuffix(".rg_texels")  # Shadertoy's samplers are structs only behind the scenes
         if name not in self.samplers:
             whole = type_ if flat is None else module.declare_type(Op.TYPE_ARRAY, type_, out.integer(count))
             pointer = module.declare_type(Op.TYPE_POINTER, StorageClass.UNIFORM_CONSTANT, whole)

@@ -3,6 +3,7 @@
 import re
 
 from rendergraph.core.stages import Stage
+from rendergraph.spirv.declarations import functions_in
 from rendergraph.spirv.emitting import Emitter
 from rendergraph.spirv.loose_uniforms import gather_loose_uniforms
 from rendergraph.spirv.module import Module, UnsupportedError
@@ -45,10 +46,12 @@ def raise_version(text: str) -> str:
 
 def respell(files: dict[str, str], stage: Stage) -> dict[str, str]:
     """A bundle's files, as glslang takes them for OpenGL. Lines keep their numbers."""
-    files = {name: _respell_words(text) for name, text in files.items()}
+    everything = "".join(files.values())
+    own = {*functions_in(everything), *re.findall(r"#[ \t]*define[ \t]+(\w+)", everything)}
+    files = {name: _respell_words(text, own) for name, text in files.items()}
     main = raise_version(files["0.src"])
     if match := _VERSION.match(main):
-        number, everything = int(match[2]), "".join(files.values())
+        number = int(match[2])
         head = f"{match[1]}#version 330" if 140 <= number < 330 and match[3] != "es" else match[0]
         if stage == "fragment" and number < 420 and "gl_FragColor" in everything and not _OUTPUT.search(everything):
             head += f"\n#define gl_FragColor color_\nout highp vec4 color_;\n#line {match[1].count(chr(10)) + 2}"
@@ -56,8 +59,9 @@ def respell(files: dict[str, str], stage: Stage) -> dict[str, str]:
     return {**files, "0.src": main}
 
 
-def _respell_words(text: str) -> str:
-    text = _OLD_LOOKUP.sub(r"texture\1\2", text)
+def _respell_words(text: str, own: set[str]) -> str:
+    """`own` are the functions and macros that the source defines."""
+    text = _OLD_LOOKUP.sub(lambda match: match[0] if match[0] in own else match.expand(r"texture\1\2"), text)
     text = re.sub(r"\bgl_(Vertex|Instance)Index\b", r"gl_\1ID", text)
     return _PACKING.sub(lambda match: match[1] + ("std140" if match[2] == "uniform" else "std430"), text)
 

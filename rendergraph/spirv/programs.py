@@ -8,7 +8,7 @@ from functools import lru_cache
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.errors import ShaderError, quoted
 from rendergraph.core.stages import STAGES, Stage
-from rendergraph.spirv import baked, process
+from rendergraph.spirv import baked, process, shadertoy
 from rendergraph.spirv.compilers import cached, compile_cached, demanded
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code, Program, Recipe, Source
@@ -53,11 +53,15 @@ def jobs_of(recipe: Recipe) -> list[Job]:
 
 
 def _entry(source: Source, stage: Stage) -> Entry:
-    default = {"glsl": "main", "spirv": None}.get(source.language, STAGES[stage].entry)
+    if source.language == "shadertoy" and stage != "fragment":
+        raise ShaderError(f"{label_of(source)}: Shadertoy's language makes a fragment shader, not a {stage} shader.")
+    default = {"glsl": "main", "shadertoy": shadertoy.ENTRY, "spirv": None}.get(source.language, STAGES[stage].entry)
     return Entry(stage, source.entry or default)
 
 
 def _shared_entries(source: Source, stages: list[Stage]) -> tuple[Entry, ...]:
+    if source.language == "shadertoy":
+        return (_entry(source, "fragment"),) if "fragment" in stages else ()
     if source.language == "glsl":
         stage = (glsl_stage(source.path) if source.path else None) or "fragment"
         if stage == "compute":

@@ -15,6 +15,7 @@ from rendergraph.core.files import whole_file
 from rendergraph.engine.frame import Frame
 from rendergraph.present.window import NoDisplayError, Tick, Window
 from rendergraph.tools import video
+from rendergraph.tools.arguments import is_video, number_argument, out_argument
 from rendergraph.tools.cli import size_argument
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.panel import Panel
@@ -34,8 +35,8 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     modes = range(1, max(len(sample.modes), 1) + 1)
-    add("--out", type=_out_argument, metavar="FILE", help=f"render to .png or {' '.join(video.CODECS)}, with no window")
-    seconds = partial(_number_argument, 1 / _RATE, 86400)
+    add("--out", type=out_argument, metavar="FILE", help=f"render to .png or {' '.join(video.CODECS)}, with no window")
+    seconds = partial(number_argument, 1 / _RATE, 86400)
     add("--seconds", type=seconds, metavar="S", help=f"the length of a video (default: {_SECONDS})")
     add("--report", type=Path, metavar="FILE.html", help="write a page that shows each pass, with no window")
     add("--size", type=size_argument, metavar="WxH", help="in pixels (default: {}x{})".format(*sample.size))
@@ -47,7 +48,7 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
     for name, text in sample.switches.items():
         add(_flag(name), dest=name, action=argparse.BooleanOptionalAction, default=name in sample.on, help=_plain(text))
     for name, (low, start, high) in sample.sliders.items():
-        number, text = partial(_number_argument, low, high), f"from {low:g} to {high:g} (default: {start:g})"
+        number, text = partial(number_argument, low, high), f"from {low:g} to {high:g} (default: {start:g})"
         add(_flag(name), dest=name, type=number, default=start, metavar="X", help=text)
     for name, text in sample.options.items():
         add(_flag(name), dest=name, help=_plain(text))
@@ -55,7 +56,7 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
 
 
 def play(sample: Sample, args: argparse.Namespace) -> int:
-    if args.seconds and not _is_video(args.out):
+    if args.seconds and not is_video(args.out):
         raise Error("--seconds is the length of a video. Add --out FILE.mp4.")
     if sample.write and (args.write or args.count):
         if not args.write or args.out or args.report:
@@ -92,7 +93,7 @@ def _save(sample: Sample, args: argparse.Namespace, path: Path | None) -> None:
         update(now)
         if args.report:
             renderer.report(args.report)
-        if path and _is_video(path):
+        if path and is_video(path):
             count = round((args.seconds or _SECONDS) * _RATE)
             with video.writing(path, Fraction(_RATE)) as writer:
                 video.encode(_recording(renderer, graph.output, update, now, count), writer, count)
@@ -111,10 +112,6 @@ def _recording(
         if number:
             update(replace(first, time=first.time + number / _RATE, frame=first.frame + number))
         yield renderer.render(read=output), number, 1
-
-
-def _is_video(path: Path | None) -> bool:
-    return path is not None and path.suffix.lower() in video.CODECS
 
 
 def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
@@ -179,21 +176,6 @@ def _flag(name: str) -> str:
 
 def _plain(text: str) -> str:
     return text.replace("%", "%%")
-
-
-def _out_argument(text: str) -> Path:
-    if Path(text).suffix.lower() not in (".png", *video.CODECS):
-        raise argparse.ArgumentTypeError(f"{text!r} must end in .png or, for a video, {' '.join(video.CODECS)}")
-    return Path(text)
-
-
-def _number_argument(low: float, high: float, text: str) -> float:
-    try:
-        if low <= (number := float(text)) <= high:
-            return number
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:g}")
 
 
 def _count_argument(text: str) -> int:
