@@ -1,4 +1,4 @@
-"""A fly camera, and matrices for the library's clip space: y is up, and depth runs from 0 to 1.
+"""A fly camera, and matrices for a graph's clip space: y is up, and depth runs from 0 to 1, or from -1 in OpenGL's.
 
 Angles are in radians, as in PyGLM and numpy. View space is right-handed and looks down -z.
 """
@@ -14,6 +14,7 @@ from pyglm import glm
 from rendergraph.core.checks import flag
 from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.matrices import Matrix
+from rendergraph.core.spaces import Space, checked_space
 
 _UP = (0.0, 1.0, 0.0)
 _TURN_PER_PIXEL = math.radians(0.1)
@@ -32,11 +33,14 @@ _CUBE_FACES = (
 )
 
 
-def perspective(fov_y: float, aspect: float, near: float, far: float, *, reverse: bool = False) -> Matrix:
+def perspective(
+    fov_y: float, aspect: float, near: float, far: float, *, reverse: bool = False, space: Space = "default"
+) -> Matrix:
     """A projection with depth 0 at `near` and 1 at `far`, which may be `math.inf`.
 
     `fov_y` is in radians; `aspect` is width over height. `reverse` gives depth 1 at `near` and 0 at `far`, which keeps
     float depth precise at any distance: clear the depth image to 0, and draw with `depth_test="greater"`.
+    `space` is that of the graph; with "opengl", this is `glm.perspective`.
     """
     _check_lens(fov_y, near, far)
     if not 0 < aspect < math.inf:
@@ -47,25 +51,35 @@ def perspective(fov_y: float, aspect: float, near: float, far: float, *, reverse
         matrix[2, 2], matrix[3, 2] = beyond, near * (1 + beyond)
     elif far == math.inf:
         matrix[2, 2], matrix[3, 2] = -1, -near
-    return matrix
+    return _in_space(matrix, space, "perspective")
 
 
-def orthographic(left: float, right: float, bottom: float, top: float, near: float, far: float) -> Matrix:
+def orthographic(
+    left: float, right: float, bottom: float, top: float, near: float, far: float, *, space: Space = "default"
+) -> Matrix:
     """A parallel projection of a box in view space, with depth 0 at `near` and 1 at `far`: a sun's shadow map."""
     if not all(0 < abs(extent) < math.inf for extent in (right - left, top - bottom, far - near)):
         raise GraphError(f"orthographic ({user_site()}) needs a finite box whose opposite sides differ.")
-    return Matrix(glm.orthoRH_ZO(left, right, bottom, top, near, far))
+    return _in_space(Matrix(glm.orthoRH_ZO(left, right, bottom, top, near, far)), space, "orthographic")
 
 
-def cube_views(position: Iterable[float]) -> list[Matrix]:
+def _in_space(projection: Matrix, space: Space, owner: str) -> Matrix:
+    if checked_space(space, owner) == "opengl":
+        for column in range(4):
+            projection[column, 2] = 2 * projection[column, 2] - projection[column, 3]
+    return projection
+
+
+def cube_views(position: Iterable[float], *, space: Space = "default") -> list[Matrix]:
     """Six view matrices from `position`, for layers 0 to 5 of a cube image: +X, -X, +Y, -Y, +Z, -Z.
 
     Drawn with `perspective(math.pi / 2, 1, near, far)`, the cube gives what lies in the direction it is sampled in.
     A cube's faces are mirror images of what a camera sees, so these views reverse the winding: a pipeline that culls
-    needs `front="cw"` for counter-clockwise meshes.
+    needs `front="cw"` for counter-clockwise meshes. With `space="opengl"` they are upside down instead, as
+    OpenGL programs have them, and keep the winding.
     """
-    eye = _point(position)
-    return [_view(eye, *map(_point, face)) for face in _CUBE_FACES]
+    eye, sign = _point(position), -1 if checked_space(space, "cube_views") == "opengl" else 1
+    return [_view(eye, _point(right), _point(top) * sign, _point(centre)) for right, top, centre in _CUBE_FACES]
 
 
 class _Input(Protocol):
@@ -87,7 +101,7 @@ class Camera:
     """A camera with y up. WASD, Space and Shift fly it, a drag with the right button turns it, and the wheel zooms.
 
     Angles are in radians. It looks along (cos yaw cos pitch, sin pitch, sin yaw cos pitch): by default down -z.
-    `speed` is in units a second. Every argument is also an attribute that can be assigned.
+    `speed` is in units a second, and `space` is the graph's. Every argument is also an attribute that can be assigned.
     """
 
     def __init__(
@@ -100,11 +114,12 @@ class Camera:
         far: float = 100.0,
         *,
         speed: float = 2.5,
+        space: Space = "default",
     ) -> None:
         self.position = _point(position)
         self.yaw, self.pitch = yaw, pitch
         self.fov_y, self.near, self.far = fov_y, near, far
-        self.speed = speed
+        self.speed, self.space = speed, checked_space(space, "Camera")
         self._grabbed_at: tuple[float, float] | None = None
         _check_angle("yaw", yaw, -math.tau, math.tau, "-2 pi and 2 pi")
         self._check_pitch()
@@ -137,7 +152,7 @@ class Camera:
         if not isinstance(size, Iterable):
             raise GraphError(f"Camera.projection ({user_site()}) needs (width, height), not {size!r}.")
         width, height = size
-        return perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far)
+        return perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far, space=self.space)
 
     def update(self, tick: _Input) -> None:
         """Move by the keys, mouse and wheel of one of `Window.ticks()`."""

@@ -67,6 +67,8 @@ class Glslc:
             shadertoy.zero_variables(module)
         else:
             module = self._either_glsl(job, _with_main(job.bundle.files, entry), stage, output)
+        if any(re.search(r"\borigin_upper_left\b", text) for text in job.bundle.files.values()):
+            module.note(opengl.ORIGIN_UPPER_LEFT)  # Vulkan's SPIR-V has that origin whatever the source says
         module.entry = entry
         return module.to_bytes()
 

@@ -1,6 +1,7 @@
 """OpenGL's GLSL: the spellings that glslang refuses, and what only OpenGL takes of the SPIR-V that it makes."""
 
 import re
+from collections.abc import Sequence
 
 from rendergraph.core.stages import Stage
 from rendergraph.spirv.declarations import functions_in
@@ -9,6 +10,8 @@ from rendergraph.spirv.loose_uniforms import gather_loose_uniforms
 from rendergraph.spirv.module import Module, UnsupportedError
 from rendergraph.spirv.patches import make_private
 from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
+
+ORIGIN_UPPER_LEFT = "origin_upper_left"  # a note in a module whose source asks for it
 
 _VERSION = re.compile(r"\A(\s*)#[ \t]*version[ \t]+(\d+)[ \t]*(\w*)")
 _OUTPUT = re.compile(r"\bout\s[^;()]*;")
@@ -82,7 +85,7 @@ def from_opengl(module: Module) -> None:
             mode.args[1] = Mode.ORIGIN_UPPER_LEFT
         elif mode.args[1] == Mode.PIXEL_CENTER_INTEGER:
             module.modes.remove(mode)
-            _centre_on_integers(module)
+            change_input(module, BuiltIn.FRAG_COORD, scale=(1, 1, 1, 1), offset=(-0.5, -0.5, 0, 0))
 
 
 def full_precision(module: Module) -> None:
@@ -91,13 +94,18 @@ def full_precision(module: Module) -> None:
         module.undecorate(target, Decoration.RELAXED_PRECISION)
 
 
-def _centre_on_integers(module: Module) -> None:
-    for position in module.variables(StorageClass.INPUT):
-        if module.number(position, Decoration.BUILT_IN) == BuiltIn.FRAG_COORD:
-            out, vector = Emitter(module), module.pointee(position).result
-            raw = module.declare(Op.VARIABLE, module.globals[position].args[0], StorageClass.INPUT)
-            module.decorate(raw, Decoration.BUILT_IN, BuiltIn.FRAG_COORD)
-            make_private(module, position)
-            half = out.constant(Op.CONSTANT_COMPOSITE, vector, *map(out.real, (0.5, 0.5, 0, 0)))
-            out.store(position, out.value(Op.F_SUB, vector, out.value(Op.LOAD, vector, raw), half))
+def change_input(module: Module, builtin: int, *, scale: Sequence[float], offset: Sequence[float]) -> None:
+    """Let the code see a built-in vector times `scale` plus `offset`."""
+    for seen in module.variables(StorageClass.INPUT):
+        if module.number(seen, Decoration.BUILT_IN) == builtin:
+            out, vector = Emitter(module), module.pointee(seen).result
+            raw = module.declare(Op.VARIABLE, module.globals[seen].args[0], StorageClass.INPUT)
+            module.decorate(raw, Decoration.BUILT_IN, builtin)
+            make_private(module, seen)
+            value = out.value(Op.LOAD, vector, raw)
+            for op, numbers in (Op.F_MUL, scale), (Op.F_ADD, offset):
+                value = out.value(
+                    op, vector, value, out.constant(Op.CONSTANT_COMPOSITE, vector, *map(out.real, numbers))
+                )
+            out.store(seen, value)
             module.prepend(out.code)

@@ -2,12 +2,16 @@
 #include "common.glsl"
 
 uniform sampler2DArray weights;  // with two layers, the result is the length of the two sums
+uniform Space {
+    bool rg_top_down;
+};
 
 vec3 weighted_sum(ivec2 size, int layer) {
+    ivec2 down = ivec2(1, rg_top_down ? 1 : -1);
     vec3 sum = vec3(0);
     for (int y = 0; y < size.y; y++)
         for (int x = 0; x < size.x; x++)
-            sum += texelFetch(weights, ivec3(x, y, layer), 0).r * source_at(ivec2(x, y) - size / 2).rgb;
+            sum += texelFetch(weights, ivec3(x, y, layer), 0).r * source_at((ivec2(x, y) - size / 2) * down).rgb;
     return sum;
 }
 

@@ -5,6 +5,7 @@ uniform Options {
     mat4 projection;
     float radius;
     float strength;
+    bool rg_top_down;  // false in OpenGL's space
 };
 
 bool on_screen(ivec2 texel) {
@@ -15,7 +16,8 @@ bool on_screen(ivec2 texel) {
 vec3 position_at(ivec2 texel) {
     ivec2 size = textureSize(depth, 0);
     float stored = texelFetch(depth, clamp(texel, ivec2(0), size - 1), 0).r;
-    vec2 ndc = (2.0 * (vec2(texel) + 0.5) / vec2(size) - 1.0) * vec2(1, -1);
+    vec2 ndc = (2.0 * (vec2(texel) + 0.5) / vec2(size) - 1.0) * vec2(1, rg_top_down ? -1 : 1);
+    stored = rg_top_down ? stored : 2.0 * stored - 1.0;
     float z = (projection[3].z - stored * projection[3].w) / (stored * projection[2].w - projection[2].z);
     z = clamp(z, -1e9, 1e9);  // the far plane may be at infinity
     float w = projection[2].w * z + projection[3].w;
