@@ -6,7 +6,8 @@ import pickle
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, count, islice
 from typing import TYPE_CHECKING
 from uuid import uuid4
@@ -15,15 +16,17 @@ from rendergraph.app.device import Device
 from rendergraph.app.renderer import Renderer
 from rendergraph.app.workers import Arrays, BatchGraph, Reply, Setup, pipelined, work
 from rendergraph.binding.binder import Binder
+from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Size, instance, items, pixel_size, refuse
-from rendergraph.core.outline import Outline
+from rendergraph.core.memo import Latest
 from rendergraph.core.views import View, as_view
 from rendergraph.graph.graph import Graph
-from rendergraph.graph.values import Bindings, release
+from rendergraph.graph.values import Bindings
+from rendergraph.inspect.plan import first_schedule
 from rendergraph.planner.carried import carried_over
 from rendergraph.planner.model import Request
-from rendergraph.planner.once import find_bakes
-from rendergraph.planner.pipeline import estimate, expand, schedule
+from rendergraph.planner.once import once_needs
+from rendergraph.planner.pipeline import expand
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -86,26 +89,25 @@ def _spread(
 
 def _checked(scene: BatchGraph, binder: Binder, request: Request, frames: Iterable[Bindings]) -> Iterator[bytes]:
     """Each frame's number and values, captured as it is taken. A binding can tie frames together too."""
-    changes, outline = scene.graph._watchers.subscribe(), None
+    checked = Latest[None]()
     for number, bindings in enumerate(frames):
         scene.bind(number, bindings)
-        if changes.structural:
-            binder.refresh(changes)
-            disabled = binder.disabled()
-            changes.structural = changes.everything = False
-            if binder.outline is not outline:
-                _refuse_dependent(outline := binder.outline, Request(request.size, disabled, read=request.read))
-        yield _pickled((number, {key: release(scene.graph._values[key]) for key in bindings}))
+        bound = binder.bound()
+        checked.get(bound, partial(_refuse_dependent, bound, request))
+        yield _pickled((number, {key: scene.graph[key] for key in bindings}))
 
 
-def _refuse_dependent(outline: Outline, request: Request) -> None:
-    schedule(outline, request, estimate)
-    steps, resources, written, *_ = expand(outline, request)
+def _refuse_dependent(graph: BoundGraph, request: Request) -> None:
+    request = replace(
+        request, disabled=frozenset(name for name, each in graph.passes.items() if not each.owner.enabled)
+    )
+    first_schedule(graph, request)
+    steps, resources, written, *_ = expand(graph.outline, request)
     persistent = {name for name, resource in resources.items() if resource.persistent}
-    baked = {use.resource for step in steps if step.once for use in step.uses if use.writes}
-    skipped = {name for name, bake in find_bakes(steps[:-1], resources, written).items() if not bake.volatile}
+    made_once = {use.resource for step in steps if step.once for use in step.uses if use.writes}
+    skipped = {name for name, needs in once_needs(steps[:-1], resources, written).items() if not needs.volatile}
     steady = [step for step in steps if step.name not in skipped]
-    if reason := carried_over(steps, persistent) or carried_over(steady, persistent | baked):
+    if reason := carried_over(steps, persistent) or carried_over(steady, persistent | made_once):
         raise refuse(
             "render_batch",
             f"{reason}, so each frame depends on the last, and workers cannot share them out. Leave out executor=, or "

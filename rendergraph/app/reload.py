@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from rendergraph.app.watcher import Watcher
-from rendergraph.binding.passes import recipes_of
+from rendergraph.binding.kinds import recipes_of
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import BindingError, Error
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.frame import Frame
+from rendergraph.graph.graph import Graph
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import Program, Recipe, build
 from rendergraph.spirv.programs import jobs_of
@@ -25,26 +26,27 @@ _log = logging.getLogger("rendergraph")
 class ReloadingEngine(Engine):
     """Takes up edits of shader and texture files between frames."""
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, graph: Graph, *arguments: Any) -> None:
+        super().__init__(graph, *arguments)
+        self._users_graph = graph
+        self._stamp: object = None
         self.problems: dict[Texture | None, str] = {}  # why an edit is not in use; None stands for the shaders
         self._watcher = Watcher()
         self._next_look = 0.0
         self._failed_with: object = None
 
     def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
-        if time.monotonic() < self._next_look and not (self.problems and self.changes.structural):
+        if time.monotonic() < self._next_look and not (self.problems and self.graph.stamp is not self._stamp):
             return super().render(swapchain, window_size)
         self._reload()
         self._next_look = time.monotonic() + min(max(self._watcher.cost / _LOOKING, _SOONEST), _LATEST)
-        if self.changes.structural:
-            self.follow_graph()
-            self._watcher.follow(self.binder.files)
+        self._stamp = self.graph.stamp
+        self.binder.bound()
+        self._watcher.follow(self.binder.files)
         return super().render(swapchain, window_size)
 
     def _reload(self) -> None:
-        assets = (asset for bound in self.binder.passes.values() for asset, _ in bound.assets)
-        textures = {asset for asset in assets if isinstance(asset, Texture) and asset._files}
+        textures = {asset for asset in self.binder.last.assets if isinstance(asset, Texture) and asset._files}
         shaders = self.binder.files
         self.problems = {what: text for what, text in self.problems.items() if what is None or what in textures}
         edited = self._watcher.edited(shaders | {file for texture in textures for file in texture._files})
@@ -73,7 +75,6 @@ class ReloadingEngine(Engine):
         programs = dict(zip(recipes, build(recipes), strict=True))
         self._try_out(programs)
         self.binder.programs = programs
-        self.changes.everything = self.changes.structural = True
 
     def _reload_texture(self, texture: Texture) -> None:
         pixels, outline = texture._pixels, texture._outline
@@ -88,27 +89,28 @@ class ReloadingEngine(Engine):
 
     def _try_out(self, programs: dict[Recipe, Program]) -> None:
         """Raises whatever a frame with these programs would: in binding, planning, packing or making pipelines."""
-        trial = Engine(self.binder.graph, self.context, self.request.size, 1, self.request.alias)
-        trial.binder.programs, trial.binder._warned = dict(programs), self.binder._warned
+        trial = Engine(self._users_graph, self.context, self.request.size, 1, self.request.alias)
+        trial.binder.programs, trial.binder.warned = dict(programs), self.binder.warned
         try:
             trial.ask_for(self.request.read)
-            replay = trial.prepare()
-            trial.value_buffers.write(trial.changes, 0)
-            trial.replays.record(replay, 0)
+            prepared = trial.prepare()
+            trial.value_buffers.write(0)
+            trial.replays.record(prepared.replay, prepared.graph, 0)
         finally:
             trial.abandon()
-            self.changes.structural = True  # the trial took over the places where arrays are captured
-        for name, bound in trial.binder.passes.items():  # a pass that is off would fail once it is switched on
-            if bound.missing and name in self.binder.passes and not self.binder.passes[name].missing:
-                raise BindingError(bound.missing)
+        before = self.binder.last.passes
+        for name, bound in prepared.graph.passes.items():  # a pass that is off would fail once it is switched on
+            if bound.missing and name in before and not before[name].missing:
+                raise BindingError(bound.missing[0].message)
 
     def _recipes(self) -> list[Recipe]:
-        return list({recipe for owner in self.binder.graph.passes.values() for recipe in recipes_of(owner)})
+        return list({recipe for owner in self.graph.passes for recipe in recipes_of(owner)})
 
     def _circumstances(self) -> object:
         """What could mend a broken edit: an include that nobody watches yet, or a value that the program binds."""
-        graph = self.binder.graph
-        names = [set(scope._values) for scope in (graph, *graph.passes.values())], {*graph._images, *graph._buffers}
+        graph = self.graph
+        stores = graph.store, *(each.store for each in graph.passes)
+        names = [set(store.values) for store in stores], {*graph.images, *graph.buffers}
         return names, _sources(self._recipes())
 
 

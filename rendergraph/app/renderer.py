@@ -95,6 +95,7 @@ class Renderer:
             engine = self._engine
             if type(read) is not type(self._read) or read != self._read:
                 names = () if read is None else items(read)
+                self._read = object()
                 engine.ask_for(frozenset(as_view(name, "render: read") for name in names))
                 self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
             if self._window and self._swapchain and 0 not in (size := self._window.size):
@@ -113,11 +114,7 @@ class Renderer:
         """Wait, and give the output or a persistent resource as the last frame left it."""
         with self._gpu.lock:
             engine = self._engine
-            view = as_view(engine.binder.graph.output if name is None else name, "read")
-            left_by_a_frame = view.name in engine.storage.retained or view.name == engine.binder.graph.output
-            if not (left_by_a_frame and engine.last):
-                engine.follow_graph()
-            array = engine.read(view)
+            array = engine.read(as_view(engine.graph.output if name is None else name, "read"))
             self._gpu.instance.raise_reports()
             return array
 
@@ -160,7 +157,7 @@ class Renderer:
     def plan(self) -> Plan:
         """The plan of the last frame; before any, that of the first."""
         with self._gpu.lock:
-            return Plan((self._engine.last or self._engine.prepare()).schedule)
+            return Plan((self._engine.last or self._engine.prepare().replay).schedule)
 
     @property
     def timings(self) -> dict[str, float]:

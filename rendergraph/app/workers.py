@@ -16,8 +16,8 @@ from rendergraph.core.checks import Array, Size, refuse
 from rendergraph.core.errors import Error
 from rendergraph.core.views import View
 from rendergraph.engine.frame import Frame
-from rendergraph.graph.graph import Graph
-from rendergraph.graph.values import Bindings, release
+from rendergraph.graph.graph import Graph, state_of
+from rendergraph.graph.values import Bindings
 from rendergraph.spirv import Program, Recipe, cache_folder, preload
 from rendergraph.vk.adapters import DeviceInfo, choose
 
@@ -32,7 +32,7 @@ class BatchGraph:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._defaults = {key: release(value) for key, value in graph._values.items()}
+        self._defaults = {key: graph[key] for key in state_of(graph).store.values}
         self._bound: set[str] = set()
 
     def bind(self, number: int, bindings: Bindings) -> None:

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rendergraph.binding import shadertoy
-from rendergraph.binding.bound import Batch, Binding, Values, ValueSource
+from rendergraph.binding.bound import Batch, Binding, Missing, Values, ValueSource
 from rendergraph.binding.constants import constant
 from rendergraph.binding.images import image_problem, texture_problem
+from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import Level, Spelling, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
 from rendergraph.core.state import PipelineState, Sampler
 from rendergraph.core.views import View
-from rendergraph.graph.graph import Graph
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref, Refs
 from rendergraph.spirv import Leaf, Program, ShaderResource
@@ -25,9 +25,9 @@ _ROLES = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAG
 class BatchBinder:
     """Resolves one program's resources against the scopes of one draw. What nobody bound is left in `missing`."""
 
-    def __init__(self, graph: Graph, program: Program, levels: Sequence[Level], where: str) -> None:
+    def __init__(self, graph: Lookups, program: Program, levels: Sequence[Level], where: str) -> None:
         self._graph, self._program, self._levels, self._where = graph, program, levels, where
-        self.missing: list[str] = []
+        self.missing: list[Missing] = []
 
     def batch(self, state: PipelineState | None) -> Batch:
         resources = self._program.resources
@@ -55,10 +55,10 @@ class BatchBinder:
                 break
         else:
             for key in keys:
-                if key in self._graph._buffers:
+                if key in self._graph.buffers:
                     return View(key)
             if resource.kind == "storage":
-                self._lack(resource.name, "buffer", self._graph._buffers)
+                self._lack(resource, "buffer", self._graph.buffers)
         if resource.writes and not self.missing:
             raise BindingError(
                 f'{self._where}: {self._program.label} writes "{resource.name}", so it needs a graph buffer, not a '
@@ -90,8 +90,8 @@ class BatchBinder:
         view = refs[0].target
         if len(refs) > 1 or not isinstance(view, View) or refs[0].sampler:
             raise BindingError(f'{self._where}: "{key}" is a block. Bind numbers or a graph buffer, not a texture.')
-        if view.name not in self._graph._buffers:
-            hint = suggestion(view.name, self._graph._buffers)
+        if view.name not in self._graph.buffers:
+            hint = suggestion(view.name, self._graph.buffers)
             raise GraphError(f'{self._where}: "{key}" is bound to {view}, which is not a buffer of the graph. {hint}')
         return view
 
@@ -105,10 +105,10 @@ class BatchBinder:
             if given and any(ref.target for ref in given[0]):
                 raise BindingError(f'{self._where}: "{resource.name}" is a sampler. Bind a Sampler to it.')
             return self._counted(resource, given[0] if given else (Ref(),) * resource.count)
-        own = [(Ref(View(key)),) for key in resource.keys if key in self._graph._images]
+        own = [(Ref(View(key)),) for key in resource.keys if key in self._graph.images]
         refs = next((refs for refs in (*given, *own) if all(ref.target for ref in refs)), ())
         if not refs:
-            self._lack(resource.name, "image", self._graph._images)
+            self._lack(resource, "image", self._graph.images)
             return ()
         if given and not given[0][0].target:  # a nearer Sampler, alone, changes how the same image is sampled
             refs = tuple(replace(ref, sampler=given[0][0].sampler) for ref in refs)
@@ -122,13 +122,13 @@ class BatchBinder:
         return refs
 
     def _check_picture(self, resource: ShaderResource, target: View | Texture | None) -> None:
-        if isinstance(target, View) and target.name not in self._graph._images:
+        if isinstance(target, View) and target.name not in self._graph.images:
             raise GraphError(
                 f'{self._where}: "{resource.name}" is bound to {target}, which is not an image of the graph. '
-                f"{suggestion(target.name, self._graph._images)} A picture file is bound as Texture(path)."
+                f"{suggestion(target.name, self._graph.images)} A picture file is bound as Texture(path)."
             )
         if isinstance(target, View):
-            problem = image_problem(resource, target, self._graph._images[target.name])
+            problem = image_problem(resource, target, self._graph.images[target.name])
         else:
             problem = texture_problem(resource, target) if target else None
         if problem:
@@ -156,7 +156,8 @@ class BatchBinder:
             refs.append(Ref(ref.target, sampler))
         return tuple(refs)
 
-    def _lack(self, name: str, kind: str, known: Iterable[str]) -> None:
+    def _lack(self, resource: ShaderResource, kind: str, known: Iterable[str]) -> None:
+        name = resource.name
         match = closest(name, known)
         other = "Texture(...)" if kind == "image" else "array"
         fix = (
@@ -164,14 +165,18 @@ class BatchBinder:
             if match
             else f'Declare it with graph.{kind}("{name}"), or bind it with bind={{"{name}": {other}}}.'
         )
-        self.missing.append(f'{self._where}: {self._program.label} reads "{name}", which nothing binds.\n{fix}')
+        self._note_missing(name, fix, resource.writes)
 
     def _lack_value(self, name: str, member: str) -> None:
         match = closest(member, {key for level in self._levels for key in level.values} - self._program.declared)
         fix = f'Bind it with bind={{"{member}": ...}} or graph["{member}"] = ...'
         fix += " A struct takes a dict, and an array of structs a list of dicts." if name != member else ""
         fix = f'Is "{match}" a misspelling of it? {fix}' if match else fix
-        self.missing.append(f'{self._where}: {self._program.label} reads "{name}", which nothing binds.\n{fix}')
+        self._note_missing(name, fix, written=False)
+
+    def _note_missing(self, name: str, fix: str, written: bool) -> None:
+        uses = f'{self._program.label} {"writes" if written else "reads"} "{name}"'
+        self.missing.append(Missing(f"{self._where}: {uses}, which nothing binds.\n{fix}", written))
 
 
 def _as_refs(binding: Binding) -> Refs:

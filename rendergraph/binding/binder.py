@@ -1,98 +1,130 @@
-"""Keeps a graph's passes bound, binding again only those whose structure changed."""
+"""Keeps a graph's passes bound. Each is remembered under all that it was made from, and bound again if that differs."""
 
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from rendergraph.binding.bound import BoundPass
+from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.binding.buffers import BufferLayout, buffer_layout
+from rendergraph.binding.kinds import bind_pass, recipes_of
+from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import is_declared
-from rendergraph.binding.passes import bind_pass, recipes_of
 from rendergraph.core.declarations import BufferDeclaration
-from rendergraph.core.errors import BindingError, GraphError, ShaderError, closest, user_site
+from rendergraph.core.errors import GraphError, ShaderError, closest, user_site
 from rendergraph.core.outline import Outline, SizedBuffer
 from rendergraph.core.text import printable
 from rendergraph.core.views import View
-from rendergraph.graph.changes import Changes
-from rendergraph.graph.graph import Graph
-from rendergraph.graph.passes import Pass, RenderPass
-from rendergraph.graph.values import Scope, kind_of
+from rendergraph.graph.assets import UPDATES, reshapes_of, version_of
+from rendergraph.graph.graph import Graph, state_of
+from rendergraph.graph.model import GraphState, PassState
 from rendergraph.spirv import Program, Recipe, ShaderResource, build
+
+
+class _Inputs(NamedTuple):
+    """What the whole of a graph's binding depends on. Each part is compared by identity."""
+
+    stamp: object
+    names_stamp: object
+    updates: object
+    programs: object
+
+
+class _Remembered(NamedTuple):
+    bound: BoundPass
+    stamp: object
+    structure: object  # which spares a pass that is refilled with the same draws
+    programs: dict[Recipe, Program]
+    lookups: Lookups
+    assets: list[int]
+
+
+class _Result(NamedTuple):
+    inputs: _Inputs
+    passes: dict[PassState, _Remembered]
+    graph: BoundGraph
 
 
 class Binder:
     def __init__(self, graph: Graph) -> None:
         if not isinstance(graph, Graph):
             raise GraphError(f"({user_site()}): the first argument must be a Graph, not {type(graph).__name__}.")
-        self.graph = graph
-        self.programs: dict[Recipe, Program] = {}
-        self.passes: dict[str, BoundPass] = {}
-        self.layouts: dict[str, BufferLayout] = {}
-        self.outline = Outline(graph.output, (), (), ())
-        self._laid_out: dict[BufferDeclaration, BufferLayout] = {}
-        self._structures: dict[Pass, object] = {}
-        self._warned: set[tuple[str, str]] = set()
+        self.graph = state_of(graph)
+        self.programs: dict[Recipe, Program] = {}  # it grows in place; to change a program, assign another dict
+        self.warned: set[tuple[str, str]] = set()
+        nothing = BoundGraph({}, Outline(graph.output, (), (), ()), {}, {}, {})
+        self._last = _Result(_Inputs(None, None, None, None), {}, nothing)
 
     @property
     def files(self) -> set[Path]:
         """The shader files in use, and their includes."""
         return {file for program in self.programs.values() for file in program.files}
 
-    def refresh(self, changes: Changes) -> None:
-        """Catch up with `changes`. If this raises, nothing is altered, so it can be tried again."""
-        owners = self.graph._passes.values()
-        reshaped = {
-            bound.owner
-            for bound in (self.passes.values() if changes.assets else ())
-            if any(asset._reshapes != reshapes for asset, reshapes in bound.assets)
-            or (bound.offsets_indices and any(asset in changes.assets for asset, _ in bound.assets))
-        }
-        forced = set(owners) if changes.everything else reshaped
-        structures = {owner: _structure(owner) for owner in forced | changes.passes if owner._in_graph}
-        stale = forced | {owner for owner, now in structures.items() if _differs(now, self._structures.get(owner))}
-        removed = any(not owner._in_graph for owner in changes.passes)
-        if stale or removed or changes.everything:
-            self._rebind(stale)
-            self._structures = {owner: structures.get(owner) or self._structures[owner] for owner in owners}
-        for owner in structures:
-            if isinstance(owner, RenderPass):
-                owner._draws.announced = False
+    @property
+    def last(self) -> BoundGraph:
+        """The graph as it was when it last bound with no error."""
+        return self._last.graph
 
-    def disabled(self) -> frozenset[str]:
-        """The passes that are switched off. Raises if one that is on lacks a binding."""
-        for bound in self.passes.values():
-            if bound.missing and bound.owner.enabled:
-                raise BindingError(bound.missing)
-        return frozenset(name for name, bound in self.passes.items() if not bound.owner.enabled)
-
-    def _rebind(self, stale: set[Pass]) -> None:
-        owners = self.graph._passes.values()
-        self._compile(owner for owner in owners if owner in stale)
-        passes = {}
-        for owner in owners:
-            old = self.passes.get(owner.name)
-            new = bind_pass(owner, self.programs) if owner in stale or not old else old
-            passes[owner.name] = old if old and new == old else new  # the old one keeps its recorded commands
-        users, known = _buffer_users(passes.values()), self._laid_out
-        laid_out = {b: self._layout(b, users[name], known.get(b)) for name, b in self.graph._buffers.items()}
-        buffers = tuple(SizedBuffer(b.name, layout.nbytes, b.persistent) for b, layout in laid_out.items())
-        specs = tuple(bound.spec for bound in passes.values())
-        outline = Outline(self.graph.output, tuple(self.graph._images.values()), buffers, specs)
-        self.passes, self.outline = passes, self.outline if outline == self.outline else outline
-        self._laid_out, self.layouts = laid_out, {buffer.name: layout for buffer, layout in laid_out.items()}
+    def bound(self) -> BoundGraph:
+        graph, last = self.graph, self._last
+        inputs = _Inputs(graph.stamp, graph.names_stamp, UPDATES.stamp, self.programs)
+        changed = _Inputs(*(now is not then for now, then in zip(inputs, last.inputs, strict=True)))
+        if not any(changed):
+            return last.graph
+        owners = graph.passes
+        kept = {owner: each for owner in owners if (each := self._still_valid(last.passes.get(owner), changed))}
+        stale = {owner: _structure(owner) for owner in owners if owner not in kept}
+        self._compile(stale)
+        passes = {owner: kept.get(owner) or self._bind(owner, stale[owner]) for owner in owners}
+        same = not (stale or changed.names_stamp) and owners == list(last.passes)
+        self._last = _Result(inputs, passes, last.graph if same else self._assemble(passes.values()))
         for owner in stale:
-            self._warn_of_unknown_keys(owner, [passes[owner.name]])
-        self._warn_of_unknown_keys(self.graph, passes.values())
+            self._warn_of_unknown_keys(owner, [passes[owner].bound])
+        if not same:
+            self._warn_of_unknown_keys(graph, self.last.passes.values())
+        return self.last
 
-    @staticmethod
-    def _layout(
-        buffer: BufferDeclaration, users: dict[ShaderResource, None], known: BufferLayout | None
-    ) -> BufferLayout:
-        return known if known and known.users == tuple(users) else buffer_layout(buffer, tuple(users))
+    def _still_valid(self, known: _Remembered | None, changed: _Inputs) -> _Remembered | None:
+        if (
+            known is None
+            or (changed.names_stamp and not known.lookups.still_hold())
+            or (changed.updates and _asset_counts(known.bound) != known.assets)
+            or (changed.programs and any(self.programs.get(r) is not p for r, p in known.programs.items()))
+        ):
+            return None
+        owner = known.bound.owner
+        if known.stamp == owner.stamp:
+            return known
+        return None if _differs(_structure(owner), known.structure) else known._replace(stamp=owner.stamp)
 
-    def _compile(self, owners: Iterable[Pass]) -> None:
+    def _bind(self, owner: PassState, structure: object) -> _Remembered:
+        lookups, programs = Lookups(self.graph), {recipe: self.programs[recipe] for recipe in recipes_of(owner)}
+        bound, before = bind_pass(owner, lookups, programs), self._last.passes.get(owner)
+        bound = before.bound if before and before.bound == bound else bound  # which keeps its recorded commands
+        return _Remembered(bound, owner.stamp, structure, programs, lookups, _asset_counts(bound))
+
+    def _assemble(self, remembered: Iterable[_Remembered]) -> BoundGraph:
+        graph, last = self.graph, self.last
+        passes = {each.bound.spec.name: each.bound for each in remembered}
+        users = _buffer_users(passes.values())
+        layouts = {name: self._layout(buffer, tuple(users[name])) for name, buffer in graph.buffers.items()}
+        buffers = tuple(
+            SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in graph.buffers.items()
+        )
+        outline = Outline(graph.output, tuple(graph.images.values()), buffers, tuple(b.spec for b in passes.values()))
+        outline = last.outline if outline == last.outline else outline  # whose hash is known
+        return BoundGraph(passes, outline, dict(graph.images), dict(graph.buffers), layouts)
+
+    def _layout(self, buffer: BufferDeclaration, users: tuple[ShaderResource, ...]) -> BufferLayout:
+        last = self.last
+        known = last.buffers.get(buffer.name) is buffer and last.layouts[buffer.name].users == users
+        return last.layouts[buffer.name] if known else buffer_layout(buffer, users)
+
+    def _compile(self, owners: Iterable[PassState]) -> None:
         wanted = {recipe: owner for owner in owners for recipe in recipes_of(owner) if recipe not in self.programs}
+        if not wanted:
+            return
         try:
             self.programs.update(zip(wanted, build(list(wanted)), strict=True))
         except ShaderError:
@@ -100,42 +132,41 @@ class Binder:
                 try:
                     build([recipe])
                 except ShaderError as error:
-                    raise ShaderError(f"{owner} ({owner._site}): {error}") from None
+                    raise ShaderError(f"{owner} ({owner.site}): {error}") from None
             raise
 
-    def _warn_of_unknown_keys(self, scope: Scope, passes: Iterable[BoundPass]) -> None:
-        programs = {batch.program for bound in passes for batch in bound.batches}
+    def _warn_of_unknown_keys(self, scope: GraphState | PassState, passes: Iterable[BoundPass]) -> None:
+        programs = {batch.program for bound in passes for batch in bound.batches} if scope.store.values else ()
         if not programs:
             return
         declared = {name for program in programs for name in program.declared}
-        for key in scope._values:
-            if not is_declared(key, declared) and (str(scope), key) not in self._warned:
-                self._warned.add((str(scope), key))
+        for key in scope.store.values:
+            if not is_declared(key, declared) and (str(scope), key) not in self.warned:
+                self.warned.add((str(scope), key))
                 hint = f' Did you mean "{match}"?' if (match := closest(key, declared)) else ""
-                site = scope._site if isinstance(scope, Pass) else user_site()
+                site = user_site() if isinstance(scope, GraphState) else scope.site
                 message = f'{scope} binds "{key}", which none of its shaders declares.{hint}'
                 warnings.warn_explicit(printable(message), UserWarning, site.file, site.line)
 
 
-def _kinds(scope: Scope) -> dict[str, object]:
-    return {key: kind_of(value) for key, value in scope._values.items()}
+def _asset_counts(bound: BoundPass) -> list[int]:
+    count = version_of if bound.offsets_indices else reshapes_of
+    return [count(asset) for asset, _ in bound.assets]
 
 
-def _structure(owner: Pass) -> object:
-    """A snapshot of all that binding depends on. Comparing two runs at the speed of C, even for many draws."""
-    common = {**owner._settings, "enabled": None}, _kinds(owner)
-    if not isinstance(owner, RenderPass):
-        return common
-    draws = owner._draws
+def _structure(owner: PassState) -> object:
+    """A snapshot of what binding reads of a pass itself. Comparing two runs at the speed of C, even for many draws."""
+    draws = owner.draws
     return (
-        common,
+        owner.declaration,
+        owner.store.kinds(),
         draws.earlier.copy(),
         (len(draws.recent), draws.recent),  # it only ever grows, so its length stands in for a copy
         draws.arguments.copy(),
         {key: draws.added if len(column) == draws.added else list(column) for key, column in draws.numbers.items()},
         {key: column.copy() for key, column in draws.refs.items()},
         draws.records.copy(),
-        {number: _kinds(many) for number, many in draws.many.items()},
+        {number: many.kinds() for number, many in draws.many.items()},
     )
 
 

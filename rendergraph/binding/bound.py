@@ -1,66 +1,41 @@
 """A pass with every name resolved. Two equal ones record the same commands."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rendergraph.core.accesses import PassSpec
 from rendergraph.core.checks import Array
+from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
+from rendergraph.core.errors import BindingError
+from rendergraph.core.outline import Outline
 from rendergraph.core.state import PipelineState
 from rendergraph.core.views import View
-from rendergraph.graph.changes import Asset
-from rendergraph.graph.draws import Rect, unpack
+from rendergraph.graph.addresses import Address, ColumnAddress
+from rendergraph.graph.assets import Asset
+from rendergraph.graph.draws import Rect
 from rendergraph.graph.mesh import Mesh
-from rendergraph.graph.passes import Pass
-from rendergraph.graph.values import Refs, Scope
+from rendergraph.graph.model import PassState
+from rendergraph.graph.values import Refs
 from rendergraph.spirv import Program, Variable
 from rendergraph.spirv.interface import ShaderResource
 
-
-@dataclass(frozen=True)
-class Column:
-    """The address of the values that a pass's single draws bind: one for each draw."""
-
-    owner: Any
-
-
-@dataclass(frozen=True)
-class Builtin:
-    """The address of the values that the renderer fills in for a pass."""
-
-    extent: View | tuple[int, ...] | None  # what rg_resolution and rg_threads measure; None for rg_frame
+if TYPE_CHECKING:
+    from rendergraph.binding.buffers import BufferLayout
 
 
 class ValueSource(NamedTuple):
     """Where a block member's numbers come from: `fields` of the value of `key` at an address."""
 
-    address: Hashable  # a Scope, (pass, number) for a draw_many, a Column or a Builtin
+    address: Address
     key: str
     fields: tuple[str, ...] = ()
     on_gpu: bool = False  # the value is a CudaArray
 
-
-Key = tuple[Hashable, str]  # an address, and the name of a value there
-FRAME_KEY: Key = Builtin(None), "rg_frame"
-
-
-def scope_at(address: Any) -> Scope:
-    return address if isinstance(address, Scope) else address[0]._draws.many[address[1]]
-
-
-def which_at(address: Any) -> Array:
-    """For each object of the draw_many at an address, the index of its mesh."""
-    which: Array = address[0]._draws.many[address[1]]._which
-    return which
-
-
-def value_of(source: ValueSource, draw: int) -> Array:
-    """The whole value that a user bound."""
-    if isinstance(source.address, Column):
-        return unpack(source.address.owner._draws.numbers[source.key][draw])
-    value: Array = scope_at(source.address)._values[source.key]
-    return value
+    def value(self, draw: int = 0) -> Array:
+        """The whole value that a user bound."""
+        return self.address.value(self.key, draw)
 
 
 @dataclass(frozen=True)
@@ -71,7 +46,7 @@ class Values:
 
     @property
     def per_draw(self) -> bool:
-        return any(source and isinstance(source.address, Column) for source in self.sources)
+        return any(source and isinstance(source.address, ColumnAddress) for source in self.sources)
 
 
 Binding = Values | View | Refs  # a block of values, a graph buffer, or images and samplers
@@ -114,17 +89,31 @@ class BoundDraw(NamedTuple):
     scissor: Rect | None = None
 
 
+class BoundDispatch(NamedTuple):
+    """It runs the pass's one batch, with the threads of the pass's `extent` or the groups that `indirect` holds."""
+
+    indirect: View | None
+
+
+class Missing(NamedTuple):
+    """Something that a shader uses and nobody bound. It is an error only if the pass runs."""
+
+    message: str
+    written: bool  # then there is no telling whether anything needs the pass
+
+
 @dataclass(frozen=True)
 class BoundPass:
-    owner: Pass
+    owner: PassState
     spec: PassSpec
     batches: tuple[Batch, ...] = ()
     geometries: tuple[Geometry, ...] = ()
     draws: tuple[BoundDraw, ...] = ()
+    dispatch: BoundDispatch | None = None
     assets: tuple[tuple[Asset, int], ...] = ()  # with how often each has changed its outline
     extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
     record: Callable[..., None] | None = None
-    missing: str | None = None  # what nobody bound; it is an error only while the pass is enabled
+    missing: tuple[Missing, ...] = ()
 
     def merged_draws(self) -> Iterator[tuple[BoundDraw, Geometry]]:
         """Each draw_many, with its meshes."""
@@ -136,3 +125,29 @@ class BoundPass:
     def offsets_indices(self) -> bool:
         """Then the range of a draw's vertices depends on what the indices are, not only on their number."""
         return any(draw.base_vertex for draw in self.draws)
+
+
+@dataclass(frozen=True, eq=False)
+class BoundGraph:
+    """While nothing in it changes, the binder keeps giving the same one."""
+
+    passes: dict[str, BoundPass]
+    outline: Outline
+    images: dict[str, ImageDeclaration]
+    buffers: dict[str, BufferDeclaration]
+    layouts: dict[str, "BufferLayout"]
+
+    @cached_property
+    def assets(self) -> list[Asset]:
+        return list({asset: None for bound in self.passes.values() for asset, _ in bound.assets})
+
+    @cached_property
+    def _incomplete(self) -> list[BoundPass]:
+        return [bound for bound in self.passes.values() if bound.missing]
+
+    def refuse_missing(self, disabled: Collection[str], culled: Collection[str] = ()) -> None:
+        for bound in self._incomplete:
+            name = bound.spec.name
+            lacking = [each for each in bound.missing if each.written or name not in culled]
+            if lacking and name not in disabled:
+                raise BindingError(lacking[0].message) from None

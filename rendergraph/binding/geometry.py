@@ -1,19 +1,19 @@
 """Matches meshes to vertex inputs, and checks a draw's ranges, which Vulkan leaves undefined."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from rendergraph.binding.bound import BoundDraw, Geometry
+from rendergraph.binding.lookups import Lookups
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.checks import Array, describe, is_whole
 from rendergraph.core.errors import BindingError, GraphError, quoted, suggestion
 from rendergraph.core.views import View, as_view
 from rendergraph.graph.arrays import convert
 from rendergraph.graph.draws import DrawCall
-from rendergraph.graph.graph import Graph
-from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.mesh import Mesh, shape_of
 from rendergraph.spirv import Program, Variable
 
 
@@ -22,7 +22,7 @@ def _plain(name: str) -> str:
 
 
 def _attribute_for(variable: Variable, mesh: Mesh, label: str, where: str) -> str:
-    known = {_plain(name): name for name in mesh._attributes}
+    known = {_plain(name): name for name in mesh.attributes}
     semantic = variable.semantic.lower()
     for name in (_plain(variable.name), semantic, semantic.removesuffix("0"), semantic + "0"):
         if name in known:
@@ -30,7 +30,7 @@ def _attribute_for(variable: Variable, mesh: Mesh, label: str, where: str) -> st
     wanted = f'"{_plain(variable.name)}"' + (f" ({variable.semantic})" if semantic else "")
     raise BindingError(
         f"{where}: {label} reads the vertex input {wanted}, which the mesh lacks. It has: "
-        f"{quoted(mesh._attributes) or 'nothing'}. Give it Mesh({_plain(variable.name)}=...)."
+        f"{quoted(mesh.attributes) or 'nothing'}. Give it Mesh({_plain(variable.name)}=...)."
     )
 
 
@@ -59,34 +59,34 @@ def vertex_data(array: Array, variable: Variable, where: str) -> Array:
         ) from None
 
 
-def split_buffer_name(name: str, graph: Graph, where: str) -> tuple[str, str | None]:
+def split_buffer_name(name: str, buffers: Collection[str], where: str) -> tuple[str, str | None]:
     """The buffer and the field in "buffer" or "buffer.field"."""
     buffer, _, field = name.rpartition(".")
-    if name in graph._buffers or buffer in graph._buffers:
-        return (name, None) if name in graph._buffers else (buffer, field)
-    raise GraphError(f'{where}: the graph has no buffer "{name}". {suggestion(name, graph._buffers)}')
+    if name in buffers or buffer in buffers:
+        return (name, None) if name in buffers else (buffer, field)
+    raise GraphError(f'{where}: the graph has no buffer "{name}". {suggestion(name, buffers)}')
 
 
 def parts_of(geometry: Geometry) -> Iterator[tuple[Array | str | None, Role]]:
     for mesh, names in zip(geometry.meshes, geometry.attributes, strict=True):
-        yield mesh._indices, Role.INDEX
-        yield from ((mesh._attributes[name], Role.VERTEX) for name in names)
+        yield mesh.indices, Role.INDEX
+        yield from ((mesh.attributes[name], Role.VERTEX) for name in names)
 
 
-def geometry_accesses(geometry: Geometry, graph: Graph, where: str) -> Iterator[Access]:
+def geometry_accesses(geometry: Geometry, graph: Lookups, where: str) -> Iterator[Access]:
     for part, role in parts_of(geometry):
         if isinstance(part, str):
-            yield Access(View(split_buffer_name(part, graph, where)[0]), role)
+            yield Access(View(split_buffer_name(part, graph.buffers, where)[0]), role)
 
 
-def buffer_view(value: Any, graph: Graph, where: str) -> View:
+def buffer_view(value: Any, graph: Lookups, where: str) -> View:
     view = as_view(value, where)
-    if view.name not in graph._buffers:
-        raise GraphError(f"{where}: the graph has no buffer {view}. {suggestion(view.name, graph._buffers)}")
+    if view.name not in graph.buffers:
+        raise GraphError(f"{where}: the graph has no buffer {view}. {suggestion(view.name, graph.buffers)}")
     return view
 
 
-def bind_draw(number: int, batch: int, geometry: int | None, call: DrawCall, graph: Graph, where: str) -> BoundDraw:
+def bind_draw(number: int, batch: int, geometry: int | None, call: DrawCall, graph: Lookups, where: str) -> BoundDraw:
     for name, least, most in (
         ("first", 0, 2**31 - 1),
         ("base_vertex", -(2**31), 2**31 - 1),
@@ -111,10 +111,10 @@ def bind_draw(number: int, batch: int, geometry: int | None, call: DrawCall, gra
 
 def _checked_count(call: DrawCall, where: str) -> int | None:
     mesh: Mesh | None = call.mesh
-    indices, vertices = (mesh._indices, mesh._outline.vertex_count) if mesh else (None, None)
+    indices, vertices = (mesh.indices, shape_of(mesh).vertex_count) if mesh else (None, None)
     if indices is None and call.base_vertex:
         raise GraphError(f"{where}: base_vertex= is added to indices, and there are none. Use first=.")
-    if call.count is None and not (mesh and (mesh._attributes or indices is not None)):
+    if call.count is None and not (mesh and (mesh.attributes or indices is not None)):
         raise GraphError(f"{where}: a draw without a mesh needs count=, the number of vertices.")
     available = vertices if indices is None else None if isinstance(indices, str) else len(indices)
     if available is None:

@@ -1,6 +1,6 @@
 """Which bound value feeds which member of a block. The nearest scope wins, then the most specific key."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,13 +9,14 @@ import numpy as np
 from rendergraph.binding.bound import ValueSource
 from rendergraph.binding.packing import leaf_name
 from rendergraph.core.errors import BindingError, quoted
+from rendergraph.graph.addresses import Address
 from rendergraph.spirv import Leaf, Program, ShaderResource
 
 
 class Level(NamedTuple):
     """One scope's bindings, as a draw sees them."""
 
-    address: Hashable
+    address: Address
     values: Mapping[str, Any]
 
 

@@ -1,8 +1,8 @@
 """What a pass does to the graph's resources: all that the planner needs to know of it."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Literal, NamedTuple
+from enum import Flag, StrEnum, auto
+from typing import NamedTuple
 
 from rendergraph.core.errors import Site
 from rendergraph.core.stages import Stage
@@ -35,13 +35,22 @@ class Access(NamedTuple):
     covers: bool = False  # every texel is sure to be replaced
     stencil_only: bool = False  # a depth target whose depth is not written
     resolved: bool = False  # a multisampled image is wanted with one sample
+    channels: int = 4  # the most that the shaders output to a colour target
+
+
+class Traits(Flag):
+    NONE = 0
+    RENDERS = auto()  # its targets are attachments, which it can clear as it begins and resolve as it ends
+    FILLS_MIPS = auto()  # it becomes a copy for each mip of its last access: from its first, or from the mip above
+    UNSEEN = auto()  # its commands may depend on more than its accesses tell
 
 
 @dataclass(frozen=True)
 class PassSpec:
     name: str
-    kind: Literal["render", "compute", "copy", "mips", "custom"]
+    kind: str  # picks its recorder; the planner goes by `traits`
     accesses: tuple[Access, ...]
+    traits: Traits = Traits.NONE
     once: bool = False
     bypass: tuple[tuple[str, str], ...] = ()
     site: Site | None = field(default=None, compare=False)

@@ -27,6 +27,8 @@ class ImageDeclaration:
     cube: bool = False
     persistent: bool = False
     site: Site | None = field(default=None, compare=False)
+    clear_given: bool = False
+    identity: object = field(default_factory=object, compare=False)  # declaring a name again starts its content afresh
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class BufferDeclaration:
     nbytes: int
     persistent: bool
     site: Site
+    identity: object = field(default_factory=object)
 
 
 def clear_value(value: Any, format: Format) -> tuple[float, ...]:

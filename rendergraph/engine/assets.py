@@ -17,7 +17,7 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.specs import ImageSpec
 from rendergraph.core.state import Sampler
 from rendergraph.core.synchronisation import Layout
-from rendergraph.graph.changes import Asset
+from rendergraph.graph.assets import Asset
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import Variable

@@ -1,15 +1,22 @@
-"""A frame's way: follow the graph's changes, pick a plan, write the values, replay the commands."""
+"""A frame's way: bind the graph, pick a plan, write the values, replay the commands.
 
-from collections.abc import Sequence
-from dataclasses import replace
+Preparing a frame derives results and remembers them, but changes nothing that a later frame could show. Only a
+submission or a `write` does, in one step. So looking has no side effects, and an exception leaves no trace.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from rendergraph.binding.binder import Binder
+from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
-from rendergraph.core.errors import BindingError, GraphError, user_site
+from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.memo import Latest
 from rendergraph.core.views import Previous, View
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
-from rendergraph.engine.once import Bakes
+from rendergraph.engine.holdings import Content, Holdings, holdings_for
+from rendergraph.engine.once import Fingerprints, OncePasses, OnceReview
 from rendergraph.engine.recording.replay import Replay, Replays, reading_of
 from rendergraph.engine.recording.timings import Timings
 from rendergraph.engine.results.exports import Exports
@@ -18,10 +25,10 @@ from rendergraph.engine.slots import Slots
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.engine.writes import Writes
+from rendergraph.graph.assets import UPDATES, Asset, version_of
 from rendergraph.graph.graph import Graph
 from rendergraph.planner.model import Request
 from rendergraph.planner.resolves import resolved_name
-from rendergraph.planner.sizes import sized_resources
 from rendergraph.planner.steps import locate
 from rendergraph.vk.api import Raw
 from rendergraph.vk.commands import Region
@@ -30,97 +37,165 @@ from rendergraph.vk.queues import Signal
 from rendergraph.vk.swapchain import Swapchain
 
 
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """The next frame. It stands for as long as each of the first five is the engine's own, by identity."""
+
+    stamp: object
+    updates: object
+    programs: object
+    asked: Request
+    ran_with: Fingerprints
+    graph: BoundGraph
+    holdings: Holdings
+    once: OnceReview
+    replay: Replay
+
+
 class Engine:
-    """All that an open renderer holds. Whatever raises in here can be tried again."""
+    """All that an open renderer holds."""
 
     def __init__(self, graph: Graph, context: DeviceContext, size: Size, slots: int, alias: bool) -> None:
         self.context, self.gpu = context, context.gpu
         self.binder = Binder(graph)
+        self.graph = self.binder.graph
         self.slots = Slots(self.gpu, slots)
         self.storage = Storage(context)
-        self.value_buffers = ValueBuffers(context.allocator, self.slots, context.uploads)
-        self.replays = Replays(context, self.binder, self.storage, self.value_buffers, slots)
-        self.bakes = Bakes(self.binder, self.storage)
+        self.dirty = self.graph.watchers.subscribe()
+        self.value_buffers = ValueBuffers(context.allocator, self.slots, context.uploads, self.dirty)
+        self.replays = Replays(context, self.storage, self.value_buffers, slots)
         self.writes = Writes(self.storage, context.uploads)
         self.timings = Timings(self.gpu.queue)
-        self.landings = ReadbackPool(context.allocator)
+        self.readbacks = ReadbackPool(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
-        self.changes = graph._watchers.subscribe()
-        self.request = Request(size, alias=alias)
-        self.replay: Replay | None = None  # the next frame's, while nothing has changed
+        self.request = Request(size, alias=alias)  # as the user asked
+
+        # What frames and writes have left behind.
+        self.holdings = Holdings()
         self.last: Replay | None = None
-        self._sized_for: object = None
+        self._ran_with: Fingerprints = {}
+        self._output: Content | None = None  # that a frame has written
+
+        # What is remembered only to save time.
+        self._prepared: Prepared | None = None
+        self._next_holdings = Latest[Holdings]()
+        self._once = OncePasses()
+        self._uploaded: tuple[list[Asset], list[int]] = [], []
 
     def resize(self, size: Size) -> None:
         if size != self.request.size:
-            self.request, self.replay = replace(self.request, size=size), None
-            self.changes.structural = True
+            self.request = replace(self.request, size=size)
 
     def ask_for(self, read: frozenset[View]) -> None:
         """Change what each frame brings back."""
         if read != self.request.read:
-            self.request, self.replay = replace(self.request, read=read), None
+            self.request = replace(self.request, read=read)
 
-    def prepare(self) -> Replay:
-        """Everything up to the plan of the next frame."""
-        if self.changes.structural:
-            self._restructure()
-        elif self.bakes.watched and self.bakes.is_touched(self.changes):
-            self.bakes.review()
-            self.replay = None
-        if self.replay is None:
-            self.replay = self.replays.get(replace(self.request, baked=self.bakes.baked))
-        return self.replay
+    def prepare(self) -> Prepared:
+        known = self._prepared
+        if (
+            known is None
+            or known.stamp is not self.graph.stamp
+            or known.updates is not UPDATES.stamp
+            or known.asked is not self.request
+            or known.ran_with is not self._ran_with
+            or known.programs is not self.binder.programs
+            or (known.once.watched and known.once.is_touched(self.dirty))
+        ):
+            self._prepared = None
+            known = self._prepared = self._prepare_anew()
+        return known
+
+    def _prepare_anew(self) -> Prepared:
+        inputs = self.graph.stamp, UPDATES.stamp, self.binder.programs, self.request, self._ran_with
+        graph, request, holdings = self._follow_graph()
+        try:
+            once = self._once.review(graph, holdings, request, self.writes.names(holdings), self._ran_with)
+            request = replace(request, up_to_date=once.up_to_date)
+            planned = self.replays.schedule(graph.outline, request, holdings)
+        except GraphError:
+            graph.refuse_missing(request.disabled)  # the likelier cause
+            raise
+        graph.refuse_missing(request.disabled, planned.culled)
+        replay = self.replays.get(graph.outline, request, holdings, planned)
+        self.value_buffers.lay_out(graph, holdings.specs)
+        self._upload_updates(graph.assets)
+        return Prepared(*inputs, graph, holdings, once, replay)
+
+    def _follow_graph(self) -> tuple[BoundGraph, Request, Holdings]:
+        """The graph as it is now. Its bindings may still be incomplete."""
+        graph, request = self.binder.bound(), replace(self.request, disabled=self.graph.disabled)
+        identities = [each.identity for each in graph.images.values()]
+        inputs = graph.outline, identities, graph.buffers, graph.layouts, request.size, request.disabled
+        before = self.holdings
+        holdings = self._next_holdings.get(
+            inputs, lambda: holdings_for(graph, request, before, lambda name: self._read(View(name), before))
+        )
+        return graph, request, holdings
+
+    def _upload_updates(self, assets: list[Asset]) -> None:
+        now = assets, list(map(version_of, assets))
+        if now != self._uploaded:
+            known = dict(zip(*self._uploaded, strict=True))
+            for asset, version in zip(*now, strict=True):
+                if version != known.get(asset, 0):
+                    self.context.assets.refresh(asset)
+            self._uploaded = now
 
     def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
-        gpu, slots, timings = self.gpu, self.slots, self.timings
-        replay = self.prepare()
-        slot = slots.next_free()
-        self.value_buffers.write(self.changes, slot)
+        gpu, slots, timings, prepared = self.gpu, self.slots, self.timings, self.prepare()
+        replay, frame, slot = prepared.replay, slots.frames, slots.next_free()
+        self.value_buffers.write(slot)
         recording = replay.recordings[slot]
         if recording is None or recording.generation != self.value_buffers.generation:
-            recording = self.replays.record(replay, slot)
+            recording = self.replays.record(replay, prepared.graph, slot)
             timings.next_frame = 0
-        switched = replay is not self.last
-        timed = switched or slots.frames >= timings.next_frame or recording.plain is recording.timed
+        switched, held = replay is not self.last, self.holdings
+        timed = switched or frame >= timings.next_frame or recording.plain is recording.timed
         if timed:
             timings.collect(gpu.queue.completed)
+
+        def commit(serial: int) -> None:
+            slots.serials[slot], slots.frames, self._ran_with = serial, frame + 1, prepared.once.fingerprints
+            if switched or prepared.holdings is not held:
+                self._switch_to(prepared)
+            if timed:
+                timings.note(frame, serial, recording)
 
         buffers = [recording.commands(timed)]
         if switched:  # a plan's own barriers know only of the same plan before it
             buffers.insert(0, self.context.full_barrier.raw)
-        results: dict[View, Result | Array] = {}
         if replay.readings or swapchain or self.writes.pending or self.context.uploads.pending:
-            serial = self._submit_with_transfers(replay, buffers, results, swapchain, window_size)
-        else:
-            serial = gpu.queue.submit(buffers)
+            return self._submit_with_transfers(prepared, buffers, commit, swapchain, window_size)
+        return Frame(gpu, gpu.queue.submit(buffers, (), (), commit), {})
 
-        slots.serials[slot], self.last = serial, replay
-        if timed:
-            timings.note(slots.frames, serial, recording)
-        slots.frames += 1
-        if self.bakes.due:
-            self.bakes.ran()
-            self.replay = None
-        return Frame(gpu, serial, results)
+    def _switch_to(self, prepared: Prepared) -> None:
+        holdings, replay = prepared.holdings, prepared.replay
+        output = holdings.contents[self._readable_output(holdings)]
+        self.holdings, self.last = holdings, replay
+        if output.spec.name in replay.retained:
+            self._output = output
+        elif self._output is not output:
+            self._output = None
+        self.replays.prune(holdings, replay.request.size)
 
     def _submit_with_transfers(
         self,
-        replay: Replay,
+        prepared: Prepared,
         buffers: list[Raw],
-        results: dict[View, Result | Array],
+        commit: Callable[[int], None],
         swapchain: Swapchain | None,
         size: Size,
-    ) -> int:
-        exports, in_cuda = self.exports, self.exports.wanted
+    ) -> Frame:
+        exports, in_cuda, replay = self.exports, self.exports.wanted, prepared.replay
         copies = {
             view: exports.land(view, reading)
             if in_cuda and view in in_cuda
-            else Result(self.landings, reading, exports)
+            else Result(self.readbacks, reading, exports)
             for view, reading in replay.readings.items()
         }
         buffers += [copy.commands for copy in copies.values()]
-        jobs = self.writes.jobs()
+        jobs = self.writes.jobs(prepared.holdings) if self.writes.pending else ()
         waits: Sequence[Signal] = ()
         signals: Sequence[Signal] = ()
         if shown := swapchain and swapchain.acquire(_presentable(replay.output), size):
@@ -128,85 +203,70 @@ class Engine:
             waits, signals = [(shown.acquired, 0)], [(shown.rendered, 0)]
         if in_cuda and not in_cuda.isdisjoint(copies):
             signals = [*signals, exports.signal]
-        serial = self.context.uploads.submit(buffers, jobs, waits, signals)
-        self.writes.pending.clear()
-        for copy in copies.values():
-            copy.lease.serial = serial
-        results.update(copies)
-        if swapchain and shown:
-            swapchain.submitted(shown, serial)
-        return serial
 
-    def follow_graph(self) -> None:
-        """Catch up with the graph's declarations and the size. The bindings may still be incomplete."""
-        changes, binder = self.changes, self.binder
-        if not changes.structural:
-            return
-        binder.refresh(changes)
-        if changes.passes or changes.everything:
-            for bound in binder.passes.values():
-                for asset, _ in bound.assets:
-                    asset._watchers.add(changes)
-        if changes.everything or self._sized_for != (binder.outline, binder.layouts, self.request.size):
-            specs = sized_resources(binder.outline, self.request.size)
-            contents = {name: self.read(View(name)) for name in self.storage.relaid(binder)}
-            if self.storage.follow(binder, specs, contents):
-                self.replays.clear()
-            self.value_buffers.resize(specs)
-            self._sized_for = binder.outline, binder.layouts, self.request.size
+        def commit_all(serial: int) -> None:
+            commit(serial)
+            self.writes.pending.clear()
+            for copy in copies.values():
+                copy.lease.serial = serial
+            if swapchain and shown:
+                swapchain.submitted(shown, serial)
 
-    def _restructure(self) -> None:
-        changes, binder = self.changes, self.binder
-        self.replay = None
-        self.follow_graph()
-        self.request = replace(self.request, disabled=binder.disabled())
-        self.value_buffers.lay_out(binder, changes)
-        for asset in changes.assets:
-            try:
-                self.context.assets.refresh(asset)
-            except BindingError:  # taking a mesh that no longer fits out of the graph is one way to mend it
-                if any(asset in dict(bound.assets) for bound in binder.passes.values()):
-                    raise
-        self.bakes.follow(self.request)
-        changes.passes.clear()
-        changes.assets.clear()
-        changes.structural = changes.everything = False
+        return Frame(self.gpu, self.context.uploads.submit(buffers, jobs, waits, signals, commit_all), {**copies})
 
     def write(self, view: View, array: object) -> None:
-        self.follow_graph()
-        self.writes.add(view, array, self.binder.outline)
-        if self.bakes.baked:
-            self.changes.structural = True
+        known = self._prepared
+        if known and (known.stamp, known.asked, known.programs) == (
+            self.graph.stamp,
+            self.request,
+            self.binder.programs,
+        ):
+            graph, holdings = known.graph, known.holdings
+        else:
+            graph, _, holdings = self._follow_graph()
+        key, write = self.writes.captured(view, array, holdings, graph.outline)
+        if known and write.name in known.once.inputs:
+            self._prepared = None
+        self.holdings, self.writes.pending[key] = holdings, write
 
     def read(self, view: View) -> Array:
-        """A retained resource as it is now, in a submission of its own."""
-        where, output = f"read({view}) ({user_site()})", self.binder.graph.output
-        spec, part = locate(view, self.storage.specs, where)
+        """A retained resource as the last frame left it, or as it starts if no frame has used it."""
+        content = self.holdings.contents.get(view.name)
+        left = self.last and (view.name == self.graph.output or (content and content.resource))
+        return self._read(view, self.holdings if left else self._follow_graph()[2])
+
+    def _readable_output(self, holdings: Holdings) -> str:
+        single = resolved_name(self.graph.output)
+        return single if single in holdings.specs else self.graph.output
+
+    def _read(self, view: View, holdings: Holdings) -> Array:
+        where, output = f"read({view}) ({user_site()})", self.graph.output
+        spec, part = locate(view, holdings.specs, where)
         if spec.name == output:
-            spec = self.storage.specs.get(resolved_name(output), spec)
-            if spec.name not in self.storage.retained and not spec.persistent:
+            spec = holdings.specs[self._readable_output(holdings)]
+            if holdings.contents[spec.name] is not self._output and not spec.persistent:
                 fix = f'Give a pass color="{output}".' if self.last else "Call render() first."
                 raise GraphError(f"{where}: no frame has written the output at this size. {fix}")
         if not spec.retained or spec.samples > 1 or isinstance(view, Previous):
             raise GraphError(f"{where}: it is gone once its frame ends. Ask for it with render(read=[{view}]).")
-        target = self.storage.own(spec.name).held
-        reading = reading_of(Region(target, part) if isinstance(target, Image) else target, view, self.storage)
-        copy = Result(self.landings, reading, self.exports)
+        target = self.storage.own(holdings.contents[spec.name]).held
+        reading = reading_of(Region(target, part) if isinstance(target, Image) else target, view, holdings)
+        copy = Result(self.readbacks, reading, self.exports)
         barrier = self.context.full_barrier.raw
         serial = copy.lease.serial = self.context.uploads.submit([barrier, copy.commands, barrier])
         return Frame(self.gpu, serial, {view: copy})[view]
 
     def abandon(self) -> None:
         """Let go of the graph. This calls no Vulkan, so the garbage collector may do it."""
-        self.changes.abandoned = True
+        self.dirty.abandoned = True
         self.value_buffers.detach()
-        self.landings.close()
+        self.readbacks.close()
         self.exports.close()
 
     def close(self) -> None:
         """Free everything now, though the traceback of an error may go on holding the engine and its parts."""
         context, storage = self.context, self.storage
-        self.binder.graph._watchers.prune()
+        self.graph.watchers.prune()
         vars(self).clear()
         if not context.gpu.unusable:
             context.finish()

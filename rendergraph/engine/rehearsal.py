@@ -8,14 +8,14 @@ from statistics import median
 from typing import NamedTuple
 
 from rendergraph.binding.texels import Texels
-from rendergraph.core.accesses import Access, PassSpec, Role
+from rendergraph.core.accesses import Access, PassSpec, Role, Traits
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.outline import Outline, SizedBuffer
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.engine import Engine
-from rendergraph.engine.recording.calls import RecordingContext, region_of
+from rendergraph.engine.recording.context import RecordingContext, region_of
 from rendergraph.engine.recording.recorder import Recorder
 from rendergraph.engine.resources import DeviceResource, create_resource
 from rendergraph.engine.results.previews import MOST_LAYERS
@@ -55,15 +55,14 @@ class Snapshot(NamedTuple):
 
 class Rehearsal:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._replay = engine.prepare()
-        self.schedule = self._replay.schedule
-        self.request = replace(engine.request, baked=engine.bakes.baked)
+        self._engine, prepared = engine, engine.prepare()
+        self.graph, self._holdings, self._replay = prepared.graph, prepared.holdings, prepared.replay
+        self.schedule, self.request = self._replay.schedule, self._replay.request
         self._slot = engine.slots.next_free()
-        engine.value_buffers.write(engine.changes, self._slot)
+        engine.value_buffers.write(self._slot)
 
     def snapshots(self) -> Iterator[Snapshot]:
-        """What each pass wrote, as it stood after that pass. For a bake that is up to date, what it holds."""
+        """What each pass wrote, as it stood after that pass. For a `once` pass that is up to date, what it holds."""
         batch: list[Probe] = []
         nbytes = 0
         for probe in self._probes():
@@ -90,8 +89,8 @@ class Rehearsal:
         return {name: median(each) for name, each in runs.items()}
 
     def _probes(self) -> Iterator[Probe]:
-        resources, shown = self.schedule.resources, {*self.schedule.passes, *self.request.baked}
-        for spec, steps in declared_steps(self._engine.binder.outline, resources):
+        resources, shown = self.schedule.resources, {*self.schedule.passes, *self.request.up_to_date}
+        for spec, steps in declared_steps(self.graph.outline, resources):
             written = (use for step in steps for use in step.uses if use.writes and spec.name in shown)
             yield from dict.fromkeys(
                 Probe(spec.name, resources[use.resource], mip, layer)
@@ -103,9 +102,10 @@ class Rehearsal:
 
     def _capture(self, probes: list[Probe]) -> Iterator[Snapshot]:
         storage, copies = self._engine.storage, {View(probe.copy): probe for probe in probes}
+        holdings = self._holdings
         request = replace(self.request, read=self.request.read | copies.keys(), alias=True)
-        planned = schedule(_with_probes(self._engine.binder.outline, probes), request, storage.measure)
-        physical = storage.realise(planned)
+        planned = schedule(_with_probes(self.graph.outline, probes), request, partial(storage.measure, holdings))
+        physical = storage.realise(holdings, planned)
         wanted: list[tuple[Probe, Reading]] = []
         ends = {use.view: use for use in planned.steps[-1].uses}
         for view, probe in copies.items():
@@ -115,7 +115,7 @@ class Rehearsal:
                 wanted += [(probe, image_reading(source, stencil)) for stencil in aspects]
             else:
                 name = probe.resource.name
-                wanted.append((probe, buffer_reading(source, storage.layouts[name], storage.declared_data(name))))
+                wanted.append((probe, buffer_reading(source, holdings.layouts[name], holdings.declared_data(name))))
         pool = ReadbackPool(self._engine.context.allocator)
         results = [Result(pool, reading) for _, reading in wanted]
         self._run(planned, physical, results)
@@ -132,12 +132,11 @@ class Rehearsal:
     ) -> None:
         """One submission: set aside all that outlives a frame, run the frame, and put everything back."""
         engine, context = self._engine, self._engine.context
-        recording_context = RecordingContext(
-            context, engine.value_buffers, engine.binder.passes, engine.binder.layouts, physical
-        )
+        recording_context = RecordingContext(context, engine.value_buffers, self.graph, physical)
         frame = Recorder().frame(recording_context, planned, self._slot, stamps)
-        writes = engine.writes.jobs()  # they stay pending, for the real frame
-        spares = {kept: self._spare(kept) for kept in engine.storage.retained.values()}
+        writes = engine.writes.jobs(self._holdings)  # they stay pending, for the real frame
+        made = (content.resource for content in self._holdings.contents.values())
+        spares = {kept: self._spare(kept) for kept in made if kept}
         commands = Commands(engine.gpu, "undo a rehearsal")
         commands.barrier(EVERYTHING)
         for kept, spare in spares.items():
@@ -167,6 +166,6 @@ def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
             view = View(source.name)
             buffers.append(SizedBuffer(probe.copy, probe.nbytes, persistent=False))
         accesses = Access(view, Role.COPY_FROM), Access(View(probe.copy), Role.COPY_TO, writes=True)
-        copies[probe.after].append(PassSpec(probe.copy, "copy", accesses))
+        copies[probe.after].append(PassSpec(probe.copy, "copy", accesses, Traits.FILLS_MIPS))
     passes = tuple(each for spec in outline.passes for each in (spec, *copies[spec.name]))
     return Outline(outline.output, tuple(images), tuple(buffers), passes)

@@ -1,5 +1,6 @@
 """`Renderer.write`: content that is captured at once and reaches its resource as the next frame begins."""
 
+import itertools
 from collections.abc import Hashable
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from rendergraph.core.errors import BindingError, GraphError, user_site
 from rendergraph.core.outline import Outline
 from rendergraph.core.specs import ImageSpec
 from rendergraph.core.views import View
+from rendergraph.engine.holdings import Content, Holdings
 from rendergraph.engine.results.readback import texels_of
 from rendergraph.engine.storage import Storage
 from rendergraph.graph.arrays import convert, numbers
@@ -23,75 +25,83 @@ from rendergraph.vk.images import Image
 from rendergraph.vk.uploads import Job, Staged, Uploads, fill_buffer
 
 
-class _BufferWrite(NamedTuple):
-    """It is packed only when the frame begins, since a pass added before then may change the buffer's layout."""
+class _Write(NamedTuple):
+    """A buffer's array is packed only as the frame begins, since a pass added before then may change the layout."""
 
+    order: int
     name: str
-    declaration: object
-    array: Array
+    content: Content
+    payload: Job | Array
 
 
 class Writes:
     def __init__(self, storage: Storage, uploads: Uploads) -> None:
-        self._storage, self._uploads = storage, uploads
-        self.pending: dict[Hashable, Job | _BufferWrite] = {}
+        self._storage, self._uploads, self._order = storage, uploads, itertools.count()
+        self.pending: dict[Hashable, _Write] = {}  # a write replaces one of the same place and size
 
-    def add(self, view: View, value: object, outline: Outline) -> None:
+    def captured(self, view: View, value: object, holdings: Holdings, outline: Outline) -> tuple[Hashable, _Write]:
+        """An entry for `pending`."""
         where = f"write({view}) ({user_site()})"
-        spec, part = locate(view, self._storage.specs, where)
+        spec, part = locate(view, holdings.specs, where)
         if not (spec.persistent or spec.name in implicitly_retained(outline)) or spec.samples > 1:
             raise GraphError(f"{where}: each frame starts it afresh. Declare it with persistent=True and one sample.")
-        array = numbers(value, where, keep_on_gpu=True)
-        key: Hashable
-        entry: Job | _BufferWrite
-        if isinstance(spec, ImageSpec):
-            image = self._storage.own(spec.name).held
-            assert isinstance(image, Image)
-            region = Region(image, part)
-            texels = texels_of(region, view.stencil)
-            try:
-                staged = self._uploads.stage(texels.encode(array), recurring=True)
-            except ValueError as error:
-                wanted = f"{texels.dtype} of shape {texels.shape}"
-                raise BindingError(f"{where}: needs {wanted}, and got {describe(array)}: {error}.") from None
-            key, entry = (view.name, part, view.stencil), partial(_fill_image, region, view.stencil, staged)
-        else:
-            self._packed(spec.name, array, where)
-            key = view.name, array.shape, False
-            entry = _BufferWrite(spec.name, self._storage.declarations[spec.name], array.copy())
-        self.pending.pop(key, None)
-        self.pending[key] = entry
-        self._storage.versions[spec.name] += 1
+        array, content = numbers(value, where, keep_on_gpu=True), holdings.contents[spec.name]
+        if not isinstance(spec, ImageSpec):
+            _packed(holdings, spec.name, array, where)
+            return (spec.name, array.shape), _Write(next(self._order), spec.name, content, array.copy())
+        image = self._storage.own(content).held
+        assert isinstance(image, Image)
+        region = Region(image, part)
+        texels = texels_of(region, view.stencil)
+        try:
+            staged = self._uploads.stage(texels.encode(array), recurring=True)
+        except ValueError as error:
+            wanted = f"{texels.dtype} of shape {texels.shape}"
+            raise BindingError(f"{where}: needs {wanted}, and got {describe(array)}: {error}.") from None
+        job = partial(_fill_image, region, view.stencil, staged)
+        return (spec.name, part, view.stencil), _Write(next(self._order), spec.name, content, job)
 
-    def jobs(self) -> list[Job]:
+    def names(self, holdings: Holdings) -> set[str]:
+        """The resources that the next frame finds written."""
+        return {write.name for write in self.pending.values() if _applies(write, holdings)}
+
+    def jobs(self, holdings: Holdings) -> list[Job]:
         """Clear `pending` once they are submitted."""
         jobs = []
-        for key, entry in list(self.pending.items()):
-            if not isinstance(entry, _BufferWrite):
-                jobs.append(entry)
+        for key, write in sorted(self.pending.items(), key=lambda item: item[1].order):
+            if not _applies(write, holdings):
                 continue
-            name, declaration, array = entry
-            if self._storage.declarations.get(name) is declaration and self._storage.specs[name].retained:
-                try:
-                    packed = self._packed(name, array, f'write("{name}")')
-                except BindingError:
-                    del self.pending[key]  # an array that no longer fits is reported once
-                    raise
-                buffer = self._storage.own(name).held
-                assert isinstance(buffer, Buffer)
-                if packed.nbytes:
-                    jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))
+            if callable(write.payload):
+                jobs.append(write.payload)
+                continue
+            try:
+                packed = _packed(holdings, write.name, write.payload, f'write("{write.name}")')
+            except BindingError:
+                del self.pending[key]  # an array that no longer fits is reported once
+                raise
+            buffer = self._storage.own(holdings.contents[write.name]).held
+            assert isinstance(buffer, Buffer)
+            if packed.nbytes:
+                jobs.append(partial(fill_buffer, buffer, self._uploads.stage(packed, recurring=True)))
         return jobs
 
-    def _packed(self, name: str, array: Array, where: str) -> Array:
-        layout, data = self._storage.layouts[name], self._storage.declared_data(name)
-        raw = data is None and array.dtype == np.uint8  # as it was read back
-        if data is not None and not layout.users and (array.dtype.names or not data.dtype.names):
-            array = _like(array, data, where)
-        packing = packing_for(array, () if raw else layout.users, where)
-        if packing.nbytes > layout.nbytes:
-            raise BindingError(f"{where}: {describe(array)} takes {packing.nbytes} bytes, and it has {layout.nbytes}.")
-        return array if packing.is_verbatim(array) else packing.pack(array)
+
+def _applies(write: _Write, holdings: Holdings) -> bool:
+    """A write is lost with the content that it was meant for."""
+    now = holdings.contents.get(write.name)
+    relaid = now is not None and now.layout is not None and now.declaration is write.content.declaration
+    return now is write.content or relaid
+
+
+def _packed(holdings: Holdings, name: str, array: Array, where: str) -> Array:
+    layout, data = holdings.layouts[name], holdings.declared_data(name)
+    raw = data is None and array.dtype == np.uint8  # as it was read back
+    if data is not None and not layout.users and (array.dtype.names or not data.dtype.names):
+        array = _like(array, data, where)
+    packing = packing_for(array, () if raw else layout.users, where)
+    if packing.nbytes > layout.nbytes:
+        raise BindingError(f"{where}: {describe(array)} takes {packing.nbytes} bytes, and it has {layout.nbytes}.")
+    return array if packing.is_verbatim(array) else packing.pack(array)
 
 
 def _like(array: Array, data: Array, where: str) -> Array:

@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, Size, describe, finite, instance, is_whole, items, refuse
-from rendergraph.core.errors import Site, suggestion
+from rendergraph.core.errors import Site, suggestion, user_site
+from rendergraph.graph.addresses import WHICH, ColumnAddress, ManyAddress, unpack
 from rendergraph.graph.arrays import numbers
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.values import Bindings, Refs, Scope, capture, capture_all, kind_of, release
+from rendergraph.graph.scope import Scope, ValueStore
+from rendergraph.graph.values import Bindings, Refs, capture, capture_all, kind_of, release
 
 if TYPE_CHECKING:
-    from rendergraph.graph.passes import RenderPass
+    from rendergraph.graph.model import PassState
 
 _T = TypeVar("_T")
 Rectangle = Sequence[float]
@@ -87,7 +89,6 @@ class DrawList:
 
     __slots__ = (
         "added",
-        "announced",
         "arguments",
         "earlier",
         "many",
@@ -100,14 +101,13 @@ class DrawList:
         "sites",
     )
 
-    def __init__(self, owner: "RenderPass") -> None:
+    def __init__(self, owner: "PassState") -> None:
         self.owner = owner
         self.added = 0
-        self.announced = False  # every renderer knows of a change; each resets this when it has looked
-        self.earlier: dict[int, Any] = {}  # tuples in the order of `Call`
+        self.earlier: dict[int, Any] = {}  # tuples in the order of `DrawCall`
         self.recent: list[Any] = []  # then the pipeline and mesh of each later draw: nothing for the GC
         self.arguments: dict[int, Mapping[str, Any]] = {}  # of those later draws that have more
-        self.many: dict[int, DrawMany] = {}
+        self.many: dict[int, ManyStore] = {}
         self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
         self.mixed: set[str] = set()  # the keys among those that hold anything but such bytes in their draws' order
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured or CUDA value among those
@@ -145,7 +145,7 @@ class DrawList:
 
     def require(self, number: int) -> None:
         is_recent = number >= self.added - len(self.recent) // 2
-        if self.owner._draws is not self or not (is_recent or number in self.earlier):
+        if self.owner.draws is not self or not (is_recent or number in self.earlier):
             raise refuse(str(self.owner), "this draw was removed. Add a new one with draw().")
 
     def remove(self, number: int) -> None:
@@ -154,11 +154,7 @@ class DrawList:
         del self.calls[number]
         self.many.pop(number, None)
         self.sites.pop(number, None)
-        self.owner._restructure()
-
-
-def unpack(value: Array | bytes) -> Array:
-    return np.frombuffer(value, np.float32).reshape(4, 4) if isinstance(value, bytes) else value
+        self.owner.edited()
 
 
 class _Argument(Generic[_T]):
@@ -183,7 +179,7 @@ class _Argument(Generic[_T]):
         call = list(draw._list.calls[draw._number])
         call[self._index] = as_rect(value) if self._name in _RECTANGLES else value
         draw._list.calls[draw._number] = tuple(call)
-        draw._list.owner._restructure()
+        draw._list.owner.edited()
 
 
 class Draw:
@@ -214,10 +210,10 @@ class Draw:
         new = capture(value, key, draws.owner)
         if kind_of(new) != kind_of(draws.numbers.get(key, {}).get(number, draws.refs.get(key, {}).get(number))):
             draws.unbind(number, key)
-            draws.owner._restructure()
+            draws.owner.edited()
         draws.store(number, key, new)
-        for changes in draws.owner._watchers:
-            changes.rows.setdefault((draws.owner, key), set()).add(number)
+        for dirty in draws.owner.graph.watchers:
+            dirty.rows.setdefault((ColumnAddress(draws.owner), key), set()).add(number)
 
     def __getitem__(self, key: str) -> Any:
         value = self._list.value(self._number, key)
@@ -229,32 +225,46 @@ class Draw:
         self._list.require(self._number)
         self[key]
         self._list.unbind(self._number, key)
-        self._list.owner._restructure()
+        self._list.owner.edited()
 
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and self._list.value(self._number, key) is not None
 
 
-WHICH = "<which>"  # the key under which a change of `DrawMany.which` is announced
+class ManyStore(ValueStore):
+    """What one draw_many draws and binds."""
+
+    which: Array
+
+    def __init__(self, address: ManyAddress, meshes: tuple[Mesh, ...]) -> None:
+        super().__init__(address.owner.graph.watchers)
+        self.address, self.meshes = address, meshes
 
 
 class DrawMany(Scope):
     """Many objects in one draw. `draw[name] = value` binds a value; arrays are indexed by the instance index."""
 
-    def __init__(self, draws: DrawList, meshes: Sequence[Mesh], which: ArrayLike, bind: Bindings | None) -> None:
-        super().__init__(draws.owner._watchers)
+    _store: ManyStore
+
+    def __init__(
+        self, draws: DrawList, pipeline: Pipeline, meshes: Sequence[Mesh], which: ArrayLike, bind: Bindings | None
+    ) -> None:
         self._list, self._number = draws, draws.added
-        self._address = draws.owner, draws.added  # the same for its successor when the pass is refilled
-        self._meshes = tuple(instance(mesh, Mesh, f"{self}: each of the meshes") for mesh in items(meshes))
-        if not self._meshes:
+        checked = tuple(instance(mesh, Mesh, f"{self}: each of the meshes") for mesh in items(meshes))
+        if not checked:
             raise refuse(str(self), "needs at least one mesh.")
+        store = self._store = ManyStore(ManyAddress(draws.owner, draws.added), checked)
         self._set_which(which)
-        self._values = capture_all(bind, self)
+        store.values = capture_all(bind, self)
+        draws.many[draws.added], draws.sites[draws.added] = store, user_site()
+        draws.recent += (pipeline, checked)
+        draws.added += 1
+        self._stamp()
 
     @property
     def which(self) -> Array:
         """For each object, the index of its mesh. Assign a new array to change it."""
-        return self._which
+        return self._store.which
 
     @which.setter
     def which(self, value: ArrayLike) -> None:
@@ -262,18 +272,18 @@ class DrawMany(Scope):
         self._set_which(value)
 
     def _set_which(self, value: ArrayLike) -> None:
-        array = numbers(value, "draw_many: which")
+        store, array = self._store, numbers(value, "draw_many: which")
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
             raise refuse(str(self), f"`which` needs a flat array of integers, not {describe(array)}.")
         which = array.astype(np.intp)
-        if which.view(np.uintp).max(initial=0) >= len(self._meshes):  # as unsigned, a negative index is huge
+        if which.view(np.uintp).max(initial=0) >= len(store.meshes):  # as unsigned, a negative index is huge
             span = f"from {array.min()} to {array.max()}"
-            raise refuse(str(self), f"`which` runs {span}, but there are {len(self._meshes)} meshes.")
+            raise refuse(str(self), f"`which` runs {span}, but there are {len(store.meshes)} meshes.")
         which.flags.writeable = False
-        self._which = which
-        for changes in self._watchers:
-            changes.values.add((self._address, WHICH))
-            changes.resized.add((self._address, WHICH))
+        store.which = which
+        for dirty in store.watchers:
+            dirty.values.add((store.address, WHICH))
+            dirty.resized.add((store.address, WHICH))
 
     def remove(self) -> None:
         """Take the draw out of its pass."""
@@ -288,8 +298,8 @@ class DrawMany(Scope):
             raise AttributeError(f'{self} has no setting "{name}". To bind a value, write draw["{name}"] = ...')
         super().__setattr__(name, value)
 
-    def _restructure(self) -> None:
-        self._list.owner._restructure()
+    def _stamp(self) -> None:
+        self._list.owner.edited()
 
     def __str__(self) -> str:
         return f"draw_many in {self._list.owner}"

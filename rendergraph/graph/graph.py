@@ -7,28 +7,37 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.core.checks import MAX_BYTES, Size, finite, flag, instance, pixel_size, refuse, whole
+from rendergraph.core.checks import MAX_BYTES, Size, finite, flag, instance, items, pixel_size, refuse, whole
 from rendergraph.core.declarations import BufferDeclaration, FrameBuffer, ImageDeclaration, clear_value
 from rendergraph.core.errors import one_of, suggestion, user_site
 from rendergraph.core.formats import FORMATS, FormatName
 from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
 from rendergraph.graph.arrays import numbers
-from rendergraph.graph.changes import Watchers
 from rendergraph.graph.draws import Rectangle
+from rendergraph.graph.kinds import (
+    ComputeDeclaration,
+    CopyDeclaration,
+    CustomDeclaration,
+    FullscreenDeclaration,
+    MipmapDeclaration,
+    PassDeclaration,
+    RenderDeclaration,
+)
+from rendergraph.graph.model import GraphState, default_output
 from rendergraph.graph.passes import (
     Colors,
     ComputePass,
-    CopyPass,
-    CustomPass,
     FullscreenPass,
     Name,
     Pass,
     RenderPass,
     Threads,
+    checked_targets,
 )
 from rendergraph.graph.pipeline import Pipeline
+from rendergraph.graph.scope import Scope
 from rendergraph.graph.shader import ShaderLike, source_of
-from rendergraph.graph.values import Bindings, Scope, capture_all
+from rendergraph.graph.values import Bindings, capture_all
 from rendergraph.spirv.interface import Recipe
 
 MAX_PASSES = 10_000
@@ -44,26 +53,23 @@ class Graph(Scope):
     """
 
     def __init__(self, output: Name = "screen") -> None:
-        super().__init__(Watchers())
-        output = self._output = whole_name(output, "Graph: output")
-        self._images = {output: ImageDeclaration(output, FORMATS["rgba8"], (0, 0, 0, 0))}
-        self._buffers: dict[str, BufferDeclaration] = {}
-        self._passes: dict[str, Pass] = {}
+        self._state = GraphState(whole_name(output, "Graph: output"))
+        self._store = self._state.store
 
     @property
     def output(self) -> str:
         """The name of the output image."""
-        return self._output
+        return self._state.output
 
     @property
     def frame_buffer(self) -> FrameBuffer:
         """The named images."""
-        return FrameBuffer(self._images)
+        return FrameBuffer(self._state.images)
 
     @property
     def passes(self) -> Mapping[str, Pass]:
         """The passes by name, in order."""
-        return MappingProxyType(self._passes)
+        return MappingProxyType(self._state.handles)
 
     def image(
         self,
@@ -108,11 +114,12 @@ class Graph(Scope):
             cube,
             flag(persistent, f"{what}: persistent"),
             user_site(),
+            clear_given=clear is not None,
         )
         if problem := _contradiction(image):
             raise refuse(what, problem)
-        self._images[name] = image
-        self._restructure()
+        self._state.images[name] = image
+        self._stamp()
         return name
 
     def buffer(
@@ -125,25 +132,25 @@ class Graph(Scope):
         """
         what = f'buffer "{name}"'
         self._claim(name, what)
-        if name == self._output:
+        if name == self._state.output:
             raise refuse(what, "the graph's output is an image. Give the buffer another name.")
         array = None if data is None else np.array(numbers(data, f"{what}: data"), order="C")
         if nbytes is None and (array is None or not array.size):
             raise refuse(what, "needs data that is not empty, or nbytes=.")
         size = 0 if nbytes is None else whole(nbytes, f"{what}: nbytes", 1, MAX_BYTES)
         kept = flag(persistent, f"{what}: persistent") or array is not None
-        self._buffers[name] = BufferDeclaration(name, array, size, kept, user_site())
-        self._restructure()
+        self._state.buffers[name] = BufferDeclaration(name, array, size, kept, user_site())
+        self._stamp()
         return name
 
     def remove(self, name: str) -> None:
         """Forget an image or buffer. The output goes back to its default declaration."""
         instance(name, str, "Graph.remove")
-        if self._images.pop(name, None) is None and self._buffers.pop(name, None) is None:
-            known = [*self._images, *self._buffers]
+        if self._state.images.pop(name, None) is None and self._state.buffers.pop(name, None) is None:
+            known = [*self._state.images, *self._state.buffers]
             raise refuse("Graph.remove", f'there is no image or buffer "{name}". {suggestion(name, known)}')
-        self._images.setdefault(self._output, Graph(self._output)._images[self._output])
-        self._restructure()
+        self._state.images.setdefault(self._state.output, default_output(self._state.output))
+        self._stamp()
 
     def render_pass(
         self,
@@ -157,7 +164,8 @@ class Graph(Scope):
         once: bool = False,
     ) -> RenderPass:
         """Add a pass to draw in. `color` is one image, a list, or {location: image}."""
-        return self._add(RenderPass(self, name, color, depth), bind, enabled, bypass, once)
+        declaration = RenderDeclaration(*checked_targets(color, depth, f'pass "{name}"'))
+        return self._add(RenderPass, name, declaration, bind, enabled, bypass, once)
 
     def fullscreen_pass(
         self,
@@ -179,9 +187,9 @@ class Graph(Scope):
         A fragment shader is enough: its first input is the uv, (0, 0) at the top left. The file's `vs_main` wins.
         """
         pipeline = shader_or_pipeline if isinstance(shader_or_pipeline, Pipeline) else Pipeline(shader_or_pipeline)
-        added = FullscreenPass(self, name, color, depth, pipeline)
-        added.viewport, added.scissor, added.stencil_ref = viewport, scissor, stencil_ref
-        return self._add(added, bind, enabled, bypass, once)
+        declaration = FullscreenDeclaration(*checked_targets(color, depth, f'pass "{name}"'), pipeline)
+        settings = {"viewport": viewport, "scissor": scissor, "stencil_ref": stencil_ref}
+        return self._add(FullscreenPass, name, declaration, bind, enabled, bypass, once, **settings)
 
     def compute_pass(
         self,
@@ -202,9 +210,9 @@ class Graph(Scope):
         """
         if (threads is None) == (indirect is None) or shader is None:
             raise refuse(f'pass "{name}"', "needs a shader, and either threads= or indirect=.")
-        added = ComputePass(self, name, Recipe(compute=source_of(shader)), indirect)
-        added.threads = threads
-        return self._add(added, bind, enabled, bypass, once)
+        arguments = None if indirect is None else as_view(indirect, f'pass "{name}": indirect')
+        declaration = ComputeDeclaration(Recipe(compute=source_of(shader)), arguments)
+        return self._add(ComputePass, name, declaration, bind, enabled, bypass, once, threads=threads)
 
     def copy_pass(
         self, name: str, source: Name, target: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False
@@ -212,13 +220,15 @@ class Graph(Scope):
         """Add a pass that copies, converts, scales or resolves. It fills each mip of `target`, or the one named."""
         if source is None:
             raise refuse(f'pass "{name}"', "needs a source.")
-        return self._add(CopyPass(self, name, source, target), None, enabled, bypass, once)
+        views = as_view(source, f'pass "{name}": source'), as_view(target, f'pass "{name}": target')
+        return self._add(Pass, name, CopyDeclaration(*views), None, enabled, bypass, once)
 
     def mipmap_pass(
         self, name: str, image: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False
     ) -> Pass:
         """Add a pass that fills the smaller mips of `image` from its first."""
-        return self._add(CopyPass(self, name, None, image), None, enabled, bypass, once)
+        declaration = MipmapDeclaration(as_view(image, f'pass "{name}": image'))
+        return self._add(Pass, name, declaration, None, enabled, bypass, once)
 
     def custom_pass(
         self,
@@ -236,26 +246,45 @@ class Graph(Scope):
         `handles[name]` has `handle` and `nbytes` for a buffer, and `handle`, `view`, `format`, `size` and `layout` for
         an image, as the `vulkan` package takes them. Barriers are in place; leave each image in its layout.
         """
-        return self._add(CustomPass(self, name, record, reads, writes), None, enabled, bypass, once)
+        what = f'pass "{name}"'
+        if not callable(record):
+            raise refuse(what, f"`record` must be a function, not {type(record).__name__}.")
+        read = tuple(as_view(view, f"{what}: reads") for view in items(reads))
+        written = tuple(as_view(view, f"{what}: writes") for view in items(writes))
+        return self._add(Pass, name, CustomDeclaration(record, read, written), None, enabled, bypass, once)
 
-    def _add(self, added: _P, bind: Bindings | None, enabled: bool, bypass: Bypass, once: bool) -> _P:
-        if other := self._passes.get(added.name):
-            raise refuse(str(added), f"a pass of that name was already added at {other._site}. Choose another name.")
-        if len(self._passes) >= MAX_PASSES:
+    def _add(
+        self,
+        kind: type[_P],
+        name: str,
+        declaration: PassDeclaration,
+        bind: Bindings | None,
+        enabled: bool,
+        bypass: Bypass,
+        once: bool,
+        **settings: object,
+    ) -> _P:
+        graph = self._state
+        added = kind(graph, name, declaration)
+        if other := graph.handles.get(name):
+            site = other._state.site
+            raise refuse(str(added), f"a pass of that name was already added at {site}. Choose another name.")
+        if len(graph.handles) >= MAX_PASSES:
             raise refuse(str(added), f"a graph holds at most {MAX_PASSES:,} passes. Add passes once, not each frame.")
-        added._values = capture_all(bind, added)
-        added.enabled, added.bypass, added.once = enabled, {} if bypass is None else bypass, once
-        self._passes[added.name] = added
-        added._restructure()
+        added._store.values = capture_all(bind, added)
+        for setting, value in {**settings, "enabled": enabled, "bypass": bypass, "once": once}.items():
+            setattr(added, setting, value)
+        graph.handles[name] = added
+        graph.edited()
         return added
 
     def _claim(self, name: str, what: str) -> None:
-        other = self._images.get(instance(name, str, what)) or self._buffers.get(name)
+        other = self._state.images.get(instance(name, str, what)) or self._state.buffers.get(name)
         if other and other.site:
             raise refuse(what, f"that name was already declared at {other.site}. Choose another, or remove() it first.")
 
-    def _restructure(self) -> None:
-        self._watchers.restructure(everything=True)
+    def _stamp(self) -> None:
+        self._state.names_edited()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if type(self) is Graph and not name.startswith("_") and not hasattr(Graph, name):
@@ -264,6 +293,10 @@ class Graph(Scope):
 
     def __str__(self) -> str:
         return "the graph"
+
+
+def state_of(graph: Graph) -> GraphState:
+    return graph._state
 
 
 def _contradiction(image: ImageDeclaration) -> str | None:

@@ -9,7 +9,7 @@ from rendergraph.core.checks import Array, describe, refuse
 from rendergraph.core.errors import suggestion
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph.arrays import convert, numbers
-from rendergraph.graph.changes import Asset
+from rendergraph.graph.assets import Asset
 
 
 class MeshShape(NamedTuple):
@@ -97,3 +97,7 @@ def _indices(value: ArrayLike | str) -> Array | str:
         return _frozen(convert(array, np.uint32).ravel())
     except ValueError as error:
         raise refuse("Mesh indices", f"{describe(array)} cannot be used: {error}.") from None
+
+
+def shape_of(mesh: Mesh) -> MeshShape:
+    return mesh._outline

@@ -1,8 +1,9 @@
-"""The kinds of pass. A `Graph` makes them."""
+"""Passes as users hold them. A `Graph` makes them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
+from typing import Any, Generic, Self, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy import ndarray
@@ -17,18 +18,16 @@ from rendergraph.graph.draws import (
     DrawArguments,
     DrawList,
     DrawMany,
-    Rect,
     Rectangle,
     as_rect,
     captured_arguments,
 )
+from rendergraph.graph.kinds import ColorTargets, PassDeclaration
 from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.model import GraphState, PassState
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.values import Bindings, Scope, capture, capture_all
-from rendergraph.spirv.interface import Recipe
-
-if TYPE_CHECKING:
-    from rendergraph.graph.graph import Graph
+from rendergraph.graph.scope import Scope
+from rendergraph.graph.values import Bindings, capture, capture_all
 
 _T = TypeVar("_T")
 Name = str | View
@@ -40,10 +39,10 @@ _DRAWS_WITH_A_SITE = 64  # finding the caller's line would double the cost of a 
 
 
 class _Setting(Generic[_T]):
-    """An attribute of a pass that is checked when it is assigned, and that renderers hear about."""
+    """A field of a pass's declaration that can be assigned. `check` gives it one spelling, which `show` undoes."""
 
-    def __init__(self, check: Callable[[Any, str], Any]) -> None:
-        self._check = check
+    def __init__(self, check: Callable[[Any, str], Any], show: Callable[[Any], Any] = lambda value: value) -> None:
+        self._check, self._show = check, show
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -53,27 +52,34 @@ class _Setting(Generic[_T]):
     @overload
     def __get__(self, owner: "Pass", kind: type) -> _T: ...
     def __get__(self, owner: "Pass | None", kind: type) -> object:
-        if owner is None:
-            return self
-        value = owner._settings[self._name]
-        value = value.parts if isinstance(value, Rect) else value
-        return MappingProxyType(value) if isinstance(value, dict) else value
+        return self if owner is None else self._show(getattr(owner._state.declaration, self._name))
 
     def __set__(self, owner: "Pass", value: _T) -> None:
-        checked = self._check(value, f"{owner}: {self._name}")
-        if owner._settings.get(self._name, ...) != checked:
-            owner._settings[self._name] = checked
-            if self._name == "enabled":  # that changes the plan, but not how the pass is bound
-                owner._watchers.restructure()
-            else:
-                owner._watchers.restructure(owner)
+        state, checked = owner._state, self._check(value, f"{owner}: {self._name}")
+        if getattr(state.declaration, self._name) != checked:
+            state.declaration = replace(state.declaration, **{self._name: checked})
+            state.edited()
 
 
-def _bypass(value: Any, what: str) -> dict[str, str]:
+def _bypass(value: Any, what: str) -> tuple[tuple[str, str], ...]:
     if value is None:
-        return {}
+        return ()
     pairs = value if isinstance(value, Mapping) else instance(value, dict, what)
-    return {whole_name(output, what): whole_name(source, what) for output, source in pairs.items()}
+    return tuple({whole_name(output, what): whole_name(source, what) for output, source in pairs.items()}.items())
+
+
+def checked_targets(color: Colors, depth: Name | None, what: str) -> tuple[ColorTargets, View | None]:
+    given = color.items() if isinstance(color, Mapping) else enumerate(() if color is None else items(color))
+    located = tuple((whole(at, f"{what}: a location", 0, 7), as_view(view, f"{what}: color")) for at, view in given)
+    if not located and depth is None:
+        raise refuse(what, "needs a target: give color=, depth= or both.")
+    return ColorTargets(located, isinstance(color, Mapping)), None if depth is None else as_view(
+        depth, f"{what}: depth"
+    )
+
+
+def _rect_setting() -> _Setting[Rectangle | None]:
+    return _Setting(lambda value, _: as_rect(value), lambda rect: rect and rect.parts)
 
 
 def _threads(value: Any, what: str) -> View | tuple[int, ...] | None:
@@ -92,33 +98,38 @@ class Pass(Scope):
     persist, and it runs again only when a value or input that it uses has changed.
     """
 
-    enabled = _Setting[bool](flag)
     once = _Setting[bool](flag)
-    bypass = _Setting[Mapping[str, str]](_bypass)
+    bypass = _Setting[Mapping[str, str]](_bypass, lambda pairs: MappingProxyType(dict(pairs)))
 
-    def __init__(self, graph: "Graph", name: str) -> None:
-        super().__init__(graph._watchers)
-        self._graph, self._site = graph, user_site()
-        self._name = instance(name, str, "the name of a pass")
-        self._settings: dict[str, Any] = {}
+    def __init__(self, graph: GraphState, name: str, declaration: PassDeclaration) -> None:
+        self._state = PassState(graph, instance(name, str, "the name of a pass"), declaration)
+        self._store = self._state.store
 
     @property
     def name(self) -> str:
-        return self._name
+        return self._state.name
 
     @property
-    def _in_graph(self) -> bool:
-        return self._graph._passes.get(self._name) is self
+    def enabled(self) -> bool:
+        return self._state.enabled
+
+    @enabled.setter
+    def enabled(self, value: bool) -> None:
+        state, enabled = self._state, flag(value, f"{self}: enabled")
+        if enabled != state.enabled:
+            state.enabled = enabled
+            state.graph.edited()
 
     def remove(self) -> None:
         """Take the pass out of its graph."""
-        if not self._in_graph:
+        graph = self._state.graph
+        if graph.handles.get(self.name) is not self:
             raise refuse(str(self), "it was already removed.")
-        del self._graph._passes[self._name]
-        self._restructure()
+        del graph.handles[self.name]
+        graph.edited()
 
-    def _restructure(self) -> None:
-        self._watchers.restructure(self)
+    def _stamp(self) -> None:
+        self._state.edited()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and not hasattr(type(self), name):
@@ -126,28 +137,11 @@ class Pass(Scope):
         super().__setattr__(name, value)
 
     def __str__(self) -> str:
-        return f'pass "{self._name}"'
+        return str(self._state)
 
 
-class TargetPass(Pass):
-    """A pass that draws into images."""
-
-    def __init__(self, graph: "Graph", name: str, color: Colors, depth: Name | None) -> None:
-        super().__init__(graph, name)
-        self._explicit = isinstance(color, Mapping)
-        located = color.items() if isinstance(color, Mapping) else enumerate(() if color is None else items(color))
-        self._colors = {whole(at, f"{self}: a location", 0, 7): as_view(v, f"{self}: color") for at, v in located}
-        self._depth = None if depth is None else as_view(depth, f"{self}: depth")
-        if not self._colors and self._depth is None:
-            raise refuse(str(self), "needs a target: give color=, depth= or both.")
-
-
-class RenderPass(TargetPass):
+class RenderPass(Pass):
     """A list of draws into the same targets."""
-
-    def __init__(self, graph: "Graph", name: str, color: Colors, depth: Name | None) -> None:
-        super().__init__(graph, name, color, depth)
-        self._draws = DrawList(self)
 
     def draw(
         self,
@@ -167,7 +161,8 @@ class RenderPass(TargetPass):
         Rectangles are (x, y, width, height) from the top left: ints are pixels, floats are fractions.
         """
         # Users call this ten thousand times a frame. So it calls as little as it can, and has no defaults to fill in.
-        draws = self._draws
+        state = self._state
+        draws = state.draws
         number = draws.added
         if arguments:
             draws.arguments[number] = captured_arguments(arguments)
@@ -195,10 +190,9 @@ class RenderPass(TargetPass):
         recent.append(pipeline)
         recent.append(mesh)
         draws.added = number + 1
-        if number < _DRAWS_WITH_A_SITE or not draws.announced:
+        if number < _DRAWS_WITH_A_SITE:
             draws.sites[number] = user_site()
-            self._restructure()
-        draw = Draw()
+        state.graph.stamp = draw = Draw()  # any new object will do as a stamp
         draw._list = draws
         draw._number = number
         return draw
@@ -207,60 +201,24 @@ class RenderPass(TargetPass):
         self, pipeline: Pipeline, meshes: Sequence[Mesh], which: ArrayLike, *, bind: Bindings | None = None
     ) -> DrawMany:
         """Draw one object for each entry of `which`, an index into `meshes`. Object i sees instance index i."""
-        draws = self._draws
         instance(pipeline, Pipeline, f"draw_many in {self}: pipeline")
-        many = draws.many[draws.added] = DrawMany(draws, meshes, which, bind)
-        draws.recent += (pipeline, many._meshes)
-        draws.sites[draws.added] = user_site()
-        draws.added += 1
-        self._restructure()
-        return many
+        return DrawMany(self._state.draws, pipeline, meshes, which, bind)
 
     def clear_draws(self) -> None:
         """Remove every draw. Adding the same draws again, with other values, records nothing."""
-        self._draws = DrawList(self)
-        self._restructure()
-
-    def _restructure(self) -> None:
-        super()._restructure()
-        self._draws.announced = True
+        self._state.draws = DrawList(self._state)
+        self._stamp()
 
 
-class FullscreenPass(TargetPass):
+class FullscreenPass(Pass):
     """One triangle over the targets."""
 
-    viewport = _Setting[Rectangle | None](lambda value, _: as_rect(value))
-    scissor = _Setting[Rectangle | None](lambda value, _: as_rect(value))
+    viewport = _rect_setting()
+    scissor = _rect_setting()
     stencil_ref = _Setting[int](lambda value, what: whole(value, what, 0, 255))
-
-    def __init__(self, graph: "Graph", name: str, color: Colors, depth: Name | None, pipeline: Pipeline) -> None:
-        super().__init__(graph, name, color, depth)
-        self._pipeline = pipeline
 
 
 class ComputePass(Pass):
     """One dispatch of a compute shader."""
 
     threads = _Setting[Threads | None](_threads)
-
-    def __init__(self, graph: "Graph", name: str, recipe: Recipe, indirect: str | None) -> None:
-        super().__init__(graph, name)
-        self._recipe = recipe
-        self._indirect = None if indirect is None else as_view(indirect, f"{self}: indirect")
-
-
-class CopyPass(Pass):
-    def __init__(self, graph: "Graph", name: str, source: Name | None, target: Name) -> None:
-        super().__init__(graph, name)
-        self._source = None if source is None else as_view(source, f"{self}: source")  # None: the target's mip 0
-        self._target = as_view(target, f"{self}: target")
-
-
-class CustomPass(Pass):
-    def __init__(self, graph: "Graph", name: str, record: Callable[..., None], reads: Any, writes: Any) -> None:
-        super().__init__(graph, name)
-        if not callable(record):
-            raise refuse(str(self), f"`record` must be a function, not {type(record).__name__}.")
-        self._record = record
-        self._reads = tuple(as_view(view, f"{self}: reads") for view in items(reads))
-        self._writes = tuple(as_view(view, f"{self}: writes") for view in items(writes))

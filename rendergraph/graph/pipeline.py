@@ -115,3 +115,11 @@ def _bias(value: object) -> tuple[float, float]:
     if len(parts) not in (1, 2):
         raise refuse("Pipeline: depth_bias", f"needs a constant or (constant, slope), not {value!r}.")
     return parts[0], parts[1] if len(parts) == 2 else 0.0
+
+
+def recipe_of(pipeline: Pipeline) -> Recipe:
+    return pipeline._recipe
+
+
+def fixed_state_of(pipeline: Pipeline) -> PipelineState:
+    return pipeline._state

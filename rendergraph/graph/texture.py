@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rendergraph.core.checks import Array, describe, flag, refuse
 from rendergraph.core.errors import one_of
 from rendergraph.graph.arrays import convert, numbers, with_alpha
-from rendergraph.graph.changes import Asset
+from rendergraph.graph.assets import Asset
 from rendergraph.graph.pictures import load_picture
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import Scaling

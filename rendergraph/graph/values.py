@@ -1,17 +1,16 @@
-"""What can be bound to a name, and the scopes that hold it."""
+"""What can be bound to a name."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rendergraph.core.checks import Array
-from rendergraph.core.errors import BindingError, suggestion, user_site
+from rendergraph.core.errors import BindingError, user_site
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View, as_written
 from rendergraph.graph.arrays import as_array, check_count
-from rendergraph.graph.changes import Watchers
 from rendergraph.graph.texture import Texture
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import is_on_cuda
@@ -126,55 +125,3 @@ def kind_of(value: Array | Refs | bytes | None) -> object:
     if isinstance(value, np.ndarray):
         return str(value.dtype) if value.dtype.names else "numbers"
     return "numbers" if isinstance(value, bytes) else "cuda" if isinstance(value, CudaArray) else value
-
-
-class CaptureTargets(dict[str, Callable[[Array], Array | None]]):
-    """Where a renderer wants large values captured, to save a copy. A copy or a pickle has none."""
-
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return CaptureTargets, ()
-
-
-class Scope:
-    """Something that values are bound on, with `x[name] = value`."""
-
-    def __init__(self, watchers: Watchers) -> None:
-        self._watchers = watchers
-        self._values: dict[str, Any] = {}
-        self._rooms = CaptureTargets()
-        self._address: Hashable = self  # what renderers know this scope by
-
-    def _restructure(self) -> None:
-        raise NotImplementedError
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        old: Any = self._values.get(key)
-        room = None
-        if type(value) is type(old) is np.ndarray and value.dtype == old.dtype:
-            if key in self._rooms:
-                room = self._rooms[key](value)
-            elif value.shape == old.shape and old.base is None:
-                room = old
-        if room is not None:
-            room[...] = value
-            self._values[key] = room
-        else:
-            new = self._values[key] = capture(value, key, self)
-            if kind_of(new) != kind_of(old):
-                self._restructure()
-        for changes in self._watchers:
-            changes.values.add((self._address, key))
-            if room is None or (room is not old and room.shape != old.shape):
-                changes.resized.add((self._address, key))
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self._values:
-            raise KeyError(f'{self} binds no "{key}". {suggestion(key, self._values)}')
-        return release(self._values[key])
-
-    def __delitem__(self, key: str) -> None:
-        del self._values[key]
-        self._restructure()
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._values

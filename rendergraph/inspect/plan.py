@@ -1,8 +1,9 @@
 """A plan as users see it."""
 
 from rendergraph.binding.binder import Binder
+from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Size, pixel_size
-from rendergraph.graph.changes import Changes
+from rendergraph.core.errors import GraphError
 from rendergraph.graph.graph import Graph
 from rendergraph.inspect.drawing import as_svg
 from rendergraph.inspect.flow import as_graphviz, as_mermaid
@@ -64,5 +65,14 @@ class Plan:
 def plan(graph: Graph, size: Size) -> Plan:
     """The plan of a graph's first frame, made with no GPU. Its sizes in bytes are estimates."""
     binder = Binder(graph)
-    binder.refresh(Changes())
-    return Plan(schedule(binder.outline, Request(pixel_size(size, "plan: size"), binder.disabled()), estimate))
+    return Plan(first_schedule(binder.bound(), Request(pixel_size(size, "plan: size"), binder.graph.disabled)))
+
+
+def first_schedule(graph: BoundGraph, request: Request) -> Schedule:
+    try:
+        planned = schedule(graph.outline, request, estimate)
+    except GraphError:
+        graph.refuse_missing(request.disabled)  # the likelier cause
+        raise
+    graph.refuse_missing(request.disabled, planned.culled)
+    return planned

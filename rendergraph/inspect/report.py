@@ -43,7 +43,8 @@ def write_report(engine: Engine, path: Path) -> None:
 
 
 def _page(engine: Engine, title: str) -> str:
-    rehearsal, passes = Rehearsal(engine), engine.binder.passes
+    rehearsal = Rehearsal(engine)
+    passes = rehearsal.graph.passes
     plan, request, planned = Plan(rehearsal.schedule), rehearsal.request, rehearsal.schedule
     figures: dict[str, list[Figure]] = defaultdict(list)
     for snapshot in rehearsal.snapshots():
@@ -75,7 +76,7 @@ def _page(engine: Engine, title: str) -> str:
     sections = {
         "GPU time": _time_chart(seconds, passes, links),
         "Passes": "".join(map(card, _cards(planned))),
-        "Baked": "".join(card(Card(name, True, [], [])) for name in passes if name in request.baked),
+        "Baked": "".join(card(Card(name, True, [], [])) for name in passes if name in request.up_to_date),
         "Left out": _panel(_table([f"<code>{escape(name)}</code>", why] for name, why in idle.items())),
         "Memory": _panel(memory_chart(planned)),
     }

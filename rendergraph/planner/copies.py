@@ -12,7 +12,7 @@ def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
     into = spec.accesses[-1].view
     target, to = locate(into, resources, spec, all_mips=True)
     check_written(into, spec, target=False)
-    if spec.kind == "mips":
+    if len(spec.accesses) == 1:
         if not isinstance(target, ImageSpec) or into.mip is not None:
             raise GraphError(f"{spec}: {into} cannot be given mips. Name an image, or a layer of one.")
         levels = []

@@ -1,16 +1,16 @@
-"""Makes each frame's first use of a subresource find it cleared, and drops bakes that are up to date."""
+"""Makes each frame's first use of a subresource find it cleared, and drops `once` passes that are up to date."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 
-from rendergraph.core.accesses import Role
+from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import TARGETS, Resources
 
 
 def with_clears(
-    steps: list[Step], resources: Resources, baked: frozenset[str], remembered: Mapping[str, int]
+    steps: list[Step], resources: Resources, up_to_date: frozenset[str], remembered: Mapping[str, int]
 ) -> list[Step]:
     """`remembered` is what passes write and `previous` reads: it is cleared if all of its writers are off."""
     defined = defaultdict(int, {name: each.whole for name, each in resources.items() if each.persistent})
@@ -26,7 +26,7 @@ def with_clears(
             for name, mask in remembered.items():
                 if mask & ~defined[name]:
                     clear(resources[name], mask & ~defined[name], resources[name].clear)
-        if not (step.once and step.name in baked):
+        if not (step.once and step.name in up_to_date):
             uses = []
             for use in step.uses:
                 resource, blank = resources[use.resource], use.mask & ~defined[use.resource]
@@ -48,4 +48,4 @@ def with_clears(
 
 def _clears_itself(use: Use, step: Step) -> bool:
     shared = sum(other.resource == use.resource and bool(other.mask & use.mask) for other in step.uses) > 1
-    return use.role in TARGETS and use.writes and step.kind == "render" and not shared
+    return use.role in TARGETS and use.writes and Traits.RENDERS in step.traits and not shared

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from rendergraph.core.accesses import Role
+from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import Site
 from rendergraph.core.specs import ResourceSpec
@@ -41,14 +41,15 @@ class Step(NamedTuple):
     """A pass, a level of a mip chain, or work that the planner added. The last step, "end", holds what is read back."""
 
     name: str
-    kind: Literal["render", "compute", "copy", "custom", "clear", "resolve", "history", "end"]
+    kind: str  # a pass's, or the planner's own: "copy", "clear", "resolve", "history" or "end"
     uses: tuple[Use, ...]
     declared: bool = False  # `name` is a pass of the graph
     once: bool = False
     site: Site | None = None
+    traits: Traits = Traits.NONE
 
     def using(self, uses: Iterable[Use]) -> "Step":
-        return Step(self.name, self.kind, tuple(uses), self.declared, self.once, self.site)
+        return Step(self.name, self.kind, tuple(uses), self.declared, self.once, self.site, self.traits)
 
 
 class Barrier(NamedTuple):
@@ -102,7 +103,7 @@ class Request:
 
     size: Size
     disabled: frozenset[str] = frozenset()
-    baked: frozenset[str] = frozenset()  # `once` passes whose outputs are up to date
+    up_to_date: frozenset[str] = frozenset()  # the `once` passes that need not run
     read: frozenset[View] = frozenset()
     alias: bool = True
 

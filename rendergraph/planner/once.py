@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from rendergraph.core.accesses import Traits
 from rendergraph.core.views import Previous
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources
 
 
-class Bake(NamedTuple):
+class OnceNeeds(NamedTuple):
+    """What one `once` pass depends on."""
+
     steps: tuple[Step, ...]  # its own, and those that it must run again after
     resources: frozenset[str]
     inputs: frozenset[str]  # those whose content from outside the frame matters
@@ -20,7 +23,7 @@ class Bake(NamedTuple):
         return list(dict.fromkeys(step.name for step in self.steps if step.declared))
 
 
-def find_bakes(steps: list[Step], resources: Resources, written: Mapping[str, int]) -> dict[str, Bake]:
+def once_needs(steps: list[Step], resources: Resources, written: Mapping[str, int]) -> dict[str, OnceNeeds]:
     """`steps` are the enabled ones, before the planner adds its own. `written` counts disabled passes too."""
     writers: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for index, step in enumerate(steps):
@@ -29,7 +32,7 @@ def find_bakes(steps: list[Step], resources: Resources, written: Mapping[str, in
                 writers[use.resource].append((index, use.mask))
 
     follows: dict[int, set[int]] = defaultdict(set)  # when one of these is due, so is the key
-    volatile = {index for index, step in enumerate(steps) if step.kind == "custom" and not step.once}
+    volatile = {index for index, step in enumerate(steps) if Traits.UNSEEN in step.traits and not step.once}
     for index, step in enumerate(steps):
         for use in step.uses:
             if isinstance(use.view, Previous):
@@ -43,32 +46,34 @@ def find_bakes(steps: list[Step], resources: Resources, written: Mapping[str, in
                 volatile.add(index)
             for later in (at for at in others if at > index and steps[at].once):
                 if not step.once and (use.writes or not persistent):
-                    volatile.add(later)  # every frame starts it afresh for this step, which undoes the bake
+                    volatile.add(
+                        later
+                    )  # every frame starts it afresh for this step, which undoes the `once` pass's work
                 elif not persistent:  # likewise when this step is due; and to be redone, the two start together
                     follows[later].add(index)
                     if use.writes:
                         follows[index].add(later)
 
-    bakes = {}
+    found = {}
     for name in dict.fromkeys(step.name for step in steps if step.once):
         reached = _reach([index for index, step in enumerate(steps) if step.once and step.name == name], follows)
         uses = [use for index in reached for use in steps[index].uses]
-        bakes[name] = Bake(
+        found[name] = OnceNeeds(
             tuple(steps[index] for index in sorted(reached)),
             frozenset(use.resource for use in uses),
             frozenset(u.resource for u in uses if not u.writes or (u.observes and resources[u.resource].persistent)),
             not volatile.isdisjoint(reached),
         )
-    return bakes
+    return found
 
 
 def _sees_change(step: Step, use: Use, persistent: bool, writers: list[tuple[bool, bool]]) -> bool:
-    """Whether a use finds other content in each frame. `writers` says of the others: is it later, is it a bake?"""
+    """Whether a use finds other content in each frame. `writers` says of the others: is it later, does it run once?"""
     carried = persistent or any(once for _, once in writers)
     if not (carried and use.reads):
         return False
     if use.writes:
-        return not step.once  # it builds on what it left in the frame before; a bake only seeds
+        return not step.once  # it builds on what it left in the frame before; a `once` pass only seeds
     return any(not once or (later and persistent) for later, once in writers)
 
 

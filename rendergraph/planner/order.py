@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rendergraph.core.accesses import PassSpec, Role
+from rendergraph.core.accesses import PassSpec, Role, Traits
 from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.outline import Outline
 from rendergraph.core.views import Previous, View
@@ -16,7 +16,7 @@ Declared = list[tuple[PassSpec, list[Step]]]
 
 def declared_steps(outline: Outline, resources: Resources) -> Declared:
     return [
-        (spec, copy_steps(spec, resources) if spec.kind in ("copy", "mips") else [shader_step(spec, resources)])
+        (spec, copy_steps(spec, resources) if Traits.FILLS_MIPS in spec.traits else [shader_step(spec, resources)])
         for spec in outline.passes
     ]
 

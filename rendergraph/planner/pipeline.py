@@ -34,7 +34,7 @@ class Expansion(NamedTuple):
 
 
 def expand(outline: Outline, request: Request) -> Expansion:
-    resources = sized_resources(outline, request.size)
+    resources = sized_resources(outline, request.size, request.disabled)
     declared = declared_steps(outline, resources)
     written = written_masks(declared, resources)
     end = end_step(outline, request.read, written, resources)
@@ -55,7 +55,7 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     steps, resources, _, remembered, results = expand(outline, request)
     steps, resources = with_history(steps, resources)
     steps, resources = with_resolves(steps, resources, outline.output)
-    steps = with_clears(steps, resources, request.baked, remembered)
+    steps = with_clears(steps, resources, request.up_to_date, remembered)
     steps = cull(steps, results, resources)
     steps = with_layouts(steps, resources)
     waves = in_waves(steps)
@@ -67,7 +67,7 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     placements, heaps = place(needs, lifetimes(waves), request.alias)
     barriers = barriers_for(waves, resources, predecessors(placements))
 
-    accounted = {step.name for step in steps if step.declared} | request.disabled | request.baked
+    accounted = {step.name for step in steps if step.declared} | request.disabled | request.up_to_date
     culled = tuple(spec.name for spec in outline.passes if spec.name not in accounted)
     ordered = tuple(Wave(before, tuple(wave)) for before, wave in zip(barriers, waves, strict=True))
     return Schedule(ordered, resources, dict(roles), placements, heaps, culled)

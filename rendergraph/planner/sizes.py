@@ -1,6 +1,6 @@
 """Gives each declared image its size in pixels, and decides which resources outlive a frame."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from rendergraph.core.checks import Size
 from rendergraph.core.declarations import ImageDeclaration
@@ -9,25 +9,26 @@ from rendergraph.core.outline import Outline
 from rendergraph.core.specs import BufferSpec, ImageSpec, ResourceSpec
 from rendergraph.core.views import Previous, View
 
+_MOST_MIPS = 32
 
-def sized_resources(outline: Outline, size: Size) -> dict[str, ResourceSpec]:
+
+def sized_resources(outline: Outline, size: Size, disabled: Collection[str] = ()) -> dict[str, ResourceSpec]:
     images = {image.name: image for image in outline.images}
     retained = implicitly_retained(outline) | ({outline.output} if images[outline.output].samples == 1 else set())
-    named_mips: dict[str, int] = {}
-    for view, _ in _views(outline):
-        if view.mip:
-            named_mips[view.name] = max(view.mip, named_mips.get(view.name, 0))
-
+    opaque = _without_alpha(outline, disabled)
     resources: dict[str, ResourceSpec] = {}
     for image in outline.images:
-        width, height = _size_of(image, images, size)
-        if image.size is None and image.mips and named_mips.get(image.name, image.mips) < image.mips:
-            # A window can shrink to a pixel, and the mips that passes name must still exist.
-            least = 1 << named_mips[image.name]
+        (width, height), _ = _size_of(image, images, size)
+        named = (
+            [view.mip for view, _ in _views(outline) if view.name == image.name and view.mip] if image.mips != 1 else []
+        )
+        if image.size is None and image.mips and named and max(named) < image.mips:
+            least = 1 << max(named)  # a window can shrink to a pixel, and the mips that passes name must still exist
             width, height = (least, least if image.cube else height) if max(width, height) < least else (width, height)
         if image.cube and width != height:
             raise GraphError(f'image "{image.name}" ({image.site}): a cube must be square. Give it size=(n, n).')
-        mips = min(image.mips or 32, max(width, height).bit_length())
+        mips = min(image.mips or _MOST_MIPS, max(width, height).bit_length())
+        is_opaque = image.name in opaque and not image.clear_given and image.format.scalar == "float"
         resources[image.name] = ImageSpec(
             image.name,
             image.format,
@@ -36,7 +37,7 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, ResourceSpec]:
             layers=image.layers,
             samples=image.samples,
             cube=image.cube,
-            clear=image.clear,
+            clear=(0, 0, 0, 1) if is_opaque else image.clear,
             persistent=image.persistent,
             retained=image.persistent or image.name in retained,
         )
@@ -46,9 +47,19 @@ def sized_resources(outline: Outline, size: Size) -> dict[str, ResourceSpec]:
     return resources
 
 
+def _without_alpha(outline: Outline, disabled: Collection[str]) -> set[str]:
+    """The images whose first writer's shaders output no alpha."""
+    first: dict[str, int] = {}
+    for spec in sorted(outline.passes, key=lambda spec: spec.name in disabled):
+        for access in spec.accesses:
+            if access.writes and access.channels:
+                first.setdefault(access.view.name, access.channels)
+    return {name for name, channels in first.items() if channels < 4}
+
+
 def implicitly_retained(outline: Outline) -> set[str]:
-    """What one frame leaves for the next without being persistent: history, and the outputs of bakes."""
-    return {view.name for view, baked in _views(outline) if baked or isinstance(view, Previous)}
+    """What one frame leaves for the next without being persistent: history, and the outputs of `once` passes."""
+    return {view.name for view, once in _views(outline) if once or isinstance(view, Previous)}
 
 
 def _views(outline: Outline) -> Iterator[tuple[View, bool]]:
@@ -60,7 +71,8 @@ def _views(outline: Outline) -> Iterator[tuple[View, bool]]:
                 yield access.view.resolve, spec.once
 
 
-def _size_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], size: Size) -> Size:
+def _size_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], size: Size) -> tuple[Size, bool]:
+    """Its size, and whether that is the same at any size of the renderer."""
     chain = {image.name: image}
     while image.like is not None:
         where = f'image "{image.name}" ({image.site}): like="{image.like}"'
@@ -73,4 +85,4 @@ def _size_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], si
     width, height = image.size or size
     for link in reversed(chain.values()):
         width, height = max(1, int(width * link.scale + 1e-6)), max(1, int(height * link.scale + 1e-6))
-    return width, height
+    return (width, height), image.size is not None

@@ -103,8 +103,7 @@ def shader_step(spec: PassSpec, resources: Resources) -> Step:
     uses = tuple(use for access in spec.accesses for use in uses_of(access, spec, resources))
     _check_targets([use for use in uses if use.role in TARGETS], spec, resources)
     check_feedback(uses, spec)
-    assert spec.kind != "mips"
-    return Step(spec.name, spec.kind, uses, True, spec.once, spec.site)
+    return Step(spec.name, spec.kind, uses, True, spec.once, spec.site, spec.traits)
 
 
 def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rendergraph import effects
+from rendergraph.binding.kinds import recipes_of
 from rendergraph.binding.names import is_declared, used_names
-from rendergraph.binding.passes import recipes_of
 from rendergraph.core.errors import Error, suggestion
-from rendergraph.graph.graph import Graph
+from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import build
 from rendergraph.spirv.sources import LANGUAGES
@@ -77,7 +77,7 @@ def _add_effect(graph: Graph, step: ApplyStep, source: str, target: str) -> None
 
 def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> bool:
     added = graph.fullscreen_pass(target, step.name, color=target)
-    (program,) = build(list(recipes_of(added)))
+    (program,) = build(list(recipes_of(state_of(graph).passes[-1])))
     textures = [each for each in program.resources if each.kind in ("texture", "combined")]
     for key, value in step.values.items():
         if not is_declared(key, program.declared):

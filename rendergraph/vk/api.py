@@ -1,5 +1,6 @@
 """The one layer between the library and Vulkan: raw functions, constants and structs from the `vulkan` package."""
 
+import itertools
 import re
 from collections.abc import Callable
 from functools import cache
@@ -131,3 +132,8 @@ def text(characters: Raw) -> str:
 
 def address(handle: Raw) -> int:
     return int(vk.ffi.cast("uintptr_t", handle))
+
+
+def call_noting(outcome: list[int], function: Callable[..., int], *arguments: object) -> None:
+    """Append the function's result to `outcome`. No Python runs between the two, so Ctrl-C cannot part them."""
+    outcome.extend(itertools.starmap(function, (arguments,)))

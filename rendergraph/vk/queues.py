@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import starmap
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import DEVICE_LOST, Raw, VulkanError, check, struct, vk
 
 Signal = tuple[Raw, int]  # a semaphore, and its value if it is a timeline
+Then = Callable[[int], None]  # takes a submission's serial number
 
 _PATIENCE = 200_000_000  # nanoseconds, after which a wait gives Ctrl-C a chance
 
@@ -52,8 +54,13 @@ class Queue:
             pSignalSemaphores=[self.timeline],
         )
 
-    def submit(self, buffers: list[Raw], waits: Sequence[Signal] = (), signals: Sequence[Signal] = ()) -> int:
-        """Returns the submission's serial number. Only its transfers wait for `waits`."""
+    def submit(
+        self, buffers: list[Raw], waits: Sequence[Signal] = (), signals: Sequence[Signal] = (), then: Then | None = None
+    ) -> int:
+        """Returns the submission's serial number. Only its transfers wait for `waits`.
+
+        `then` runs to its end if and only if the submission was made. It must bear starting again after Ctrl-C.
+        """
         serial, count = self.submitted + 1, len(buffers)
         if waits or signals or count > 64:
             info = _submit_info(buffers, waits, [(self.timeline, serial), *signals])
@@ -62,10 +69,20 @@ class Queue:
             info.commandBufferCount = count
             self._buffers[0:count] = buffers
             self._signalled[0] = serial
-        self.submitted = serial  # first, so that Ctrl-C cannot leave a submission uncounted
-        if result := vk.vkQueueSubmit(self.raw, 1, info, vk.NULL):
-            self.submitted = serial - 1
-            self.check(result, "submit a frame")
+        outcome: list[int] = []
+        try:
+            self.submitted = serial  # first, so that nothing which is dropped meanwhile is destroyed too soon
+            outcome.extend(starmap(vk.vkQueueSubmit, ((self.raw, 1, info, vk.NULL),)))  # `call_noting`, less a call
+            if outcome[0]:
+                self.check(outcome[0], "submit a frame")
+            if then:
+                then(serial)
+        except BaseException:
+            if outcome != [0]:
+                self.submitted = serial - 1
+            elif then:
+                then(serial)
+            raise
         return serial
 
     def wait(self, serial: int) -> None:

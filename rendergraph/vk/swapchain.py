@@ -8,7 +8,7 @@ from rendergraph.core.checks import Size
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.specs import Part
 from rendergraph.core.synchronisation import Layout, MemoryAccess, PipelineStage
-from rendergraph.vk.api import Raw, check, listed, struct, vk
+from rendergraph.vk.api import Raw, call_noting, check, listed, struct, vk
 from rendergraph.vk.commands import Commands, Region, transition
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.images import COLOR
@@ -23,6 +23,8 @@ class Presentation(NamedTuple):
     commands: Raw
     acquired: Raw
     rendered: Raw
+    turn: int  # which semaphore `acquired` is
+    outcome: list[int]  # of presenting it, once that is done
 
 
 class Swapchain:
@@ -34,7 +36,9 @@ class Swapchain:
         self._built_for: object = None
         self._copies: dict[tuple[int, Region], Handle] = {}
         self._acquires: list[tuple[int, Handle]] = []  # each with the submission that last waited on it
-        self._unshown: int | None = None  # an image that was acquired for a frame which then failed
+        self._turn = 0
+        self._image = vk.ffi.new("uint32_t*")
+        self._outcome: list[int] = []  # of acquiring that image. If its frame fails, the next one takes it.
         self._submitted: Presentation | None = None
         supported = vk.ffi.new("VkBool32*")
         vk.vkGetPhysicalDeviceSurfaceSupportKHR(gpu.adapter.raw, gpu.adapter.graphics_family, raw, supported)
@@ -44,38 +48,45 @@ class Swapchain:
 
     def acquire(self, source: Region, size: Size) -> Presentation | None:
         """None means that this frame cannot be shown. Otherwise `submitted` and `present` follow."""
-        if self._unshown is None:
-            self._unshown = self._next_image(source, size)
-        index = self._unshown
-        if index is None:
+        self.present()  # a frame that was interrupted after its submission
+        if not (self._holds_image or self._take_image(source, size)):
             return None
+        index = self._image[0]
         if (index, source) not in self._copies:
             if len(self._copies) > 8 * len(self._images):
                 self._copies.clear()
             self._copies[index, source] = self._record_copy(source, self._images[index])
-        return Presentation(index, self._copies[index, source].raw, self._acquires[0][1].raw, self._rendered[index].raw)
+        semaphores = self._acquires[self._turn][1].raw, self._rendered[index].raw
+        return Presentation(index, self._copies[index, source].raw, *semaphores, self._turn, [])
 
-    def _next_image(self, source: Region, size: Size) -> int | None:
-        gpu, index = self._gpu, vk.ffi.new("uint32_t*")
+    @property
+    def _holds_image(self) -> bool:
+        return bool(self._outcome) and self._outcome[0] in (vk.SUCCESS, vk.SUBOPTIMAL_KHR)
+
+    def _take_image(self, source: Region, size: Size) -> bool:
+        gpu = self._gpu
         for _attempt in range(2):
             # Not every driver reports a resize, so the window's own size counts too.
             if self._built_for != (size, source.image.format.srgb) and not self._build(size, source.image.format.srgb):
-                return None
+                return False
             assert self._chain
-            serial, semaphore = self._acquires[0]
+            serial, semaphore = self._acquires[self._turn]
             gpu.queue.wait(serial)
-            result = vk.vkAcquireNextImageKHR(gpu.raw, self._chain.raw, _PATIENCE, semaphore.raw, vk.NULL, index)
-            self._note(result, "get the window's next image")
-            if result != vk.ERROR_OUT_OF_DATE_KHR:
-                return int(index[0]) if result in (vk.SUCCESS, vk.SUBOPTIMAL_KHR) else None
-        return None
+            self._outcome = []
+            arguments = gpu.raw, self._chain.raw, _PATIENCE, semaphore.raw, vk.NULL, self._image
+            call_noting(self._outcome, vk.vkAcquireNextImageKHR, *arguments)
+            self._note(self._outcome[0], "get the window's next image")
+            if self._outcome[0] != vk.ERROR_OUT_OF_DATE_KHR:
+                break
+        return self._holds_image
 
     def submitted(self, shown: Presentation, serial: int) -> None:
-        self._unshown, self._submitted = None, shown
-        self._acquires.append((serial, self._acquires.pop(0)[1]))
+        self._outcome, self._submitted = [], shown
+        self._acquires[shown.turn] = serial, self._acquires[shown.turn][1]
+        self._turn = (shown.turn + 1) % len(self._acquires)
 
     def present(self) -> None:
-        shown, self._submitted = self._submitted, None
+        shown = self._submitted
         if not (shown and self._chain):
             return
         info = struct(
@@ -86,7 +97,10 @@ class Swapchain:
             pSwapchains=[self._chain.raw],
             pImageIndices=[shown.image],
         )
-        self._note(vk.vkQueuePresentKHR(self._gpu.queue.raw, info), "show a frame")
+        if not shown.outcome:
+            call_noting(shown.outcome, vk.vkQueuePresentKHR, self._gpu.queue.raw, info)
+        self._submitted = None
+        self._note(shown.outcome[0], "show a frame")
 
     def _note(self, result: int, doing: str) -> None:
         if result < 0 or result == vk.SUBOPTIMAL_KHR:  # after a failure, only a new swapchain gets its image back
@@ -150,6 +164,7 @@ class Swapchain:
             with suppress(DeviceError):  # the next submission reports a loss; the swapchain must go regardless
                 self._gpu.queue.wait(self._gpu.queue.submitted)
         self._built_for, self._rendered, self._acquires = None, [], []
+        self._outcome, self._submitted, self._turn = [], None, 0
         self._copies.clear()
         if self._chain:
             self._chain.release()

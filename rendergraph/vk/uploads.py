@@ -14,7 +14,7 @@ from rendergraph.vk.commands import EVERYTHING, Commands
 from rendergraph.vk.external import SharedBuffer, SharedTimeline, cuda_of
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.memory import Allocator
-from rendergraph.vk.queues import Signal
+from rendergraph.vk.queues import Signal, Then
 
 Job = Callable[[Commands], None]
 
@@ -97,7 +97,12 @@ class Uploads:
         return Staged(lease.item, array.nbytes, lease)
 
     def submit(
-        self, buffers: list[Raw], jobs: Sequence[Job] = (), waits: Sequence[Signal] = (), signals: Sequence[Signal] = ()
+        self,
+        buffers: list[Raw],
+        jobs: Sequence[Job] = (),
+        waits: Sequence[Signal] = (),
+        signals: Sequence[Signal] = (),
+        then: Then | None = None,
     ) -> int:
         """Submit the pending jobs, then `jobs`, then `buffers`, each after all that came before."""
         gpu, recorded = self._gpu, None
@@ -112,11 +117,15 @@ class Uploads:
             waits = [*waits, (gpu.transfer.timeline, gpu.transfer.submitted)]
         if self._cuda_wait:
             waits = [*waits, self._cuda_wait]
-        serial = gpu.queue.submit([recorded.raw, *buffers] if recorded else buffers, waits, signals)
-        self.jobs.clear()
-        self._in_transit.clear()
-        self._cuda_wait = None
-        return serial
+
+        def submitted(serial: int) -> None:
+            self.jobs.clear()
+            self._in_transit.clear()
+            self._cuda_wait = None
+            if then:
+                then(serial)
+
+        return gpu.queue.submit([recorded.raw, *buffers] if recorded else buffers, waits, signals, submitted)
 
     @property
     def pending(self) -> bool:

@@ -174,7 +174,7 @@ def test_two_renderers_follow_one_graph_through_random_changes(device, seed):
     rng, scene = np.random.default_rng(seed), Scene()
 
     def refill():
-        pipelines = [scene.pass_._draws.calls[each._number][0] for each in (scene.draw, scene.many)]
+        pipelines = [scene.pass_._state.draws.calls[each._number][0] for each in (scene.draw, scene.many)]
         scene.pass_.clear_draws()
         scene.draw = scene.pass_.draw(pipelines[0], scene.mesh, bind={"model": EYE})
         scene.many = scene.pass_.draw_many(pipelines[1], [scene.mesh], [])

@@ -144,7 +144,7 @@ def test_a_shared_camera_is_one_write_however_many_draws_use_it(device):
     graph["color"] = (1, 0, 0)
     with rg.Renderer(graph, (300, 1), device=device) as renderer:
         renderer.render()
-        assert len(renderer._engine.value_buffers._feeds[graph, "color"]) == 1
+        assert len(renderer._engine.value_buffers._feeds[graph._store, "color"]) == 1
         graph["color"], draws[7]["model"] = (0, 1, 0), column(8, 300)
         for _ in range(4):
             picture = renderer.render("screen")["screen"]

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 from planner.checker import Checker
@@ -14,10 +13,10 @@ from planner.scenario import FIRST_SIZE, Buffer, Declared, Image, Pass, Remove, 
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
-from rendergraph.engine.once import Bakes
+from rendergraph.engine.holdings import Holdings, holdings_for
+from rendergraph.engine.once import OncePasses
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import estimate, schedule
-from rendergraph.planner.sizes import sized_resources
 
 _TESTS = {
     "off": {"depth_test": None},
@@ -157,28 +156,25 @@ def _recorder(each, sources, targets):
 def schedules(events, size=FIRST_SIZE):
     """The schedule of each frame, as a renderer would make it, with no GPU."""
     builder = Builder()
-    binder, changes = Binder(builder.graph), builder.graph._watchers.subscribe()
+    binder, once, holdings = Binder(builder.graph), OncePasses(), Holdings()
     binder.programs = _programs
-    storage = SimpleNamespace(specs={}, versions=Counter(), resets=Counter())
-    bakes, known = Bakes(binder, storage), {}
+    known, ran_with, written = {}, {}, set()
     for event in events:
         builder.note(event)
         match event:
             case Resize():
                 size = event.size
             case Write(ref):
-                storage.versions[ref.name] += 1
+                written.add(ref.name)
             case Render(read):
-                binder.refresh(changes)
-                changes.passes.clear()
-                changes.everything = False
-                storage.specs = sized_resources(binder.outline, size)
-                request = Request(size, binder.disabled(), read=frozenset(map(builder.view, read)))
-                bakes.follow(request)
-                key = binder.outline, replace(request, baked=bakes.baked)
+                graph = binder.bound()
+                request = Request(size, binder.graph.disabled, read=frozenset(map(builder.view, read)))
+                holdings = holdings_for(graph, request, holdings, read=None)
+                review = once.review(graph, holdings, request, written, ran_with)
+                key = graph.outline, replace(request, up_to_date=review.up_to_date)
                 if key not in known:
                     known[key] = schedule(*key, estimate)
-                bakes.ran()
+                ran_with, written = review.fingerprints, set()
                 yield known[key]
 
 

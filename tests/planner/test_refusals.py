@@ -6,7 +6,6 @@ from programs import COPY, FLAT, hlsl
 import rendergraph as rg
 from rendergraph import View
 from rendergraph.binding.binder import Binder
-from rendergraph.graph.changes import Changes
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import estimate, schedule
 
@@ -97,6 +96,5 @@ def test_a_graph_that_writes_nothing_lasting():
 )
 def test_reading_back_what_is_not_there(graph, view, message):
     binder = Binder(graph)
-    binder.refresh(Changes())
     with pytest.raises(rg.GraphError, match=rf"read= \(test_refusals.py:\d+\).*{message}"):
-        schedule(binder.outline, Request((8, 4), read=frozenset([view])), estimate)
+        schedule(binder.bound().outline, Request((8, 4), read=frozenset([view])), estimate)

@@ -17,8 +17,9 @@ SIZE = (40, 30)
 
 
 class Show:
-    def __init__(self, window, renderer, fill):
-        self.window, self.renderer, self.fill, self.shade = window, renderer, fill, 0
+    def __init__(self, window, renderer, graph):
+        self.window, self.renderer, self.fill, self.shade = window, renderer, graph.passes["fill"], 0
+        self.graph = graph
 
     def frame(self):
         self.shade = (self.shade + 1) % 256
@@ -118,7 +119,7 @@ def sizes_are_pixels_and_may_be_zero(show, driver, patch):
 
 
 def other_outputs(show, driver, patch):
-    graph = show.fill._graph
+    graph = show.graph
     graph.image("screen", "rgba8_srgb", clear=(0, 0.5, 1, 1))
     for enabled in (True, False):
         show.fill.enabled = enabled
@@ -133,7 +134,7 @@ def lost(show, driver, patch):
         with pytest.raises(rg.DeviceError, match="lost"):
             show.frame()
     show.renderer.close()
-    with rg.Renderer(show.fill._graph, show.window) as show.renderer:
+    with rg.Renderer(show.graph, show.window) as show.renderer:
         show.recovers()
 
 
@@ -165,13 +166,13 @@ def main():
     stories = codes, no_image_for_a_while, out_of_memory, no_extent_as_on_wayland, sizes_are_pixels_and_may_be_zero
     for story in (*stories, other_outputs, lost, indices_out_of_order):
         graph = rg.Graph()
-        fill = graph.fullscreen_pass("fill", FLAT, color="screen")
+        graph.fullscreen_pass("fill", FLAT, color="screen")
         with pytest.MonkeyPatch.context() as patch:
             driver = Driver(patch)
             if story is indices_out_of_order:
                 patch.setenv("RENDERGRAPH_VALIDATION", "0")
             with rg.Window(SIZE) as window, rg.Renderer(graph, window) as renderer:
-                show = Show(window, renderer, fill)
+                show = Show(window, renderer, graph)
                 show.recovers()
                 story(show, driver, patch)
             made_by_glfw = driver.alive.pop("SurfaceKHR")

@@ -1,16 +1,18 @@
 """A plan with its memory and its recorded frames, and the cache that keeps a few of them."""
 
 from collections import OrderedDict
-from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 
-from rendergraph.binding.binder import Binder
+from rendergraph.binding.bound import BoundGraph
+from rendergraph.core.checks import Size
 from rendergraph.core.errors import GraphError
+from rendergraph.core.outline import Outline
 from rendergraph.core.views import View
 from rendergraph.engine.context import DeviceContext
-from rendergraph.engine.recording.calls import RecordingContext, region_of
+from rendergraph.engine.holdings import Holdings
+from rendergraph.engine.recording.context import RecordingContext, region_of
 from rendergraph.engine.recording.recorder import Recorder
-from rendergraph.engine.resources import DeviceResource
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
@@ -27,7 +29,7 @@ _PLANS_KEPT = 32
 
 @dataclass(eq=False)
 class Recording:
-    """One slot's frame. Timestamps cost GPU time, so most frames run a twin without them."""
+    """One slot's frame. Timestamps cost GPU time, so most frames run a second recording that has none."""
 
     generation: int
     timed: Handle
@@ -41,19 +43,24 @@ class Recording:
         return (self.timed if timed else self.plain).raw
 
 
-def reading_of(source: Region | Buffer, view: View, storage: Storage) -> Reading:
+def reading_of(source: Region | Buffer, view: View, holdings: Holdings) -> Reading:
     if isinstance(source, Region):
         return image_reading(source, view.stencil)
-    return buffer_reading(source, storage.layouts[view.name], storage.declared_data(view.name))
+    return buffer_reading(source, holdings.layouts[view.name], holdings.declared_data(view.name))
 
 
 class Replay:
-    def __init__(self, schedule: Schedule, storage: Storage, read: frozenset[View], output: str, slots: int) -> None:
-        self.schedule = schedule
-        self.physical: dict[str, DeviceResource] = storage.realise(schedule)
+    def __init__(
+        self, schedule: Schedule, request: Request, holdings: Holdings, storage: Storage, output: str, slots: int
+    ) -> None:
+        self.schedule, self.request = schedule, request
+        self.physical = storage.realise(holdings, schedule)
+        self.retained = storage.retained_by(holdings, schedule)
+        self.origins = {holdings.declarations[name].identity for name in self.retained}
+        self.buffers = _buffers_of(holdings)
         self.recordings: list[Recording | None] = [None] * slots
         ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
-        self.readings = {view: reading_of(ends[view], view, storage) for view in read}
+        self.readings = {view: reading_of(ends[view], view, holdings) for view in request.read}
         self._output, self._output_name = ends.get(View(output)), output
 
     @property
@@ -64,44 +71,59 @@ class Replay:
         return self._output
 
 
+def _buffers_of(holdings: Holdings) -> object:
+    return [(holdings.declarations[name], layout) for name, layout in holdings.layouts.items()]
+
+
 class Replays:
     """The most recently used plans. Switching back to one of them costs no planning and no recording."""
 
-    def __init__(
-        self, context: DeviceContext, binder: Binder, storage: Storage, value_buffers: ValueBuffers, slots: int
-    ) -> None:
-        self._context, self._binder, self._storage, self._transforms = context, binder, storage, value_buffers
-        self._slots = slots
-        self._known: OrderedDict[Hashable, Replay] = OrderedDict()
+    def __init__(self, context: DeviceContext, storage: Storage, value_buffers: ValueBuffers, slots: int) -> None:
+        self._context, self._storage, self._value_buffers, self._slots = context, storage, value_buffers, slots
+        self._known: OrderedDict[tuple[Outline, Request], Replay] = OrderedDict()
         self.recorder = Recorder()
         self.planned = 0
 
-    def get(self, request: Request) -> Replay:
-        outline = self._binder.outline
-        key = outline, request, tuple(self._binder._laid_out.items())
-        if (replay := self._known.pop(key, None)) is None:
-            planned = schedule(outline, request, self._storage.measure)
-            replay = Replay(planned, self._storage, request.read, outline.output, self._slots)
-            self.planned += 1
-        self._known[key] = replay
+    def schedule(self, outline: Outline, request: Request, holdings: Holdings) -> Schedule:
+        if known := self._known.get((outline, request)):
+            return known.schedule
+        planned = schedule(outline, request, partial(self._storage.measure, holdings))
+        self.planned += 1
+        return planned
+
+    def get(self, outline: Outline, request: Request, holdings: Holdings, planned: Schedule) -> Replay:
+        key, storage = (outline, request), self._storage
+        replay = self._known.get(key)
+        if not replay or (replay.retained, replay.buffers) != (
+            storage.retained_by(holdings, planned),
+            _buffers_of(holdings),
+        ):
+            replay = self._known[key] = Replay(planned, request, holdings, storage, outline.output, self._slots)
+        self._known.move_to_end(key)
         if len(self._known) > _PLANS_KEPT:
             self._known.popitem(last=False)
         return replay
 
-    def clear(self) -> None:
-        self._known.clear()
+    def prune(self, holdings: Holdings, size: Size) -> None:
+        """Drop the plans that keep memory of removed resources, or of another size of the renderer."""
+        held = {content.resource for content in holdings.contents.values()}
+        origins = {content.declaration.identity for content in holdings.contents.values()}
+        for key, replay in list(self._known.items()):
+            if not (
+                held.issuperset(replay.retained.values()) or (replay.request.size == size and replay.origins <= origins)
+            ):
+                del self._known[key]
 
-    def record(self, replay: Replay, slot: int) -> Recording:
+    def record(self, replay: Replay, graph: BoundGraph, slot: int) -> Recording:
         gpu, planned, before = self._context.gpu, replay.schedule, replay.recordings[slot]
-        context = RecordingContext(
-            self._context, self._transforms, self._binder.passes, self._binder.layouts, replay.physical
-        )
+        context = RecordingContext(self._context, self._value_buffers, graph, replay.physical)
         steps = [step.name for step in planned.steps if step.declared]
         stamps = Timestamps(gpu, len(steps) + 1) if Timestamps.valid_bits(gpu) else None
         timed = self.recorder.frame(context, planned, slot, stamps)
-        churns = before is not None and before.runs == 1  # then a twin would never get to run
+        # A recording's first run is timed. While each lasts only one frame, an untimed one would be wasted.
+        churns = before is not None and before.runs == 1
         plain = self.recorder.frame(context, planned, slot, None) if stamps and not churns else timed
-        recording = replay.recordings[slot] = Recording(self._transforms.generation, timed, plain, stamps, steps)
+        recording = replay.recordings[slot] = Recording(self._value_buffers.generation, timed, plain, stamps, steps)
         for other in self._known.values():  # a stale frame of an idle plan would keep old textures and meshes alive
             if (old := other.recordings[slot]) and old.generation != recording.generation:
                 other.recordings[slot] = None

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rendergraph.binding.bound import Geometry
+from rendergraph.binding.bound import BoundGraph, Geometry
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.geometry import split_buffer_name
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import BindingError
 from rendergraph.core.views import View
 from rendergraph.engine.assets import Assets
-from rendergraph.graph.graph import Graph
+from rendergraph.graph.mesh import shape_of
 from rendergraph.spirv import Leaf, Variable
 from rendergraph.vk.api import Raw, vk
 from rendergraph.vk.buffers import Buffer
@@ -31,14 +31,14 @@ class Streams(NamedTuple):
     needs: tuple[object, ...] = ()
 
 
-def streams_of(geometry: Geometry, graph: Graph, assets: Assets, find: FindBuffer, where: str) -> Streams:
+def streams_of(geometry: Geometry, graph: BoundGraph, assets: Assets, find: FindBuffer, where: str) -> Streams:
     mesh = geometry.meshes[0]
     inputs, buffers, offsets, counts = [], [], [], []
     needs: list[object] = []
     for index, (variable, attribute) in enumerate(zip(geometry.inputs, geometry.attributes[0], strict=True)):
-        value = mesh._attributes[attribute]
+        value = mesh.attributes[attribute]
         if isinstance(value, str):
-            name, field = split_buffer_name(value, graph, where)
+            name, field = split_buffer_name(value, graph.buffers, where)
             buffer, layout = find(View(name), Role.VERTEX)
             leaf = _vertex_field(layout, field, attribute, variable, f'{where}: buffer "{name}"')
             counts.append(leaf.shape[0])
@@ -51,13 +51,13 @@ def streams_of(geometry: Geometry, graph: Graph, assets: Assets, find: FindBuffe
         offsets.append(leaf.offset)
 
     indices, available = None, min(counts, default=None)
-    if isinstance(mesh._indices, str):
-        name, field = split_buffer_name(mesh._indices, graph, where)
+    if isinstance(mesh.indices, str):
+        name, field = split_buffer_name(mesh.indices, graph.buffers, where)
         buffer, layout = find(View(name), Role.INDEX)
         indices, available = _graph_indices(buffer, layout, field, f'{where}: buffer "{name}"')
-    elif mesh._indices is not None or geometry.merged:
-        if available is not None and mesh._outline.indices[1] >= available:
-            raise BindingError(f"{where}: index {mesh._outline.indices[1]} is past the buffer's {available} vertices.")
+    elif mesh.indices is not None or geometry.merged:
+        if available is not None and shape_of(mesh).indices[1] >= available:
+            raise BindingError(f"{where}: index {shape_of(mesh).indices[1]} is past the buffer's {available} vertices.")
         needs.append(resident := assets.mesh_part(geometry, None, where))
         indices, available = (resident.target.raw, 0, vk.INDEX_TYPE_UINT32), None
     return Streams(tuple(inputs), (buffers, offsets) if buffers else None, indices, available, tuple(needs))

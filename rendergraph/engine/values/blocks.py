@@ -5,12 +5,13 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from rendergraph.binding.bound import BoundPass, Builtin, Column, Values, ValueSource
+from rendergraph.binding.bound import BoundPass, Values, ValueSource
 from rendergraph.core.errors import BindingError
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.values.cuda_feeds import CudaFeed
 from rendergraph.engine.values.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, length_of
 from rendergraph.engine.values.tables import Table, with_room
+from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, ManyAddress
 from rendergraph.spirv import Block, ShaderResource
 from rendergraph.vk.memory import Allocator, Purpose
 from rendergraph.vk.uploads import Uploads
@@ -143,7 +144,9 @@ class BlockGroup:
             most = gpu.limits.maxUniformBufferRange if uniform else gpu.limits.maxStorageBufferRange
             gpu.within(self._block.size, most, f'{first.where}: the size of "{first.resource.name}"')
         # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
-        streams = any(isinstance(s.address, tuple) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
+        streams = (
+            any(isinstance(s.address, ManyAddress) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
+        )
         rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
         purpose: Purpose = "staging" if streams else "values"
         table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)
@@ -161,19 +164,14 @@ class BlockGroup:
             leaf, where = self._block.leaves[index], wheres[rows[0]]
             if source.on_gpu:
                 yield CudaFeed(table, source, leaf, rows, self._row_of_draw, where, self._uploads)
-            elif isinstance(source.address, Column):
+            elif isinstance(source.address, ColumnAddress):
                 yield ColumnFeed(table, source, leaf, self._row_of_draw, where)
-            elif isinstance(source.address, Builtin):
+            elif isinstance(source.address, BuiltinAddress):
                 yield BuiltinFeed(table, source, leaf, rows, where, self._builtins)
-            elif streams and leaf.unsized and not source.fields and isinstance(source.address, tuple):
+            elif streams and leaf.unsized and not source.fields and isinstance(source.address, ManyAddress):
                 yield StreamFeed(table, source, leaf, rows, where, self._slots)
             else:
                 yield Feed(table, source, leaf, rows, where)
-
-    def attach(self) -> None:
-        for feed in self.feeds:
-            if isinstance(feed, StreamFeed):
-                feed.attach()
 
     def detach(self) -> None:
         for feed in self.feeds:

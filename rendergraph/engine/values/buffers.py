@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
-from rendergraph.binding.binder import Binder
-from rendergraph.binding.bound import FRAME_KEY, BoundPass, Builtin, Column, Key
+from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.core.specs import ImageSpec, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.slots import Slots
@@ -12,9 +11,9 @@ from rendergraph.engine.values.blocks import BlockGroup, Member, grouped, member
 from rendergraph.engine.values.feeds import ColumnFeed, Feed
 from rendergraph.engine.values.lengths import LengthCheck, length_checks
 from rendergraph.engine.values.objects import Objects
-from rendergraph.graph.changes import Changes
-from rendergraph.graph.draws import WHICH
-from rendergraph.graph.passes import Pass
+from rendergraph.graph.addresses import FRAME_KEY, WHICH, BuiltinAddress, ManyAddress, ValueKey
+from rendergraph.graph.dirty import DirtyValues
+from rendergraph.graph.model import PassState
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.uploads import Uploads
 
@@ -28,7 +27,7 @@ class BuiltinValues:
         self._slots = slots
         self.resources: Mapping[str, ResourceSpec] = {}
 
-    def __call__(self, builtin: Builtin) -> Sequence[int]:
+    def __call__(self, builtin: BuiltinAddress) -> Sequence[int]:
         extent = builtin.extent
         if not isinstance(extent, View):
             return extent or [self._slots.frames % 2**31]
@@ -37,62 +36,60 @@ class BuiltinValues:
         return *image.size_at(extent.mip or 0), image.layers if extent.layer is None else 1
 
 
-def _owner_of(address: Hashable) -> Hashable:
-    """The pass, for the address of its draws or of one draw_many."""
-    owner: Hashable = address
-    if isinstance(address, Column):
-        owner = address.owner
-    elif isinstance(address, tuple):
-        owner = address[0]
-    return owner
-
-
 class ValueBuffers:
-    def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads) -> None:
-        self._uploads = uploads
+    def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads, dirty: DirtyValues) -> None:
+        self._uploads, self._dirty = uploads, dirty
         self._allocator, self._slots, self._all_slots = allocator, slots, (1 << slots.count) - 1
         self.generation = 0  # rises whenever recorded commands go out of date
         self.builtins = BuiltinValues(slots)
         self.places: dict[tuple[str, int, int], BlockGroup] = {}
-        self.objects: dict[tuple[Pass, int], Objects] = {}
+        self.objects: dict[ManyAddress, Objects] = {}
         self._passes: dict[str, tuple[BoundPass, list[Member]]] = {}
         self._groups: dict[Hashable, BlockGroup] = {}
         self._checks: list[LengthCheck] = []
-        self._feeds: dict[Key, list[Feed | Objects]] = {}
-        self._guards: dict[Key, list[BlockGroup | Objects | LengthCheck]] = {}  # what must look at a new length
+        self._feeds: dict[ValueKey, list[Feed | Objects]] = {}
+        self._guards: dict[ValueKey, list[BlockGroup | Objects | LengthCheck]] = {}  # what must look at a new length
         self._stale: dict[Feed | Objects, int] = {}  # with a bit for each slot that lacks the value
         self._stale_draws: dict[ColumnFeed, list[set[int]]] = {}
         self._unguarded: dict[BlockGroup | Objects | LengthCheck, None] = {}
         self._counts_frames = False
+        self._stamps: dict[PassState, object] = {}
+        self._graph: BoundGraph | None = None
+        self._whole = True  # false while the tables are being rearranged, and so after an exception in the middle
 
-    def lay_out(self, binder: Binder, changes: Changes) -> None:
-        """Follow a change of structure. Tables whose members stayed the same are kept."""
-        known = self._passes
-        if binder.passes.keys() != known.keys() or any(known[name][0] is not b for name, b in binder.passes.items()):
-            self._rebuild(binder)
-        for group in self._groups.values():
-            group.attach()
-        if changes.passes or changes.everything:  # the draws of a refilled pass have new values, and nothing says which
-            for address, key in self._feeds:
-                if changes.everything or _owner_of(address) in changes.passes:
+    def lay_out(self, graph: BoundGraph, resources: Mapping[str, ResourceSpec]) -> None:
+        """Follow a change of structure or size. Tables whose members stayed the same are kept."""
+        known, before, self._graph = self._passes, self._graph, graph
+        if not self._whole:
+            self._start_afresh()
+        elif (
+            graph.passes.keys() != known.keys()
+            or any(known[name][0] is not bound for name, bound in graph.passes.items())
+            or (self._checks and before and before.layouts != graph.layouts)
+        ):
+            self._rebuild(graph)
+        stamps = {bound.owner: bound.owner.stamp for bound in graph.passes.values() if bound.draws}
+        resized = resources is not self.builtins.resources
+        if resized or stamps != self._stamps:
+            for address, key in self._feeds:  # the draws of a refilled pass have new values, and nothing says which
+                refilled = address.owner and stamps[address.owner] != self._stamps.get(address.owner)
+                if refilled or (resized and isinstance(address, BuiltinAddress)):
                     self._note((address, key))
+            self._stamps, self.builtins.resources = stamps, resources
 
-    def resize(self, resources: Mapping[str, ResourceSpec]) -> None:
-        self.builtins.resources = resources
-        for key in self._feeds:
-            if isinstance(key[0], Builtin):
-                self._note(key)
-
-    def write(self, changes: Changes, slot: int) -> None:
+    def write(self, slot: int) -> None:
         """Bring a slot up to date. If a value does not fit, this raises, and tries again in the next frame."""
-        for key in changes.values:
-            self._note(key, key in changes.resized)
-        changes.values.clear()
-        changes.resized.clear()
+        dirty = self._dirty
+        if not self._whole:
+            self._start_afresh()
+        for key in dirty.values:
+            self._note(key, key in dirty.resized)
+        dirty.values.clear()
+        dirty.resized.clear()
         if self._counts_frames:
             self._note(FRAME_KEY)
-        if changes.rows:
-            self._note_draws(changes)
+        if dirty.rows:
+            self._note_draws()
         if self._unguarded:
             self._follow_lengths()
         stale, bit = self._stale, 1 << slot
@@ -110,16 +107,15 @@ class ValueBuffers:
         for group in self._groups.values():
             group.detach()
 
-    def _note(self, key: Key, resized: bool = True) -> None:
+    def _note(self, key: ValueKey, resized: bool = True) -> None:
         for feed in self._feeds.get(key, ()):
             self._stale[feed] = self._all_slots
         if resized:
             for guard in self._guards.get(key, ()):
                 self._unguarded[guard] = None
 
-    def _note_draws(self, changes: Changes) -> None:
-        for (owner, name), numbers in changes.rows.items():
-            key = Column(owner), name
+    def _note_draws(self) -> None:
+        for key, numbers in self._dirty.rows.items():
             if len(numbers) > _FEW_DRAWS or key in self._guards:
                 self._note(key)
                 continue
@@ -127,7 +123,7 @@ class ValueBuffers:
                 assert isinstance(feed, ColumnFeed)
                 for pending in self._stale_draws.setdefault(feed, [set() for _ in range(self._slots.count)]):
                     pending |= numbers
-        changes.rows.clear()
+        self._dirty.rows.clear()
 
     def _write_draws(self, slot: int) -> None:
         for feed, pending in list(self._stale_draws.items()):
@@ -140,18 +136,27 @@ class ValueBuffers:
         for guard in list(self._unguarded):
             if isinstance(guard, LengthCheck):
                 guard.run()
-            elif guard.make_room():
-                self.generation += 1
-                self._index([guard])
+            else:
+                self._whole = False
+                if guard.make_room():
+                    self.generation += 1
+                    self._index([guard])
+                self._whole = True
             self._unguarded.pop(guard, None)
 
-    def _rebuild(self, binder: Binder) -> None:
+    def _start_afresh(self) -> None:
+        assert self._graph
+        self.detach()
+        self._passes, self._groups, self.objects = {}, {}, {}
+        self._rebuild(self._graph)
+
+    def _rebuild(self, graph: BoundGraph) -> None:
         passes, objects, services = {}, {}, (self._allocator, self._slots, self.builtins, self._uploads)
-        for name, bound in binder.passes.items():
+        for name, bound in graph.passes.items():
             same = name in self._passes and self._passes[name][0] is bound
             passes[name] = self._passes[name] if same else (bound, list(members_of(bound)))
             for draw, geometry in bound.merged_draws():
-                address, where = (bound.owner, draw.number), bound.batches[draw.batch].where
+                address, where = ManyAddress(bound.owner, draw.number), bound.batches[draw.batch].where
                 if same:
                     objects[address] = self.objects[address]
                 else:
@@ -162,21 +167,22 @@ class ValueBuffers:
             groups[key] = old if old and old.members == members else BlockGroup(members, old, *services)
 
         before: set[BlockGroup | Objects] = {*self._groups.values(), *self.objects.values()}
+        self._whole = False
         self.detach()
         self._passes, self._groups, self.objects = passes, groups, objects
         self.places = {member.place: group for group in groups.values() for member in group.members}
-        self._checks = [check for bound in binder.passes.values() for check in length_checks(bound, binder.layouts)]
+        self._checks = [check for bound in graph.passes.values() for check in length_checks(bound, graph.layouts)]
         self.generation += 1
         now: list[BlockGroup | Objects] = [*groups.values(), *objects.values()]
         self._index([each for each in now if each not in before])
         self._unguarded.update(dict.fromkeys(self._checks))
+        self._whole = True
 
     def _index(self, new: Sequence[BlockGroup | Objects]) -> None:
         """Map keys to what they affect. `new` are the groups and objects whose memory is still empty."""
-        feeds: dict[Key, list[Feed | Objects]] = defaultdict(list)
-        guards: dict[Key, list[BlockGroup | Objects | LengthCheck]] = defaultdict(list)
+        feeds: dict[ValueKey, list[Feed | Objects]] = defaultdict(list)
+        guards: dict[ValueKey, list[BlockGroup | Objects | LengthCheck]] = defaultdict(list)
         for group in self._groups.values():
-            group.attach()
             for feed in group.feeds:
                 feeds[feed.source[:2]].append(feed)
                 if group.has_array:

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from rendergraph.binding.bound import Column, ValueSource, value_of
+from rendergraph.binding.bound import ValueSource
 from rendergraph.binding.packing import is_array
 from rendergraph.core.checks import Array
 from rendergraph.engine.values.feeds import ColumnFeed, fitted
 from rendergraph.engine.values.tables import Table
+from rendergraph.graph.addresses import ColumnAddress
 from rendergraph.spirv import Leaf
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import span, tight
@@ -31,7 +32,7 @@ class CudaFeed(ColumnFeed):
         where: str,
         uploads: Uploads,
     ) -> None:
-        super().__init__(table, source, leaf, row_of if isinstance(source.address, Column) else {0: 0}, where)
+        super().__init__(table, source, leaf, row_of if isinstance(source.address, ColumnAddress) else {0: 0}, where)
         self._table, self._uploads, self._all_rows = table, uploads, rows
         self._is_alone = sum(other.path[0] == leaf.path[0] for other in table.block.leaves) == 1
 
@@ -39,10 +40,10 @@ class CudaFeed(ColumnFeed):
         self.write_draws(slot, self._row_of)
 
     def write_draws(self, slot: int, numbers: Collection[int]) -> None:
-        per_draw, leaf = isinstance(self.source.address, Column), self._leaf
+        per_draw, leaf = isinstance(self.source.address, ColumnAddress), self._leaf
         for number in filter(self._row_of.__contains__, numbers):
             rows = [self._row_of[number]] if per_draw else list(self._all_rows)
-            bound = value_of(self.source, number)
+            bound = self.source.value(number)
             value = fitted(bound, self.source, leaf, f"{self._where}, draw {number}" if per_draw else self._where)
             assert isinstance(value, CudaArray)
             if is_array(leaf):
@@ -60,7 +61,7 @@ class CudaFeed(ColumnFeed):
 
     def _copy(self, number: int, bound: Array, staged: Staged, regions: Array, commands: Commands) -> None:
         with suppress(KeyError):  # a frame that raised leaves its jobs to the next, whose values may be others
-            if value_of(self.source, number) is bound:
+            if self.source.value(number) is bound:
                 commands.copy_regions(staged.buffer, self._table.buffer, regions)
 
 

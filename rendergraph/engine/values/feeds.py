@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.binding.bound import Builtin, Column, ValueSource, scope_at, value_of
+from rendergraph.binding.bound import ValueSource
 from rendergraph.binding.packing import fit, is_array, leaf_name, select
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import BindingError
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.values.tables import Table
+from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, ManyAddress, unpack
 from rendergraph.graph.arrays import convert
-from rendergraph.graph.draws import unpack
 from rendergraph.spirv import Leaf
 
-Builtins = Callable[[Builtin], Sequence[int]]
+Builtins = Callable[[BuiltinAddress], Sequence[int]]
 
 
 def fitted(value: Array, source: ValueSource, leaf: Leaf, where: str) -> Array:
@@ -28,7 +28,7 @@ def fitted(value: Array, source: ValueSource, leaf: Leaf, where: str) -> Array:
 
 
 def length_of(source: ValueSource, leaf: Leaf, draw: int, where: str) -> int:
-    value = value_of(source, draw)
+    value = source.value(draw)
     exact = not (source.fields or leaf.untyped) and value.ndim and value.shape[1:] == leaf.shape[1:]
     return len(value if exact else fitted(value, source, leaf, where))
 
@@ -49,8 +49,7 @@ class Feed:
         self._lengths = [leaf.shape[0] if leaf.shape else 0] * len(self._views)  # a row may have had another user
 
     def value(self) -> Array:
-        value: Array = scope_at(self.source.address)._values[self.source.key]
-        return value
+        return self.source.address.value(self.source.key, 0)
 
     def write(self, slot: int) -> None:
         value = self.value()
@@ -60,8 +59,8 @@ class Feed:
             self._views[slot][self._rows] = fitted(value, self.source, self._leaf, self._where)
         else:
             value = fitted(value, self.source, self._leaf, self._where)
-            self._views[slot][self._rows, : len(value)] = value
             self._end_at(slot, len(value))
+            self._views[slot][self._rows, : len(value)] = value
 
     def _end_at(self, slot: int, length: int) -> None:
         """What a longer array left behind must not show through."""
@@ -78,7 +77,7 @@ class BuiltinFeed(Feed):
         self._builtins = builtins
 
     def value(self) -> Array:
-        assert isinstance(self.source.address, Builtin)
+        assert isinstance(self.source.address, BuiltinAddress)
         return np.array(self._builtins(self.source.address)[: self._leaf.shape[0] if self._leaf.shape else 1])
 
 
@@ -89,30 +88,25 @@ class StreamFeed(Feed):
         self, table: Table, source: ValueSource, leaf: Leaf, rows: Sequence[int], where: str, slots: Slots
     ) -> None:
         super().__init__(table, source, leaf, rows, where)
-        self._slots, self._scope = slots, scope_at(source.address)
+        assert isinstance(source.address, ManyAddress)
+        self._slots, self._address, self._store = slots, source.address, source.address.store
         self._captured: Array | None = None
         self._captured_slot = -1
 
-    def attach(self) -> None:
-        if self._scope is not scope_at(self.source.address):
-            self.detach()
-            self._scope = scope_at(self.source.address)
-        self._scope._rooms[self.source.key] = self._room
-
     def detach(self) -> None:
-        key = self.source.key
-        if self._scope._rooms.get(key) == self._room:
-            del self._scope._rooms[key]
-        if self._captured is not None and self._scope._values.get(key) is self._captured:
-            self._scope._values[key] = np.array(self._captured)
+        store, key = self._store, self.source.key
+        if store.capture_targets.get(key) == self._capture_target:
+            del store.capture_targets[key]
+        if self._captured is not None and store.values.get(key) is self._captured:
+            store.values[key] = np.array(self._captured)
 
-    def _room(self, value: Array) -> Array | None:
-        room = self._views[0]
+    def _capture_target(self, value: Array) -> Array | None:
+        view = self._views[0]
         if (
-            value.dtype != room.dtype
-            or value.shape[1:] != room.shape[2:]
+            value.dtype != view.dtype
+            or value.shape[1:] != view.shape[2:]
             or not value.ndim
-            or len(value) > room.shape[1]
+            or len(value) > view.shape[1]
             or not self._slots.usable
         ):
             return None
@@ -123,6 +117,10 @@ class StreamFeed(Feed):
 
     def write(self, slot: int) -> None:
         if slot != self._captured_slot or self.value() is not self._captured:
+            if self._store is not self._address.store:  # the pass was refilled
+                self.detach()
+                self._store = self._address.store
+            self._store.capture_targets[self.source.key] = self._capture_target
             super().write(slot)
 
 
@@ -134,8 +132,8 @@ class ColumnFeed(Feed):
         self._row_of, self._numbers = row_of, list(row_of)
 
     def write(self, slot: int) -> None:
-        assert isinstance(self.source.address, Column)
-        draws, key = self.source.address.owner._draws, self.source.key
+        assert isinstance(self.source.address, ColumnAddress)
+        draws, key = self.source.address.owner.draws, self.source.key
         column, mixed = draws.numbers[key], key in draws.mixed
         in_order = not mixed and len(column) == len(self._numbers)
         stacked = self._stacked(list(column.values() if in_order else map(column.__getitem__, self._numbers)), mixed)
@@ -159,12 +157,12 @@ class ColumnFeed(Feed):
             return None  # one at a time, the error names its draw
 
     def write_draws(self, slot: int, numbers: Collection[int]) -> None:
-        assert isinstance(self.source.address, Column)
+        assert isinstance(self.source.address, ColumnAddress)
         owner, view = self.source.address.owner, self._views[slot]
         for number in numbers:
             if (row := self._row_of.get(number)) is not None:
-                where = f"{owner}, draw {number} ({owner._draws.sites.get(number, owner._site)})"
-                value = fitted(value_of(self.source, number), self.source, self._leaf, where)
+                where = f"{owner}, draw {number} ({owner.draws.sites.get(number, owner.site)})"
+                value = fitted(self.source.value(number), self.source, self._leaf, where)
                 if is_array(self._leaf):
                     view[row, : len(value)], view[row, len(value) :] = value, 0
                 else:

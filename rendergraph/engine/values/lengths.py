@@ -1,16 +1,16 @@
 """Checks that an array which a shader indexes by instance has an element for each instance."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from rendergraph.binding.bound import BoundDraw, BoundPass, Key, Values, ValueSource, which_at
+from rendergraph.binding.bound import BoundDraw, BoundPass, Values, ValueSource
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.names import leaves_of
 from rendergraph.binding.packing import is_array
 from rendergraph.core.errors import BindingError
 from rendergraph.core.views import View
 from rendergraph.engine.values.feeds import length_of
-from rendergraph.graph.draws import WHICH
+from rendergraph.graph.addresses import WHICH, ManyAddress, ValueKey
 from rendergraph.spirv import Leaf, ShaderResource
 
 
@@ -19,19 +19,19 @@ class LengthCheck:
     name: str
     array: tuple[ValueSource, Leaf] | int  # a bound value, or the fixed length of a graph buffer
     draw: BoundDraw
-    many: Hashable | None
+    many: ManyAddress | None
     where: str
 
     @property
-    def triggers(self) -> list[Key]:
-        keys: list[Key] = [] if isinstance(self.array, int) else [self.array[0][:2]]
+    def triggers(self) -> list[ValueKey]:
+        keys: list[ValueKey] = [] if isinstance(self.array, int) else [self.array[0][:2]]
         if self.many:
             keys.append((self.many, WHICH))
         return keys
 
     def run(self) -> None:
         have = self.array if isinstance(self.array, int) else length_of(*self.array, self.draw.number, self.where)
-        needed = len(which_at(self.many)) if self.many else self.draw.instances
+        needed = len(self.many.store.which) if self.many else self.draw.instances
         if have < needed:
             raise BindingError(
                 f'{self.where}: "{self.name}" is indexed by the instance, but has {have} elements for {needed} '
@@ -47,7 +47,7 @@ def length_checks(bound: BoundPass, layouts: Mapping[str, BufferLayout]) -> Iter
         if draw.indirect:
             continue
         merged = draw.geometry is not None and bound.geometries[draw.geometry].merged
-        many, where = (bound.owner, draw.number) if merged else None, bound.batches[draw.batch].where
+        many, where = ManyAddress(bound.owner, draw.number) if merged else None, bound.batches[draw.batch].where
         for resource, binding in indexed[draw.batch]:
             arrays = _indexed_leaves(resource)
             if isinstance(binding, View) and any(leaf.unsized for leaf in arrays):

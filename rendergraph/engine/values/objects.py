@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.binding.bound import Geometry, which_at
+from rendergraph.binding.bound import Geometry
 from rendergraph.core.checks import Array
 from rendergraph.engine.values.tables import with_room
+from rendergraph.graph.addresses import ManyAddress
+from rendergraph.graph.mesh import shape_of
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.memory import Allocator
 
@@ -14,9 +16,9 @@ _COMMAND_BYTES = 20  # index count, instance count, first index, vertex offset, 
 
 
 def _mesh_commands(geometry: Geometry) -> Array:
-    vertices = np.array([mesh._outline.vertex_count or 0 for mesh in geometry.meshes])
+    vertices = np.array([shape_of(mesh).vertex_count or 0 for mesh in geometry.meshes])
     counts = np.array(
-        [n if m._indices is None else len(m._indices) for m, n in zip(geometry.meshes, vertices, strict=True)]
+        [n if m.indices is None else len(m.indices) for m, n in zip(geometry.meshes, vertices, strict=True)]
     )
     ones = np.ones_like(counts)
     return np.stack([counts, ones, counts.cumsum() - counts, vertices.cumsum() - vertices, ones], 1).astype(np.uint32)
@@ -25,7 +27,7 @@ def _mesh_commands(geometry: Geometry) -> Array:
 class Objects:
     """In each slot, a row that holds the count, and then a command for each run of objects with the same mesh."""
 
-    def __init__(self, allocator: Allocator, slots: int, address: Any, geometry: Geometry, where: str) -> None:
+    def __init__(self, allocator: Allocator, slots: int, address: ManyAddress, geometry: Geometry, where: str) -> None:
         gpu = allocator.gpu
         gpu.require("multiDrawIndirect", where)
         gpu.require("drawIndirectFirstInstance", where)
@@ -39,7 +41,7 @@ class Objects:
 
     @property
     def which(self) -> Array:
-        return which_at(self._address)
+        return self._address.store.which
 
     def make_room(self) -> bool:
         """Whether it had to grow."""

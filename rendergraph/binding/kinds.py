@@ -1,0 +1,115 @@
+"""One binder for each kind of pass: a pure function of its declaration, its shaders and the names that it looks up."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from rendergraph.binding.bound import BoundDispatch, BoundDraw, BoundPass
+from rendergraph.binding.geometry import buffer_view
+from rendergraph.binding.lookups import Lookups
+from rendergraph.binding.shader_passes import Programs, ShaderPassBuilder, pass_spec
+from rendergraph.binding.targets import check_targets, image_named, state_for, target_accesses
+from rendergraph.core.accesses import Access, Role, Traits
+from rendergraph.core.errors import BindingError, GraphError
+from rendergraph.core.views import View
+from rendergraph.graph.kinds import (
+    ComputeDeclaration,
+    CopyDeclaration,
+    CustomDeclaration,
+    FullscreenDeclaration,
+    MipmapDeclaration,
+    PassDeclaration,
+    RenderDeclaration,
+    TargetDeclaration,
+)
+from rendergraph.graph.model import PassState
+from rendergraph.graph.pipeline import Pipeline, fixed_state_of, recipe_of
+from rendergraph.spirv import Recipe
+
+
+class PassBinder(NamedTuple):
+    bind: Callable[[PassState, Any, Lookups, Programs], BoundPass]
+    recipes: Callable[[PassState, Any], Iterable[Recipe]] = lambda owner, declared: ()
+
+
+def recipes_of(owner: PassState) -> set[Recipe]:
+    return set(BINDERS[type(owner.declaration)].recipes(owner, owner.declaration))
+
+
+def bind_pass(owner: PassState, graph: Lookups, programs: Programs) -> BoundPass:
+    return BINDERS[type(owner.declaration)].bind(owner, owner.declaration, graph, programs)
+
+
+def _drawing_into(owner: PassState, targets: TargetDeclaration, graph: Lookups) -> ShaderPassBuilder:
+    first = next(iter(targets.colors.values()), targets.depth)
+    builder = ShaderPassBuilder(owner, graph, first and View(first.name, mip=first.mip))
+    check_targets(targets, graph, builder.where)
+    return builder
+
+
+def _render_recipes(owner: PassState, declared: RenderDeclaration) -> Iterable[Recipe]:
+    pipelines = {id(call[0]): call[0] for call in owner.draws.calls.values()}
+    return [recipe_of(each) for each in pipelines.values() if isinstance(each, Pipeline)]
+
+
+def _bind_render(owner: PassState, declared: RenderDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
+    builder = _drawing_into(owner, declared, graph)
+    draws = builder.add_draws(declared, programs)
+    builder.accesses += target_accesses(declared, graph, builder.batches)
+    return builder.finish("render", Traits.RENDERS, draws=draws)
+
+
+@lru_cache(256)
+def _with_triangle(recipe: Recipe) -> Recipe:
+    return replace(recipe, fullscreen=True)
+
+
+def _bind_fullscreen(
+    owner: PassState, declared: FullscreenDeclaration, graph: Lookups, programs: Programs
+) -> BoundPass:
+    builder, program = _drawing_into(owner, declared, graph), programs[_with_triangle(recipe_of(declared.pipeline))]
+    if program.inputs:
+        raise BindingError(f"{builder.where}: {program.label} reads vertex inputs. Draw it in a render_pass.")
+    state = state_for(declared, graph, program, fixed_state_of(declared.pipeline), builder.where)
+    batch = builder.add_batch(program, state, builder.where)
+    builder.accesses += target_accesses(declared, graph, builder.batches)
+    area: dict[str, Any] = {name: getattr(declared, name) for name in ("stencil_ref", "viewport", "scissor")}
+    return builder.finish("render", Traits.RENDERS, draws=[BoundDraw(0, batch, count=3, **area)])
+
+
+def _bind_compute(owner: PassState, declared: ComputeDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
+    builder = ShaderPassBuilder(owner, graph, declared.threads)
+    if (declared.threads is None) == (declared.indirect is None):
+        raise GraphError(f"{builder.where}: needs either threads= or indirect=.")
+    if isinstance(declared.threads, View):
+        image_named(declared.threads, graph, builder.where)
+    builder.add_batch(programs[declared.recipe], None, builder.where)
+    if declared.indirect:
+        builder.accesses.append(Access(buffer_view(declared.indirect, graph, builder.where), Role.INDIRECT))
+    return builder.finish("compute", dispatch=BoundDispatch(declared.indirect))
+
+
+def _bind_copy(owner: PassState, declared: CopyDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
+    accesses = Access(declared.source, Role.COPY_FROM), Access(declared.target, Role.COPY_TO, writes=True)
+    return BoundPass(owner, pass_spec(owner, "copy", accesses, Traits.FILLS_MIPS))
+
+
+def _bind_mipmap(owner: PassState, declared: MipmapDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
+    accesses = [Access(declared.image, Role.COPY_TO, writes=True)]
+    return BoundPass(owner, pass_spec(owner, "mips", accesses, Traits.FILLS_MIPS))
+
+
+def _bind_custom(owner: PassState, declared: CustomDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
+    accesses = [Access(view, Role.CUSTOM, view in declared.writes) for view in (*declared.reads, *declared.writes)]
+    return BoundPass(owner, pass_spec(owner, "custom", accesses, Traits.UNSEEN), record=declared.record)
+
+
+BINDERS: dict[type[PassDeclaration], PassBinder] = {
+    RenderDeclaration: PassBinder(_bind_render, _render_recipes),
+    FullscreenDeclaration: PassBinder(_bind_fullscreen, lambda _, each: [_with_triangle(recipe_of(each.pipeline))]),
+    ComputeDeclaration: PassBinder(_bind_compute, lambda _, each: [each.recipe]),
+    CopyDeclaration: PassBinder(_bind_copy),
+    MipmapDeclaration: PassBinder(_bind_mipmap),
+    CustomDeclaration: PassBinder(_bind_custom),
+}

@@ -1,0 +1,64 @@
+"""Which contents outlive a frame, and which of them an edit or a new size starts afresh. No GPU is involved."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+from rendergraph.binding.bound import BoundGraph
+from rendergraph.binding.buffers import BufferLayout
+from rendergraph.core.checks import Array
+from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
+from rendergraph.core.specs import ResourceSpec
+from rendergraph.engine.resources import DeviceResource
+from rendergraph.planner.model import Request
+from rendergraph.planner.resolves import resolved_name
+from rendergraph.planner.sizes import sized_resources
+
+
+@dataclass(eq=False)
+class Content:
+    """One life of a retained resource, from its clear value or its data until it is started afresh."""
+
+    spec: ResourceSpec
+    declaration: ImageDeclaration | BufferDeclaration
+    layout: BufferLayout | None = None
+    data: Array | None = None  # what a buffer starts with
+    resource: DeviceResource | None = None  # made at its first use
+
+    @property
+    def form(self) -> Hashable:
+        """While this stays the same, the content lives on."""
+        return self.declaration.identity, replace(self.spec, clear=()), self.layout and self.layout.packing
+
+
+@dataclass(frozen=True, eq=False)
+class Holdings:
+    specs: Mapping[str, ResourceSpec] = field(default_factory=dict)
+    declarations: Mapping[str, ImageDeclaration | BufferDeclaration] = field(default_factory=dict)
+    layouts: Mapping[str, BufferLayout] = field(default_factory=dict)
+    contents: Mapping[str, Content] = field(default_factory=dict)
+
+    def declared_data(self, name: str) -> Array | None:
+        declared = self.declarations[name]
+        return declared.data if isinstance(declared, BufferDeclaration) else None
+
+
+def holdings_for(graph: BoundGraph, request: Request, before: Holdings, read: Callable[[str], Array]) -> Holdings:
+    """What follows `before`. `read` gives a buffer of `before`, whose numbers move if its shaders' layout changes."""
+    specs = sized_resources(graph.outline, request.size, request.disabled)
+    declarations: dict[str, ImageDeclaration | BufferDeclaration] = {**graph.images, **graph.buffers}
+    if (output := specs[graph.outline.output]).samples > 1:
+        single = replace(output, name=resolved_name(output.name), samples=1, persistent=False, retained=True)
+        specs[single.name], declarations[single.name] = single, declarations[output.name]
+
+    def content_of(name: str) -> Content:
+        declared, old = declarations[name], before.contents.get(name)
+        new = Content(specs[name], declared, graph.layouts.get(name))
+        if old and old.form == new.form:
+            return old
+        if isinstance(declared, BufferDeclaration):
+            relaid = old and old.declaration is declared
+            new.data = (read(name) if old.resource else old.data) if old and relaid else declared.data
+        return new
+
+    contents = {name: content_of(name) for name, spec in specs.items() if spec.retained}
+    return Holdings(specs, declarations, graph.layouts, contents)

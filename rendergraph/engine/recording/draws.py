@@ -1,0 +1,115 @@
+"""The draws of a render pass, each with all of its state."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from rendergraph.binding.bound import Batch, BoundDraw
+from rendergraph.binding.geometry import checked_range
+from rendergraph.core.errors import DeviceError, GraphError
+from rendergraph.core.views import View
+from rendergraph.engine.recording.shaders import PassShaders
+from rendergraph.engine.recording.streams import Streams, streams_of
+from rendergraph.graph.addresses import ManyAddress
+from rendergraph.vk import lavapipe
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.pipelines import DevicePipeline
+from rendergraph.vk.rendering import Call, Targets
+
+
+class DrawCalls:
+    def __init__(self, shaders: PassShaders, targets: Targets) -> None:
+        self._shaders, self._context, self._bound, self._gpu = shaders, shaders.context, shaders.bound, shaders.gpu
+        self._formats, self._size = targets.formats, targets.first.extent[:2]
+        self._colors = {at: each.region.image for at, each in enumerate(targets.colors) if each}
+        self._setups: dict[tuple[int, int | None], tuple[DevicePipeline, Streams]] = {}
+        self._areas: dict[object, Any] = {}
+
+    def __iter__(self) -> Iterator[Call]:
+        for draw in self._bound.draws:
+            batch = self._bound.batches[draw.batch]
+            pipeline, streams = self._setups.get((draw.batch, draw.geometry)) or self._set_up(draw, batch)
+            area = self._area(draw, batch.where)
+            function, arguments = self._draw(draw, streams, batch.where)
+            if function and area:
+                descriptors = self._shaders.descriptors(draw.batch, draw.number, pipeline)
+                yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
+
+    def _set_up(self, draw: BoundDraw, batch: Batch) -> tuple[DevicePipeline, Streams]:
+        streams, context, shaders = Streams(), self._context, self._shaders
+        if draw.geometry is not None:
+            geometry = self._bound.geometries[draw.geometry]
+            streams = streams_of(geometry, context.graph, context.device.assets, shaders.buffer, batch.where)
+            shaders.needs.append(streams)
+        for location, image in self._colors.items():
+            blends = batch.state and batch.state.blend_at(location) and image.format.scalar == "float"
+            if blends and not image.stored.can("COLOR_ATTACHMENT_BLEND"):
+                raise DeviceError(f'{batch.where}: the device cannot blend into {image.name}. Declare it as "rgba16f".')
+        setup = self._setups[draw.batch, draw.geometry] = (
+            shaders.pipeline(batch, self._formats, streams.inputs),
+            streams,
+        )
+        return setup
+
+    def _area(self, draw: BoundDraw, where: str) -> Any:
+        """None where nothing can be drawn."""
+        key = draw.viewport, draw.scissor, draw.stencil_ref
+        if key not in self._areas:
+            whole = (0, 0, *self._size)
+            viewport = draw.viewport.within(self._size) if draw.viewport else whole
+            x, y, width, height = draw.scissor.within(self._size) if draw.scissor else whole
+            left, right = (min(max(round(edge), 0), self._size[0]) for edge in (x, x + width))
+            top, bottom = (min(max(round(edge), 0), self._size[1]) for edge in (y, y + height))
+            reach = max(*map(abs, viewport), viewport[0] + viewport[2], viewport[1] + viewport[3])
+            self._gpu.within(
+                round(reach), min(self._gpu.limits.maxViewportDimensions), f"{where}: the viewport's reach"
+            )
+            scissor = (left, top), (right - left, bottom - top)
+            self._areas[key] = (viewport, scissor, draw.stencil_ref) if min(*viewport[2:], *scissor[1]) > 0 else None
+        return self._areas[key]
+
+    def _draw(self, draw: BoundDraw, streams: Streams, where: str) -> tuple[str, tuple[Any, ...]]:
+        if objects := self._context.value_buffers.objects.get(ManyAddress(self._bound.owner, draw.number)):
+            self._shaders.needs.append(objects.buffer)
+            return objects.call(self._shaders.slot)
+        if draw.indirect:
+            return self._indirect_draw(draw, draw.indirect, streams.indices is not None, where)
+        count = draw.count
+        assert not isinstance(count, View)
+        if streams.available is not None:
+            count = checked_range(draw.first, count, streams.available, "elements of its buffer", where)
+        if count is None:
+            raise GraphError(f"{where}: the shader reads none of the mesh's buffers, so the draw needs count=.")
+        if not count or not draw.instances:
+            return "", ()
+        if streams.indices:
+            return "vkCmdDrawIndexed", (count, draw.instances, draw.first, draw.base_vertex, 0)
+        return "vkCmdDraw", (count, draw.instances, draw.first, 0)
+
+    def _indirect_draw(self, draw: BoundDraw, view: View, indexed: bool, where: str) -> tuple[str, tuple[Any, ...]]:
+        buffer = self._shaders.arguments(view, where)
+        function, stride = ("vkCmdDrawIndexedIndirect", 20) if indexed else ("vkCmdDrawIndirect", 16)
+        wanted = None if isinstance(draw.count, View) else draw.count
+        count = checked_range(draw.first, wanted, buffer.nbytes // stride, f"commands of {stride} bytes", where)
+        if buffer.nbytes < stride:
+            raise GraphError(f"{where}: {view} has {buffer.nbytes} bytes, and a draw command needs {stride}.")
+        if count > 1:
+            self._gpu.require("multiDrawIndirect", where)
+        if not isinstance(draw.count, View):
+            if limit := self._no_limit:
+                return function + "Count", (buffer.raw, draw.first * stride, limit.raw, 0, count, stride)
+            return function, (buffer.raw, draw.first * stride, count, stride)
+        self._gpu.require("drawIndirectCount", where)
+        counter = self._shaders.arguments(draw.count, where)
+        return function + "Count", (buffer.raw, draw.first * stride, counter.raw, 0, count, stride)
+
+    @cached_property
+    def _no_limit(self) -> Buffer | None:
+        """A count for indirect draws that have none, where the driver needs one."""
+        gpu = self._gpu
+        if not lavapipe.keeps_draw_count(gpu):
+            return None
+        buffer = Buffer(gpu, 4, "no limit on indirect draws").allocate(self._context.device.allocator, "values")
+        buffer.mapped().view("u4")[0] = gpu.limits.maxDrawIndirectCount
+        self._shaders.needs.append(buffer)
+        return buffer

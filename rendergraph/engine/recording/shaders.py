@@ -1,0 +1,133 @@
+"""Gives a bound pass real pipelines and descriptors, for one slot."""
+
+from dataclasses import replace
+from typing import Any
+
+from rendergraph.binding.bound import Batch, Values
+from rendergraph.binding.buffers import BufferLayout
+from rendergraph.core.accesses import Role
+from rendergraph.core.errors import DeviceError, GraphError
+from rendergraph.core.state import Sampler
+from rendergraph.core.synchronisation import Layout
+from rendergraph.core.views import View
+from rendergraph.engine.recording.context import RecordingContext, image_region_of
+from rendergraph.graph.texture import Texture
+from rendergraph.graph.values import Ref
+from rendergraph.planner.model import Step, Use
+from rendergraph.spirv import ShaderResource
+from rendergraph.vk import lavapipe
+from rendergraph.vk.api import vk
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import Region
+from rendergraph.vk.descriptors import DescriptorSets
+from rendergraph.vk.pipelines import DevicePipeline, Formats, PipelineKey, VertexInput
+
+Elements = tuple[tuple[Any, ...], ...]
+
+
+class PassShaders:
+    """`needs` collects all that the recorded commands refer to."""
+
+    def __init__(self, context: RecordingContext, step: Step, slot: int) -> None:
+        self.context, self.bound, self.slot, self.gpu = (
+            context,
+            context.graph.passes[step.name],
+            slot,
+            context.device.gpu,
+        )
+        self._uses = {(use.view, use.role, use.resolved): use for use in step.uses}
+        self._sets = DescriptorSets(self.gpu, f'pass "{step.name}"')
+        self._fixed: dict[int, list[Elements]] = {}
+        self.needs: list[object] = [self._sets, self.bound]
+
+    def buffer(self, view: View, role: Role) -> tuple[Buffer, BufferLayout]:
+        buffer = self.context.physical[self._uses[view, role, False].resource].held
+        assert isinstance(buffer, Buffer)
+        return buffer, self.context.graph.layouts[view.name]
+
+    def arguments(self, view: View, where: str) -> Buffer:
+        """The buffer of an indirect command."""
+        buffer, layout = self.buffer(view, Role.INDIRECT)
+        if layout.packing and layout.packing.leaves[0].dtype not in ("uint32", "int32"):
+            raise GraphError(f"{where}: {view} holds {layout.packing.leaves[0].dtype}. Indirect arguments are uint32.")
+        return buffer
+
+    def pipeline(
+        self, batch: Batch, formats: Formats | None = None, inputs: tuple[VertexInput, ...] = ()
+    ) -> DevicePipeline:
+        images, storage_formats = self.context.graph.images, []
+        for resource, refs in batch.pairs():
+            if resource.kind == "image" and isinstance(refs, tuple):
+                numbers = {images[ref.target.name].format.storage for ref in refs if isinstance(ref.target, View)}
+                if len(numbers) > 1:
+                    raise GraphError(f'{batch.where}: the storage images of "{resource.name}" need the same format.')
+                storage_formats.append((resource.binding, numbers.pop()))
+        key = PipelineKey(batch.program, tuple(storage_formats), batch.state, formats, inputs)
+        self.needs.append(pipeline := self.context.device.pipelines.get(key, batch.where))
+        return pipeline
+
+    def descriptors(self, index: int, draw: int, pipeline: DevicePipeline) -> tuple[Any, list[int]]:
+        """The set and its dynamic offsets, for a draw of the batch `index`."""
+        batch = self.bound.batches[index]
+        if index not in self._fixed:
+            self._fixed[index] = [self._elements(batch, *pair) for pair in batch.pairs()]
+        contents, offsets = self._fixed[index].copy(), []
+        for binding, values in enumerate(batch.bindings):
+            offset = 0
+            if isinstance(values, Values):
+                group = self.context.value_buffers.places[self.bound.spec.name, index, binding]
+                offset, nbytes = group.locate(values, draw, self.slot)
+                contents[binding] = (
+                    (group.table.buffer.raw, 0 if binding in pipeline.layout.dynamic else offset, nbytes),
+                )
+            if binding in pipeline.layout.dynamic:
+                offsets.append(offset)
+        return self._sets.get(pipeline.layout, tuple(contents)), offsets
+
+    def _elements(self, batch: Batch, resource: ShaderResource, binding: object) -> Elements:
+        if isinstance(binding, tuple):
+            return tuple(self._picture(batch, resource, ref) for ref in binding)
+        if not isinstance(binding, View) or not resource.block:
+            return ()
+        use = self._uses[binding, Role.UNIFORM if resource.kind == "uniform" else Role.STORAGE, False]
+        return (self.context.physical[use.resource].descriptor(use, resource, batch.where),)
+
+    def _picture(self, batch: Batch, resource: ShaderResource, ref: Ref) -> tuple[Any, ...]:
+        samples = resource.kind in ("sampler", "combined")
+        sampler = self._sampler(batch, resource, ref.sampler) if ref.sampler and samples else vk.NULL
+        if ref.target is None:
+            return sampler, vk.NULL, 0
+        if isinstance(ref.target, View):
+            use = self._use(resource, ref)
+            return sampler, *self.context.physical[use.resource].descriptor(use, resource, batch.where)
+        image, part, layout = self._region(resource, ref)
+        return sampler, image.view(part, resource.dimension), layout
+
+    def _region(self, resource: ShaderResource, ref: Ref) -> Region:
+        if isinstance(ref.target, Texture):
+            resident = self.context.device.assets.texture(ref.target, resource.scalar, resource.name)
+            self.needs.append(resident)
+            return Region(resident.target, resident.target.whole, Layout.READ_ONLY)
+        return image_region_of(self._use(resource, ref), self.context.physical)
+
+    def _use(self, resource: ShaderResource, ref: Ref) -> Use:
+        assert isinstance(ref.target, View)
+        role = Role.STORAGE if resource.kind == "image" else Role.SAMPLED
+        return self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
+
+    def _sampler(self, batch: Batch, resource: ShaderResource, sampler: Sampler) -> Any:
+        textures = [
+            (r, refs) for r, refs in batch.pairs() if resource.binding in r.samplers and isinstance(refs, tuple)
+        ]
+        images = [self._region(texture, ref).image for texture, refs in textures for ref in refs]
+        rough = [image for image in images if not image.stored.can("SAMPLED_IMAGE_FILTER_LINEAR")]
+        if rough and sampler.filter == "linear" and not sampler.compare:
+            only_depth = all(image.format.depth for image in rough)  # Vulkan leaves the filtering of depth optional
+            if only_depth and rough == images:
+                sampler = replace(sampler, filter="nearest", anisotropy=1)
+            elif not (only_depth and lavapipe.drives(self.gpu)):  # Mesa 22 does it without saying so
+                fix = 'Sample it with a Sampler("nearest") of its own.'
+                raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")
+        made = self.context.device.assets.sampler(sampler, any(texture.scalar != "float" for texture, _ in textures))
+        self.needs.append(made)
+        return made.raw

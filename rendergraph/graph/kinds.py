@@ -1,0 +1,70 @@
+"""What each kind of pass was declared with. `binding.kinds.BINDERS` has a row for each."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
+
+from rendergraph.core.views import View
+from rendergraph.graph.draws import Rect
+from rendergraph.graph.pipeline import Pipeline
+from rendergraph.spirv.interface import Recipe
+
+
+@dataclass(frozen=True)
+class PassDeclaration:
+    _: KW_ONLY
+    once: bool = False
+    bypass: tuple[tuple[str, str], ...] = ()
+
+
+class ColorTargets(NamedTuple):
+    located: tuple[tuple[int, View], ...]
+    explicit: bool  # the user gave the locations, so a shader may have outputs that go nowhere
+
+
+@dataclass(frozen=True)
+class TargetDeclaration(PassDeclaration):
+    color: ColorTargets
+    depth: View | None
+
+    @property
+    def colors(self) -> dict[int, View]:
+        return dict(self.color.located)
+
+
+@dataclass(frozen=True)
+class RenderDeclaration(TargetDeclaration):
+    """Its draws are in the pass's `DrawList`."""
+
+
+@dataclass(frozen=True)
+class FullscreenDeclaration(TargetDeclaration):
+    pipeline: Pipeline
+    viewport: Rect | None = None
+    scissor: Rect | None = None
+    stencil_ref: int = 0
+
+
+@dataclass(frozen=True)
+class ComputeDeclaration(PassDeclaration):
+    recipe: Recipe
+    indirect: View | None
+    threads: View | tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class CopyDeclaration(PassDeclaration):
+    source: View
+    target: View
+
+
+@dataclass(frozen=True)
+class MipmapDeclaration(PassDeclaration):
+    image: View
+
+
+@dataclass(frozen=True)
+class CustomDeclaration(PassDeclaration):
+    record: Callable[..., None]
+    reads: tuple[View, ...]
+    writes: tuple[View, ...]
