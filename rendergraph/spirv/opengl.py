@@ -17,11 +17,19 @@ _VERSION = re.compile(r"\A(\s*)#[ \t]*version[ \t]+(\d+)[ \t]*(\w*)")
 _OUTPUT = re.compile(r"\bout\s[^;()]*;")
 _PACKING = re.compile(r"(\blayout\s*\([^()]*)\b(?:shared|packed)\b(?=[^()]*\)\s*(uniform|\w+))")
 _OLD_LOOKUP = re.compile(r"\btexture(?:[123]D|Cube)(Proj)?(Lod)?(?=\s*\()")
+_OLD_OUTPUT = re.compile(r"\bgl_FragColor\b|\bgl_FragData[ \t]*\[[ \t]*(\d)[ \t]*\]")
+# Some drivers allow these in any version, so shaders use them without asking.
+_TAKEN_FOR_GRANTED = (
+    "GL_ARB_separate_shader_objects",
+    "GL_ARB_shading_language_420pack",
+    "GL_ARB_explicit_uniform_location",
+)
 _INDICES = {BuiltIn.VERTEX_ID: BuiltIn.VERTEX_INDEX, BuiltIn.INSTANCE_ID: BuiltIn.INSTANCE_INDEX}
+_GLSL_SOURCES = 1, 2  # SPIR-V's numbers for ESSL and GLSL
 # What Vulkan's rules say of a shader that was written for OpenGL's.
 _SIGNS = re.compile(
-    r"non-opaque uniforms|'gl_(?:VertexID|InstanceID|FragColor)'|'(?:shared|packed|atomic_uint|subroutine)'"
-    r"|unexpected (?:SAMPLER|TEXTURE[123]D|TEXTURECUBE)\b|'sampler-constructor'"
+    r"non-opaque uniforms|'gl_(?:VertexID|InstanceID|FragColor|FragData)'|'(?:shared|packed|atomic_uint|subroutine)'"
+    r"|unexpected (?:SAMPLER|TEXTURE[123]D|TEXTURECUBE)\b|'sampler/image' : cannot construct"
 )
 
 
@@ -30,7 +38,7 @@ def is_opengl_log(log: str) -> bool:
 
 
 def raise_version(text: str) -> str:
-    """glslang makes SPIR-V only from 330 and 310 es on, which hold all of the versions from 130 and 300 es.
+    """glslang makes SPIR-V only from 330 and 310 es on, which hold all of the earlier versions but for fixed functions.
 
     An ES shader's version must also be its first line.
     """
@@ -40,7 +48,7 @@ def raise_version(text: str) -> str:
     number, profile = int(match[2]), match[3]
     if profile == "es" and number >= 300:
         first = f"#version {max(number, 310)} es"
-    elif profile == "compatibility" or number == 130:
+    elif profile == "compatibility" or number <= 130:
         first = f"#version {max(number, 330)}"
     else:
         return text
@@ -51,21 +59,26 @@ def respell(files: dict[str, str], stage: Stage) -> dict[str, str]:
     """A bundle's files, as glslang takes them for OpenGL. Lines keep their numbers."""
     everything = "".join(files.values())
     own = {*functions_in(everything), *re.findall(r"#[ \t]*define[ \t]+(\w+)", everything)}
-    files = {name: _respell_words(text, own) for name, text in files.items()}
+    declares_outputs = stage == "fragment" and not _OUTPUT.search(everything)
+    files = {name: _respell_words(text, own, declares_outputs) for name, text in files.items()}
     main = raise_version(files["0.src"])
     if match := _VERSION.match(main):
-        number = int(match[2])
-        head = f"{match[1]}#version 330" if 140 <= number < 330 and match[3] != "es" else match[0]
-        if stage == "fragment" and number < 420 and "gl_FragColor" in everything and not _OUTPUT.search(everything):
-            head += f"\n#define gl_FragColor color_\nout highp vec4 color_;\n#line {match[1].count(chr(10)) + 2}"
-        main = head + main[match.end() :]
+        is_desktop = match[3] != "es"
+        lines = [f"{match[1]}#version 330" if is_desktop and int(match[2]) < 330 else match[0]]
+        lines += [f"#extension {name} : enable" for name in _TAKEN_FOR_GRANTED if is_desktop]
+        locations = {int(index or 0) for index in _OLD_OUTPUT.findall(everything) if declares_outputs}
+        lines += [f"layout(location = {n}) out highp vec4 FragData_{n};" for n in sorted(locations)]
+        main = "\n".join([*lines, f"#line {match[1].count(chr(10)) + 2}"]) + main[match.end() :]
     return {**files, "0.src": main}
 
 
-def _respell_words(text: str, own: set[str]) -> str:
+def _respell_words(text: str, own: set[str], renames_outputs: bool) -> str:
     """`own` are the functions and macros that the source defines."""
     text = _OLD_LOOKUP.sub(lambda match: match[0] if match[0] in own else match.expand(r"texture\1\2"), text)
     text = re.sub(r"\bgl_(Vertex|Instance)Index\b", r"gl_\1ID", text)
+    if renames_outputs:
+        text = _OLD_OUTPUT.sub(lambda match: f"FragData_{int(match[1] or 0)}", text)
+    text = re.sub(r"\bgl_FragData\b", "gl_FragData_with_a_variable_index", text)  # which gets no location
     return _PACKING.sub(lambda match: match[1] + ("std140" if match[2] == "uniform" else "std430"), text)
 
 
@@ -86,6 +99,17 @@ def from_opengl(module: Module) -> None:
         elif mode.args[1] == Mode.PIXEL_CENTER_INTEGER:
             module.modes.remove(mode)
             change_input(module, BuiltIn.FRAG_COORD, scale=(1, 1, 1, 1), offset=(-0.5, -0.5, 0, 0))
+
+
+def zero_unwritten_outputs(module: Module) -> None:
+    """OpenGL links a varying that is declared and never written. Vulkan's GLSL starts at version 450."""
+    is_old = any(i.op == Op.SOURCE and i.args[0] in _GLSL_SOURCES and i.args[1] < 450 for i in module.sources)
+    if is_old and module.info.positions:
+        out, mentioned = Emitter(module), {id_ for i in module.code() for id_ in i.ids()}
+        for variable in module.variables(StorageClass.OUTPUT):
+            if variable not in mentioned and module.number(variable, Decoration.LOCATION) is not None:
+                out.store(variable, out.constant(Op.CONSTANT_NULL, module.pointee(variable).result))
+        module.prepend(out.code)
 
 
 def full_precision(module: Module) -> None:

@@ -135,10 +135,13 @@ def test_draw_many_indexes_a_uniform_array_by_gl_instance_id(device):
         "void main() { gl_FragColor = texture2D(map, vec2(0)); }",
         "#version 130\nuniform sampler2D map; uniform float k = 1; out vec4 c;"
         "void main() { c = k * texture(map, vec2(0)); }",
+        "#version 120\nuniform sampler2D map; varying vec2 uv; void main() { gl_FragData[0] = texture2D(map, uv); }",
+        "#version 330\nlayout(binding = 1) uniform sampler2D map; layout(location = 0) in vec2 uv; out vec4 c;"
+        "void main() { c = texture(map, uv); }",
         "#version 420 compatibility\nuniform sampler2D map; out vec4 c; layout(shared) uniform Unused { float u; };\n"
         "vec4 f(sampler2D sampler) { return texture(sampler, vec2(0)); } void main() { c = f(map); }",
     ],
-    ids=["300 es", "gl_FragColor", "130", "compatibility"],
+    ids=["300 es", "gl_FragColor", "130", "120", "extensions", "compatibility"],
 )
 def test_other_versions_and_old_spellings(device, source):
     assert row(device, source, map=flat(70001.5))[0, 0] == 70001.5
