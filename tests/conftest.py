@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+from quick import quick_ones
 
 import rendergraph as rg
 from rendergraph.engine.results.readback import ReadbackBuffer
@@ -17,12 +18,25 @@ from rendergraph.vk.api import vk
 ONE_DRIVER = {"batch", "docs", "driver_faults", "inspector", "notebook", "process", "reload", "soak", "wrong_arguments"}
 
 
+def pytest_configure(config):
+    for marker in (
+        "both_compilers: a shader test with no device that `./run test` runs with each glslc",
+        "slow: takes seconds, so `./run test --quick` leaves it out",
+        "quick: one of those that quick.py chooses",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "device" in item.fixturenames:
             item.add_marker(pytest.mark.gpu)
             if item.path.stem.removeprefix("test_") in ONE_DRIVER:
                 item.add_marker(pytest.mark.one_driver)
+        elif item.path.parent.name == "spirv" and "slang" not in item.name:
+            item.add_marker(pytest.mark.both_compilers)
+    for item in quick_ones(items):
+        item.add_marker(pytest.mark.quick)
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,11 @@ that do so at once, the second crashes.
 
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
 
 _VARIABLE = "XDG_RUNTIME_DIR"
 _lock = threading.Lock()  # the environment belongs to the whole process
@@ -20,30 +21,28 @@ _lock = threading.Lock()  # the environment belongs to the whole process
 def runtime_folder() -> Iterator[None]:
     """Inside, C libraries find a usable folder in XDG_RUNTIME_DIR. `os.environ` never changes."""
     given = os.environ.get(_VARIABLE)
-    if sys.platform != "linux" or _takes_files(given) or not (stand_in := _private_folder()):
+    parents = (given, os.environ.get("TMPDIR"), "/tmp", "/dev/shm") if sys.platform == "linux" else ()
+    # Permissions do not tell whether a folder is usable, so the given one is tried in the same way as the others.
+    private = next(filter(None, map(_new_folder_in, filter(None, parents))), None)
+    with ExitStack() as undo:
+        if private:
+            undo.callback(_remove, private)
+        if private and not (given and private.parent == Path(given)):
+            undo.enter_context(_lock)
+            undo.callback(partial(os.unsetenv, _VARIABLE) if given is None else partial(os.putenv, _VARIABLE, given))
+            os.putenv(_VARIABLE, private)
         yield
-        return
-    with _lock, stand_in:
-        try:
-            os.putenv(_VARIABLE, stand_in.name)
-            yield
-        finally:
-            if given is None:
-                os.unsetenv(_VARIABLE)
-            else:
-                os.putenv(_VARIABLE, given)
 
 
-def _takes_files(folder: str | None) -> bool:
-    """Permissions do not tell: root may write anywhere, and still makes no file in /proc."""
-    if folder:
-        with suppress(OSError), tempfile.TemporaryFile(dir=folder):
-            return True
-    return False
-
-
-def _private_folder() -> tempfile.TemporaryDirectory[str] | None:
-    for parent in None, "/dev/shm":  # a read-only container has only the second
-        with suppress(OSError):
-            return tempfile.TemporaryDirectory(prefix="rendergraph-", dir=parent, ignore_cleanup_errors=True)
+def _new_folder_in(parent: str) -> Path | None:
+    """As `tempfile.mkdtemp`, whose import would slow every start."""
+    folder = Path(parent, f"rendergraph-{os.urandom(8).hex()}")
+    with suppress(OSError):
+        folder.mkdir(0o700)
+        return folder
     return None
+
+
+def _remove(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

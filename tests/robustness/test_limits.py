@@ -41,7 +41,7 @@ huge, graph, endless = np.broadcast_to(np.float32(0), (2**20, 2**10, 4)), rg.Gra
 endless["again"] = endless
 for use in (rg.Texture, lambda it: graph.buffer("x", it), lambda it: graph.__setitem__("x", it), rg.Mesh):
     refused("the limit is 4,294,967,292", lambda: use(huge))
-refused("cannot be read as an array", lambda: graph.buffer("x", range(10**12)))
+refused("more than the limit of 4,294,967,292 bytes", lambda: graph.buffer("x", range(10**12)))
 refused("cannot bind", lambda: graph.__setitem__("x", endless))
 refused("from 1 to 4294967292", lambda: graph.buffer("x", nbytes=2**32))
 refused("from 1 to 2048", lambda: graph.image("x", layers=2049))

@@ -4,7 +4,6 @@ import ctypes
 import os
 import subprocess
 import sys
-import tempfile
 
 import pytest
 
@@ -38,7 +37,7 @@ def test_a_folder_that_cannot_be_used_crashes_no_driver(device):
 
 @pytest.mark.parametrize("given", [None, "", "/no/such/folder", os.devnull, "/proc"])
 def test_drivers_start_in_a_folder_that_no_other_process_has(given, monkeypatch, tmp_path):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("XDG_RUNTIME_DIR", given or "")
     if given is None:
         monkeypatch.delenv("XDG_RUNTIME_DIR")

@@ -1,10 +1,15 @@
+import os
+
 import pytest
 from spirv.support import needs_slang
 
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("RENDERGRAPH_CACHE", str(tmp_path_factory.getbasetemp() / "shader-cache"))
+    """Empty when a run starts, so that the compilers really run. Its workers share it."""
+    base = tmp_path_factory.getbasetemp()
+    run = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    monkeypatch.setenv("RENDERGRAPH_CACHE", str(run / "shader-cache"))
     monkeypatch.delenv("RENDERGRAPH_COMPILER", raising=False)
 
 

@@ -91,6 +91,7 @@ def test_indices_varyings_and_w_arrive_as_in_direct3d(device, hlsl_compiler):
 
 @needs_slang
 @pytest.mark.parametrize("name", ["render_passes", "stencil_testing", "framebuffers"])
+@pytest.mark.slow
 def test_samples_look_the_same_through_both_compilers(device, name, monkeypatch):
     choose, chosen = compilers._choose, []
     monkeypatch.setattr(compilers, "_choose", lambda job: chosen.append(choose(job)) or chosen[-1])
