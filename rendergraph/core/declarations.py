@@ -90,6 +90,8 @@ def clear_value(value: Any, format: Format) -> tuple[float, ...]:
         return float(depth), int(stencil)
     if not (len(parts) == 1 or min(format.channels, 3) <= len(parts) <= 4):
         raise ValueError(f'clear={value!r} must be one number, or one for each channel of "{format.name}"')
+    if any(isinstance(part, int) and abs(part) > 1e300 for part in parts):
+        raise ValueError("clear= is too large for any format")
     colour = np.array(parts * 4 if len(parts) == 1 else (*parts, *(0, 0, 0, 1)[len(parts) :]), float)
     if format.scalar != "float":
         limits = np.iinfo(format.dtype)

@@ -1,7 +1,6 @@
 """Output files that are whole or absent."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,8 @@ from rendergraph.core.errors import Error
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yields a path of the same name to write to. That file replaces `path` only if the block ends without an error."""
+    import tempfile
+
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise Error(f'"{path}" cannot be written: it exists, and is not a file. Choose another name.')
