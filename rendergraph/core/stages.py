@@ -55,6 +55,8 @@ class StageInfo:
     arrayed_outputs: bool = False
     positions: bool = False  # it can be the last stage before the rasteriser
     point_size: int | None = None  # the SPIR-V capability that it needs to set the size of points
+    input_limit: str | None = None  # the device's limits on the components of one vertex
+    output_limit: str | None = None
 
 
 _VERTEX_STORES = "vertexPipelineStoresAndAtomics"
@@ -64,30 +66,35 @@ _ROWS = (
     StageInfo(
         "vertex", pipeline="graphics", model=0, bit=0x1, runs_in=PipelineStage.VERTEX,
         suffixes=(".vert", ".vs"), entry="vs_main", glslc="vertex", slang="vertex",
-        stores=_VERTEX_STORES, positions=True,
+        stores=_VERTEX_STORES, positions=True, output_limit="maxVertexOutputComponents",
     ),
     StageInfo(
         "tess_control", pipeline="graphics", model=1, bit=0x2, runs_in=PipelineStage.TESS_CONTROL,
         suffixes=(".tesc", ".tcs"), entry="hs_main", glslc="tesscontrol", slang="hull",
         feature=("tessellation", "tessellationShader"), stores=_VERTEX_STORES, topology="patches",
         arrayed_inputs=True, arrayed_outputs=True,
+        input_limit="maxTessellationControlPerVertexInputComponents",
+        output_limit="maxTessellationControlPerVertexOutputComponents",
     ),
     StageInfo(
         "tess_evaluation", pipeline="graphics", model=2, bit=0x4, runs_in=PipelineStage.TESS_EVALUATION,
         suffixes=(".tese", ".tes"), entry="ds_main", glslc="tesseval", slang="domain",
         feature=("tessellation", "tessellationShader"), stores=_VERTEX_STORES, topology="patches",
         arrayed_inputs=True, positions=True, point_size=23,
+        input_limit="maxTessellationEvaluationInputComponents",
+        output_limit="maxTessellationEvaluationOutputComponents",
     ),
     StageInfo(
         "geometry", pipeline="graphics", model=3, bit=0x8, runs_in=PipelineStage.GEOMETRY,
         suffixes=(".geom", ".gs"), entry="gs_main", glslc="geometry", slang="geometry",
         feature=("geometry", "geometryShader"), stores=_VERTEX_STORES,
         arrayed_inputs=True, positions=True, point_size=24,
+        input_limit="maxGeometryInputComponents", output_limit="maxGeometryOutputComponents",
     ),
     StageInfo(
         "fragment", pipeline="graphics", model=4, bit=0x10, runs_in=PipelineStage.FRAGMENT,
         suffixes=(".frag", ".fs"), entry="ps_main", glslc="fragment", slang="fragment",
-        stores="fragmentStoresAndAtomics",
+        stores="fragmentStoresAndAtomics", input_limit="maxFragmentInputComponents",
     ),
     StageInfo(
         "compute", pipeline="compute", model=5, bit=0x20, runs_in=PipelineStage.COMPUTE,

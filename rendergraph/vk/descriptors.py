@@ -8,27 +8,18 @@ from rendergraph.spirv import Program
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
-from rendergraph.vk.requirements import check_features
 
 # For each binding: one (buffer, offset, range), or a (sampler, view, layout) for each element.
 Contents = tuple[tuple[tuple[Any, ...], ...], ...]
 
 _TYPES = {"sampler": 0, "combined": 1, "texture": 2, "image": 3, "uniform": 6, "storage": 7}
 _DYNAMIC_UNIFORM = 8
-_LIMITS = {
-    "Samplers": ("sampler", "combined"),
-    "SampledImages": ("texture", "combined"),
-    "StorageImages": ("image",),
-    "UniformBuffers": ("uniform",),
-    "StorageBuffers": ("storage",),
-}
 
 
 class ProgramLayout:
     """Uniform blocks take dynamic offsets, so that draws which differ only in values share one set."""
 
-    def __init__(self, gpu: Gpu, program: Program, where: str) -> None:
-        _check_program(gpu, program, f"{where}: {program.label}")
+    def __init__(self, gpu: Gpu, program: Program) -> None:
         uniforms = [each.binding for each in program.resources if each.kind == "uniform"]
         self.dynamic = frozenset(uniforms[: gpu.limits.maxDescriptorSetUniformBuffersDynamic])
         self.types = [_DYNAMIC_UNIFORM if r.binding in self.dynamic else _TYPES[r.kind] for r in program.resources]
@@ -40,21 +31,6 @@ class ProgramLayout:
         self.sets = gpu.create("DescriptorSetLayout", program.label, bindingCount=len(bindings), pBindings=bindings)
         self._handle = gpu.create("PipelineLayout", program.label, setLayoutCount=1, pSetLayouts=[self.sets.raw])
         self.raw = self._handle.raw
-
-
-def _check_program(gpu: Gpu, program: Program, where: str) -> None:
-    check_features(gpu, program, where)
-    for stage in (code.stage for code in program.stages):
-        resources = [each for each in program.resources if stage in each.stages]
-        for name, kinds in _LIMITS.items():
-            count = sum(each.count for each in resources if each.kind in kinds)
-            gpu.within(count, getattr(gpu.limits, "maxPerStageDescriptor" + name), f"{where}: the number of {name}")
-    x, y, z = program.group_size
-    gpu.within(x * y * z, gpu.limits.maxComputeWorkGroupInvocations, f"{where}: the number of threads in a group")
-    for side, limit in zip(program.group_size, gpu.limits.maxComputeWorkGroupSize, strict=True):
-        gpu.within(side, limit, f"{where}: a side of the group")
-    gpu.within(program.shared_bytes, gpu.limits.maxComputeSharedMemorySize, f"{where}: the shared memory in bytes")
-    gpu.within(len(program.inputs), gpu.limits.maxVertexInputBindings, f"{where}: the number of vertex inputs")
 
 
 class DescriptorSets:

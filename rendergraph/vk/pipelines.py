@@ -1,15 +1,19 @@
 """Graphics and compute pipelines, kept in memory by what they are made of, and on disk by the driver's cache."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
+from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState, Stencil
-from rendergraph.spirv import Program, cache, specialise
+from rendergraph.spirv import Code, Program, cache, specialise
 from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.limits import Demand, check_limits
+from rendergraph.vk.requirements import check_program
 
 _LARGEST_CACHE = 64 << 20  # a driver's cache only grows; past this it starts afresh
 
@@ -64,9 +68,13 @@ class Pipelines:
 
     def get(self, key: PipelineKey, where: str) -> DevicePipeline:
         if (pipeline := self._made.get(key)) is None:
-            layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program, where)
+            points = bool(key.state and key.state.topology == "points")
+            codes = specialise(key.program, dict(key.storage_formats), points)
+            check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)
+            layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program)
             self._layouts[key.program] = layout
-            pipeline = self._made[key] = DevicePipeline(self._create(key, layout, where), layout, key.state is None)
+            handle = self._create(key, codes, layout, where)
+            pipeline = self._made[key] = DevicePipeline(handle, layout, key.state is None)
             self._grown = True
         return pipeline
 
@@ -80,9 +88,8 @@ class Pipelines:
                 cache.store(self._file, self._stored)
         self._grown = False
 
-    def _create(self, key: PipelineKey, layout: ProgramLayout, where: str) -> Handle:
+    def _create(self, key: PipelineKey, codes: Sequence[Code], layout: ProgramLayout, where: str) -> Handle:
         gpu, label = self._gpu, key.program.label
-        codes = specialise(key.program, dict(key.storage_formats), bool(key.state and key.state.topology == "points"))
         modules = [
             gpu.create("ShaderModule", label, codeSize=len(c.spirv), pCode=vk.ffi.from_buffer("uint32_t[]", c.spirv))
             for c in codes
@@ -117,9 +124,7 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
         gpu.require("fillModeNonSolid", f'{where}: polygon="line"')
     if len(set(blends)) > 1:
         gpu.require("independentBlend", where)
-    gpu.within(len(blends), gpu.limits.maxColorAttachments, f"{where}: the number of colour targets")
-    if state.topology == "patches":
-        gpu.within(state.primitive.vertices, gpu.limits.maxTessellationPatchSize, f"{where}: patch_size")
+    _check_vertices(gpu, state, inputs, where)
     constant, slope = state.depth_bias or (0, 0)
     stencil = state.stencil or Stencil()
     dynamic = [vk.DYNAMIC_STATE_VIEWPORT, vk.DYNAMIC_STATE_SCISSOR, vk.DYNAMIC_STATE_STENCIL_REFERENCE]
@@ -158,6 +163,26 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
         "pColorBlendState": _state("ColorBlend", attachmentCount=len(blends), pAttachments=blends),
         "pDynamicState": _state("Dynamic", dynamicStateCount=len(dynamic), pDynamicStates=dynamic),
     }
+
+
+def _check_vertices(gpu: Gpu, state: PipelineState, inputs: Sequence[VertexInput], where: str) -> None:
+    stride = max((each.stride for each in inputs), default=0)
+    demands = [
+        Demand("the number of vertex inputs", len(inputs), "maxVertexInputBindings", "Pack some, or index a buffer."),
+        Demand("the size of a vertex in bytes", stride, "maxVertexInputBindingStride", "Index the buffer instead."),
+    ]
+    if state.topology == "patches":
+        demands.append(
+            Demand("patch_size", state.primitive.vertices, "maxTessellationPatchSize", "Use smaller patches.")
+        )
+    check_limits(gpu, demands, where)
+    for format in {each.format for each in inputs}:
+        vk.vkGetPhysicalDeviceFormatProperties(gpu.adapter.raw, format, properties := struct("FormatProperties"))
+        if not properties.bufferFeatures & vk.FORMAT_FEATURE_VERTEX_BUFFER_BIT:
+            name = vk.ffi.string(vk.ffi.cast("VkFormat", format))
+            raise DeviceError(
+                f"{where}: {gpu.adapter.info.name} cannot read vertices as {name}. Use 4 components, or 32-bit ones."
+            )
 
 
 def _stencil_face(face: Stencil) -> tuple[int, ...]:

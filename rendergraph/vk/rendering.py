@@ -9,6 +9,7 @@ from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.commands import Commands, Region, clear_union
 from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.limits import Demand
 from rendergraph.vk.pipelines import DevicePipeline, Formats
 
 _NVIDIA = 0x10DE
@@ -37,6 +38,15 @@ class Targets(NamedTuple):
         depth = self.depth.region.image.stored.raw if self.depth else 0
         stencil = depth if self.depth and self.depth.region.image.format.stencil else 0
         return Formats(colors, depth, stencil, self.first.image.spec.samples)
+
+    def demands(self) -> list[Demand]:
+        (width, height, _), tiles = self.first.extent, "Draw it in tiles."
+        return [
+            Demand("the width of the targets", width, "maxFramebufferWidth", tiles),
+            Demand("the height of the targets", height, "maxFramebufferHeight", tiles),
+            Demand("the number of layers", self.first.part.layers, "maxFramebufferLayers", "Draw to View(layer=)."),
+            Demand("the number of colour targets", len(self.colors), "maxColorAttachments", "Split the pass."),
+        ]
 
 
 class Call(NamedTuple):

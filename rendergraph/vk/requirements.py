@@ -1,22 +1,52 @@
-"""Whether a device can run a program. Drivers take that on trust, and may crash where it is not so."""
+"""Whether a device can run a program: it must have each feature, and room for all that the stages take."""
+
+from collections.abc import Sequence
 
 from rendergraph.core.errors import DeviceError
-from rendergraph.core.stages import STAGES
-from rendergraph.spirv import Program
+from rendergraph.core.stages import STAGES, StageInfo
+from rendergraph.spirv import Code, Program
+from rendergraph.spirv.footprint import Footprint, footprint_of
+from rendergraph.vk.api import struct, vk
 from rendergraph.vk.features import WANTED, spelled
 from rendergraph.vk.gpu import Gpu
-from rendergraph.vk.registry import CAPABILITIES
+from rendergraph.vk.limits import check_limits, check_size, program_demands, stage_demands
+from rendergraph.vk.registry import CAPABILITIES, SPIRV_EXTENSIONS
+
+_SUBGROUPS = frozenset(range(61, 69))  # the capabilities
 
 
-def check_features(gpu: Gpu, program: Program, where: str) -> None:
-    for info in (STAGES[code.stage] for code in program.stages):
-        for feature in info.feature[1:]:
-            gpu.require(feature, f"{where}: the {info.name} stage")
+def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targets: int, where: str) -> None:
+    """`codes` are its stages as the driver will get them."""
+    where = f"{where}: {program.label}"
+    for code in codes:
+        info, used = STAGES[code.stage], footprint_of(code, program.label)
+        _check_features(gpu, info, used, where)
         if info.stores and any(each.writes and info.name in each.stages for each in program.resources):
             gpu.require(info.stores, f"{where}: writing from the {info.name} stage")
-    for number in sorted(program.capabilities):
+        check_limits(gpu, stage_demands(info.name, used), where)
+        check_size(gpu, info.name, used, where)
+    check_limits(gpu, program_demands(program, color_targets), where)
+
+
+def _check_features(gpu: Gpu, info: StageInfo, used: Footprint, where: str) -> None:
+    for feature in info.feature[1:]:
+        gpu.require(feature, f"{where}: the {info.name} stage")
+    for number in sorted(used.capabilities):
         name, ways = CAPABILITIES.get(number, (f"number {number}", None))
         _require_one(gpu, ways, f"{where} uses the SPIR-V capability {name}")
+    for name in sorted(used.extensions):
+        _require_one(gpu, SPIRV_EXTENSIONS.get(name), f"{where} uses the SPIR-V extension {name}")
+    if used.capabilities & _SUBGROUPS and not _subgroup_stages(gpu) & info.bit:
+        raise DeviceError(
+            f"{where}: {gpu.adapter.info.name} lacks subgroup operations in the {info.name} stage "
+            "(subgroupSupportedStages). Move them to a compute pass."
+        )
+
+
+def _subgroup_stages(gpu: Gpu) -> int:
+    subgroups = struct("PhysicalDeviceSubgroupProperties")
+    vk.vkGetPhysicalDeviceProperties2(gpu.adapter.raw, struct("PhysicalDeviceProperties2", pNext=subgroups))
+    return int(subgroups.supportedStages)
 
 
 def _require_one(gpu: Gpu, ways: tuple[str, ...] | None, uses: str) -> None:

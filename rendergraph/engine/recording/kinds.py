@@ -15,6 +15,7 @@ from rendergraph.planner.model import DEPTH_LOCATION, Step
 from rendergraph.planner.steps import TARGETS
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
+from rendergraph.vk.limits import check_limits
 from rendergraph.vk.rendering import Attachment, Targets, inheritance, rendering
 
 
@@ -44,6 +45,8 @@ class StepRecording(NamedTuple):
 
 def _render(at: StepRecording) -> None:
     targets = _targets(at.step, at.context)
+    owner = at.context.graph.passes[at.step.name].owner
+    check_limits(at.commands.gpu, targets.demands(), f"{owner} ({owner.site})")
 
     def make() -> Body:
         shaders = at.shaders()
