@@ -81,8 +81,8 @@ class BatchBinder:
 
     def _top_down(self, name: str) -> bool | tuple[bool, ...]:
         """For the target, or else for each picture that is bound to a sampler."""
-        if not name:
-            return True
+        if not name or self._graph.space == "opengl":
+            return self._graph.space != "opengl"
         pictures = (ref.target for each in self._program.resources if each.name == name for ref in self._refs(each))
         return tuple(isinstance(picture, View) for picture in pictures) or False
 

@@ -112,7 +112,8 @@ class Binder:
         buffers = tuple(
             SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in graph.buffers.items()
         )
-        outline = Outline(graph.output, tuple(graph.images.values()), buffers, tuple(b.spec for b in passes.values()))
+        specs = tuple(bound.spec for bound in passes.values())
+        outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space)
         outline = last.outline if outline == last.outline else outline  # whose hash is known
         return BoundGraph(passes, outline, dict(graph.images), dict(graph.buffers), layouts)
 

@@ -43,6 +43,7 @@ class Noted(Mapping[str, _V]):
 
 class Lookups:
     def __init__(self, graph: GraphState) -> None:
+        self.space = graph.space
         self.images, self.buffers = Noted(graph.images), Noted(graph.buffers)
         self.scopes = [(graph.store, Noted(graph.store.values, kind_of))]  # those around the pass, nearest first
 

@@ -1,6 +1,7 @@
 """A pass's targets: how its draws access them, and whether its shaders fit them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from rendergraph.binding.bound import Batch
@@ -47,6 +48,8 @@ def state_for(
         _check_primitive(program.takes, state, f"{where}: the {program.stages[1].stage} shader")
     if state.color_write:
         _check_outputs(targets, graph, program, state, where)
+    if state.space != graph.space:
+        state = replace(state, space=graph.space)
     return state if targets.depth else _without_depth(state)
 
 

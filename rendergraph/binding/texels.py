@@ -26,6 +26,7 @@ class Texels:
     layers: int
     stencil: bool
     packed_depth: bool  # the device keeps 24 bits of depth in 32
+    bottom_up: bool = False  # the bytes have the bottom row first
 
     @property
     def dtype(self) -> np.dtype[np.generic]:
@@ -44,6 +45,14 @@ class Texels:
 
     def decode(self, memory: Array) -> Array:
         """A view of `memory` wherever the bytes are right as they are."""
+        array = self._numbers(memory)
+        return self._turned_over(array).copy() if self.bottom_up else array
+
+    def _turned_over(self, array: Array) -> Array:
+        rows = int(self.layers > 1)
+        return CudaArray.flipped(array, rows) if isinstance(array, CudaArray) else np.flip(array, rows)
+
+    def _numbers(self, memory: Array) -> Array:
         if self.format.packed:
             words = memory[: self.nbytes].view(np.uint32)
             array = unpack_words(np.asarray(words), self.format).reshape(self.shape)
@@ -65,6 +74,7 @@ class Texels:
             array = with_alpha(array, one)
         if array.shape not in (self.shape, (*self.shape, 1)):
             raise ValueError("the shapes differ")
+        array = self._turned_over(array) if self.bottom_up else array
         if self.format.packed and self.format.range:
             return pack_words(_within(np.asarray(array).reshape(self.shape), *self.format.range), self.format)
         if self.format.depth and not self.stencil:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rendergraph.core.accesses import PassSpec
 from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.spaces import Space
 
 
 class SizedBuffer(NamedTuple):
@@ -24,6 +25,7 @@ class Outline:
     images: tuple[ImageDeclaration, ...]
     buffers: tuple[SizedBuffer, ...]
     passes: tuple[PassSpec, ...]
+    space: Space = "default"
 
     @cached_property
     def _hash(self) -> int:

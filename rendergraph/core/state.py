@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from rendergraph.core.checks import finite, instance, refuse, whole
 from rendergraph.core.errors import one_of
+from rendergraph.core.spaces import Space
 from rendergraph.core.stages import Primitive, Topology
 
 Compare = Literal["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"]
@@ -96,6 +97,7 @@ class PipelineState:
     topology: Topology
     primitive: Primitive
     polygon: Polygon
+    space: Space = "default"  # of the graph that it draws in
 
     def without_depth(self) -> "PipelineState":
         return replace(self, depth_test=None, depth_write=False, depth_bias=None)

@@ -168,4 +168,4 @@ def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
         accesses = Access(view, Role.COPY_FROM), Access(View(probe.copy), Role.COPY_TO, writes=True)
         copies[probe.after].append(PassSpec(probe.copy, "copy", accesses, Traits.FILLS_MIPS))
     passes = tuple(each for spec in outline.passes for each in (spec, *copies[spec.name]))
-    return Outline(outline.output, tuple(images), tuple(buffers), passes)
+    return replace(outline, images=tuple(images), buffers=tuple(buffers), passes=passes)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import user_site
 from rendergraph.core.formats import FORMATS
+from rendergraph.core.spaces import Space
 from rendergraph.graph.dirty import Watchers
 from rendergraph.graph.draws import DrawList
 from rendergraph.graph.kinds import PassDeclaration
@@ -23,8 +24,8 @@ def default_output(name: str) -> ImageDeclaration:
 
 
 class GraphState:
-    def __init__(self, output: str) -> None:
-        self.output = output
+    def __init__(self, output: str, space: Space = "default") -> None:
+        self.output, self.space = output, space
         self.images = {output: default_output(output)}
         self.buffers: dict[str, BufferDeclaration] = {}
         self.handles: dict[str, Pass] = {}  # the passes as users hold them, in order

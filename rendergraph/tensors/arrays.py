@@ -111,6 +111,11 @@ class CudaArray:
             self._copy(self.shape[:-1], self._channel(channel), result._channel(index))
         return result
 
+    def flipped(self, axis: int) -> "CudaArray":
+        strides = list(self.strided.strides)
+        last, strides[axis] = self.pointer + (self.shape[axis] - 1) * strides[axis], -strides[axis]
+        return self.gather(self.shape, Strided(last, self.dtype, tuple(strides)), self.dtype, AS_IT_IS)
+
     def with_alpha(self, one: float) -> "CudaArray":
         result = CudaArray.empty(self.cuda, (*self.shape[:-1], self.shape[-1] + 1), self.dtype)
         self.scatter(result.strided)

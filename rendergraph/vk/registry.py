@@ -189,6 +189,8 @@ FIELDS: dict[str, tuple[str, str]] = {
     "micromap": ("PhysicalDeviceOpacityMicromapFeaturesEXT", "VK_EXT_opacity_micromap"),
     "micromapCaptureReplay": ("PhysicalDeviceOpacityMicromapFeaturesEXT", "VK_EXT_opacity_micromap"),
     "micromapHostCommands": ("PhysicalDeviceOpacityMicromapFeaturesEXT", "VK_EXT_opacity_micromap"),
+    "provokingVertexLast": ("PhysicalDeviceProvokingVertexFeaturesEXT", "VK_EXT_provoking_vertex"),
+    "transformFeedbackPreservesProvokingVertex": ("PhysicalDeviceProvokingVertexFeaturesEXT", "VK_EXT_provoking_vertex"),
     "shaderBufferFloat16Atomics": ("PhysicalDeviceShaderAtomicFloat2FeaturesEXT", "VK_EXT_shader_atomic_float2"),
     "shaderBufferFloat16AtomicAdd": ("PhysicalDeviceShaderAtomicFloat2FeaturesEXT", "VK_EXT_shader_atomic_float2"),
     "shaderBufferFloat16AtomicMinMax": ("PhysicalDeviceShaderAtomicFloat2FeaturesEXT", "VK_EXT_shader_atomic_float2"),
