@@ -1,9 +1,9 @@
 """Whether an image or a texture is what a shader declares. A problem finishes the sentence `it declares "x" ...`."""
 
 from rendergraph.core.declarations import ImageDeclaration
-from rendergraph.core.formats import FORMATS, Format
+from rendergraph.core.formats import Format, plain_format
 from rendergraph.core.views import View
-from rendergraph.graph.texture import Texture
+from rendergraph.graph.texture import Texture, content_of
 from rendergraph.spirv import ShaderResource
 
 
@@ -36,14 +36,18 @@ def texture_problem(resource: ShaderResource, texture: Texture) -> str | None:
     if resource.kind == "image" or resource.multisampled or resource.compares:
         kind = "storage" if resource.kind == "image" else "multisampled" if resource.multisampled else "depth"
         return f"as a {kind} image, which a Texture cannot be. Declare it with graph.image()."
-    if resource.dimension != texture._kind:
-        return f'as {resource.dimension}, but the Texture has kind="{texture._kind}". Change one.'
+    if resource.dimension != content_of(texture).kind:
+        return f'as {resource.dimension}, but the Texture has kind="{content_of(texture).kind}". Change one.'
     if texture_format(texture, resource.scalar) is None:
-        return f"with {resource.scalar} texels, but the Texture holds {texture._pixels.dtype}. Convert it with astype."
+        holds = content_of(texture).data.format.dtype
+        return f"with {resource.scalar} texels, but the Texture holds {holds}. Convert it with astype."
     return None
 
 
 def texture_format(texture: Texture, scalar: str) -> Format | None:
-    """The format in which a shader that reads `scalar` texels sees a texture."""
-    wanted = texture._pixels.dtype.name, texture._pixels.shape[3], scalar, texture._srgb
-    return next((f for f in FORMATS.values() if (f.dtype, f.channels, f.scalar, f.srgb) == wanted), None)
+    """The format in which a shader that reads `scalar` texels sees a texture. uint8 and uint16 go both ways."""
+    format = content_of(texture).data.format
+    if format.scalar == scalar:
+        return format
+    is_either = format.dtype in ("uint8", "uint16") and not format.compressed
+    return plain_format(format.dtype, format.channels, scalar, format.srgb) if is_either else None

@@ -58,10 +58,6 @@ class Format:
         """The bytes of (width, height, ...) texels, with tight rows."""
         return prod(self.blocks(extent)) * self.block_bytes
 
-    @property
-    def texel_bytes(self) -> int:
-        return self.block_bytes
-
 
 def _family(suffix: str, dtype: str, encoding: str, storage: tuple[int, int, int], **traits: Any) -> list[Format]:
     """The formats with one, two and four channels of one type."""
@@ -82,7 +78,7 @@ def _family(suffix: str, dtype: str, encoding: str, storage: tuple[int, int, int
 
 def _and_srgb(format: Format) -> list[Format]:
     vulkan = tuple(name.replace("UNORM", "SRGB") for name in format.vulkan)
-    return [format, replace(format, name=format.name + "_srgb", vulkan=vulkan, storage=0, srgb=True)]
+    return [format, replace(format, name=format.name + "_srgb", vulkan=vulkan, storage=0, srgb=True, blits="linear")]
 
 
 def _compressed(name: str, vulkan: str, nbytes: int, channels: int = 4, block: tuple[int, int] = (4, 4)) -> Format:
@@ -93,7 +89,8 @@ def _compressed(name: str, vulkan: str, nbytes: int, channels: int = 4, block: t
     return Format(name, dtype, channels, nbytes, (vulkan + "_BLOCK",) if vulkan else (), range=range_, block=block)
 
 
-_R8, _RG8, _RGBA8 = _family("", "uint8", "UNORM", (15, 13, 4), range=_UNORM, blits="linear")
+# A linear blit of these may always round up, which adds up along a chain of mips.
+_R8, _RG8, _RGBA8 = _family("", "uint8", "UNORM", (15, 13, 4), range=_UNORM)
 
 FORMATS = {
     format.name: format
@@ -183,6 +180,7 @@ BLOCK_FORMATS = {
         ),
         *_and_srgb(_compressed("atc_rgb", "", 8)),
         *_and_srgb(_compressed("atc_rgba", "", 16)),
+        *_and_srgb(_compressed("atc_rgba_explicit", "", 16)),
         *_and_srgb(_compressed("pvrtc_2bpp", "", 8, block=(8, 4))),
         *_and_srgb(_compressed("pvrtc_4bpp", "", 8)),
     )

@@ -91,8 +91,7 @@ class ImageSpec(ResourceSpec):
         return self.extent_at(mip)[:2]
 
     def part_bytes(self, part: Part) -> int:
-        width, height, depth = self.extent_at(part.mip)
-        return width * height * depth * part.layers * self.format.texel_bytes
+        return self.format.nbytes(self.extent_at(part.mip)) * part.layers
 
 
 @dataclass(frozen=True)

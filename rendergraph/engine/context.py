@@ -16,7 +16,7 @@ class DeviceContext:
         self.allocator = Allocator(gpu)
         self.uploads = Uploads(self.allocator)
         self.pipelines = Pipelines(gpu)
-        self.assets = Assets(self.allocator, self.uploads)
+        self.assets = Assets(self.allocator, self.uploads, self.pipelines)
         commands = Commands(gpu, "wait for everything", shared=True)
         commands.barrier(EVERYTHING)
         self.full_barrier = commands.end()

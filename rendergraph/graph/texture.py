@@ -1,76 +1,193 @@
 """Pictures that shaders sample."""
 
 import os
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.core.checks import Array, describe, flag, refuse
+from rendergraph.core.checks import Array, describe, flag, is_whole, items, refuse
 from rendergraph.core.errors import one_of
+from rendergraph.core.formats import Format
 from rendergraph.graph.arrays import convert, numbers, with_alpha
 from rendergraph.graph.assets import Asset
-from rendergraph.graph.pictures import load_picture
+from rendergraph.graph.pictures import colours_of, read_texture
+from rendergraph.graph.pictures.conversions import as_rgba, decoded, in_colour_space, mirrored
+from rendergraph.graph.pictures.data import Kind, TextureData
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import Scaling
 
-Kind = Literal["2d", "cube", "array", "3d"]
 Pixels = ArrayLike | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_FRONT_AXES = {"2d": "", "cube": "6, ", "cube_array": "6 * cubes, ", "array": "layers, ", "3d": "depth, "}
+_PATCHES_KEPT = 256  # a device that has missed more takes the whole texture again
 
 
 class Texture(Asset):
     """A picture file, or an array of shape (height, width) or (height, width, channels) with row 0 at the top.
 
-    The other kinds have one more axis in front, or take a list of files; a cube's faces are +X, -X, +Y, -Y, +Z, -Z.
-    uint8 and uint16 are normalised for a shader that reads floats. `upright=False` ignores a file's EXIF orientation.
+    The other kinds have one more axis in front, or take a list of files, or a file of that kind or of several pages.
+    A cube's faces are +X, -X, +Y, -Y, +Z, -Z. uint8 and uint16 are normalised for a shader that reads floats.
+
+    `srgb=None` follows the format of a DDS or KTX file, and takes all else as it is stored. With `mips`, it has the
+    file's own, or else a whole chain is made. `upright=False` ignores a file's orientation; `flip` reverses the rows.
     """
 
     def __init__(
-        self, array_or_path: Pixels, *, kind: Kind = "2d", srgb: bool = False, mips: bool = True, upright: bool = True
+        self,
+        array_or_path: Pixels,
+        *,
+        kind: Kind = "2d",
+        srgb: bool | None = None,
+        mips: bool = True,
+        upright: bool = True,
+        flip: bool = False,
     ) -> None:
         super().__init__()
         self._kind: Kind = one_of(kind, get_args(Kind), "Texture: kind")
-        self._srgb, self._mips, self._upright = (flag(each, "Texture") for each in (srgb, mips, upright))
+        self._srgb = None if srgb is None else flag(srgb, "Texture: srgb")
+        self._mips, self._upright, self._flip = (flag(each, "Texture") for each in (mips, upright, flip))
+        self._patches: deque[tuple[int, int, int, int]] = deque(maxlen=_PATCHES_KEPT)
+        self._patched = 0
         self._set(array_or_path)
 
-    def update(self, array_or_path: Pixels) -> None:
-        """Replace the pixels, from the next frame on. The size may change."""
+    def update(self, array_or_path: Pixels, *, rect: Sequence[int] | None = None) -> None:
+        """Replace the pixels, from the next frame on. The size may change.
+
+        With `rect`, (x, y, width, height) before any `flip`, an array replaces only that part of each layer.
+        """
         before = self._outline
-        self._set(array_or_path)
+        if rect is None:
+            self._set(array_or_path)
+        else:
+            self._patch(array_or_path, rect)
         self._changed(before)
 
     def _set(self, source: Any) -> None:
         listed = source if isinstance(source, list | tuple) else [source]
         is_files = bool(listed) and all(isinstance(item, str | os.PathLike) for item in listed)
         files = tuple(Path(item).absolute() for item in listed) if is_files else ()
-        pictures = [load_picture(file, upright=self._upright) for file in files]
-        if len({(picture.shape, picture.dtype) for picture in pictures}) > 1:
-            raise refuse("Texture", f"its files differ in size or depth: {[describe(p) for p in pictures]}.")
-        if files:
-            source = pictures[0] if self._kind == "2d" and len(files) == 1 else np.stack(pictures)
-        self._pixels = self._texels(numbers(source, "Texture", keep_on_gpu=True))
-        self._files, self._outline = files, (self._pixels.dtype, self._pixels.shape)
+        data = self._from_files(files) if files else self._from_array(source)
+        count, height, width, _ = data.shape
+        if self._kind.startswith("cube") and (width != height or count % 6 or (self._kind == "cube" and count > 6)):
+            given = f' in "{files[0]}"' if files else ""
+            raise refuse("Texture", f"a cube needs six square faces, not {count} of {width}x{height}{given}.")
+        self._hold(mirrored(data, 1) if self._flip else data, files)
 
-    def _texels(self, array: Array) -> Array:
-        """A private copy of shape (layers or depth, height, width, 1, 2 or 4), in a type that a GPU holds."""
-        texels = array.reshape(1, *array.shape) if self._kind == "2d" else array
-        texels = texels.reshape(*texels.shape, 1) if texels.ndim == 3 else texels
-        if array.dtype.names or texels.ndim != 4 or not texels.size or texels.shape[3] > 4:
-            front = {"2d": "", "cube": "6, ", "array": "layers, ", "3d": "depth, "}[self._kind]
-            raise refuse("Texture", f"needs the shape ({front}height, width[, 1 to 4]), not {describe(array)}.")
-        if self._kind == "cube" and (len(texels) != 6 or texels.shape[1] != texels.shape[2]):
-            raise refuse("Texture", f"a cube needs six square faces, not {describe(array)}.")
+    def _hold(self, data: TextureData, files: tuple[Path, ...]) -> None:
+        self._pixels, self._files = data, files
+        self._outline = data.format, data.shape, len(data.levels), data.swizzle
+
+    def _from_files(self, files: tuple[Path, ...]) -> TextureData:
+        parts = [self._from_file(file, alone=len(files) == 1) for file in files]
+        if len(parts) == 1:
+            return parts[0]
+        if self._kind == "2d":
+            raise refuse("Texture", 'several files need kind="array", "cube" or "3d".')
+        if self._kind == "3d" or len({(part.format, len(part.levels), part.swizzle) for part in parts}) > 1:
+            parts = [as_rgba(replace(part, levels=part.levels[:1])) for part in parts]
+        if len({(part.format, part.size) for part in parts}) > 1:
+            found = (f'"{file.name}" is {p.format.name} of {p.size}' for file, p in zip(files, parts, strict=True))
+            raise refuse("Texture", f"its files differ in size or depth: {', '.join(found)}.")
+        return replace(parts[0], levels=tuple(map(np.concatenate, zip(*(part.levels for part in parts), strict=True))))
+
+    def _from_file(self, file: Path, alone: bool) -> TextureData:
+        data, what = read_texture(file, upright=self._upright), f'Texture "{file}"'
+        count = data.shape[0]
+        if count > 1 and not alone:
+            raise refuse(what, f"it holds {count} pictures, and each file of a list must hold one.")
+        if count > 1 and data.kind and data.kind != self._kind:
+            raise refuse(what, f'it holds {count} faces, layers or slices. Give kind="{data.kind}".')
+        if count > 1 and self._kind == "2d":
+            raise refuse(
+                what, f'it has {count} pages or frames. Give kind="3d" for slices, or kind="array" for layers.'
+            )
+        data = data if self._mips else replace(data, levels=data.levels[:1])
+        try:
+            return data if self._srgb is None else in_colour_space(data, self._srgb)
+        except ValueError as error:
+            raise refuse(what, f"{error}.") from None
+
+    def _from_array(self, source: Any) -> TextureData:
+        array = numbers(colours_of(source), "Texture", keep_on_gpu=True)
+        texels = self._layered(array)
         try:
             texels = _gpu_type(texels)
         except ValueError as error:
             raise refuse("Texture", f"{describe(array)} cannot be used: {error}.") from None
         if self._srgb and (texels.dtype != np.uint8 or texels.shape[3] < 3):
             raise refuse("Texture", f"srgb=True needs RGB or RGBA of uint8, not {describe(array)}.")
-        if texels.shape[3] == 3:
-            return with_alpha(texels, np.iinfo(texels.dtype).max if texels.dtype in (np.uint8, np.uint16) else 1)
-        return texels.copy()
+        one = np.iinfo(texels.dtype).max if texels.dtype in (np.uint8, np.uint16) else 1
+        data = TextureData.of(with_alpha(texels, one) if texels.shape[3] == 3 else texels.copy())
+        return in_colour_space(data, bool(self._srgb))
+
+    def _layered(self, array: Array) -> Array:
+        """Of shape (layers or depth, height, width, 1 to 4)."""
+        texels = array.reshape(1, *array.shape) if self._kind == "2d" else array
+        texels = texels.reshape(*texels.shape, 1) if texels.ndim == 3 else texels
+        if array.dtype.names or texels.ndim != 4 or not texels.size or texels.shape[3] > 4:
+            shape = f"({_FRONT_AXES[self._kind]}height, width[, 1 to 4])"
+            raise refuse("Texture", f"needs the shape {shape}, not {describe(array)}.")
+        return texels
+
+    def _patch(self, source: Any, rect: object) -> None:
+        what, data, parts = "Texture.update", self._pixels, items(rect)
+        if len(parts) != 4 or not all(map(is_whole, parts, (0, 0, 1, 1))):
+            raise refuse(f"{what}: rect", f"needs (x, y, width, height) in whole texels, not {rect!r}.")
+        x, y, width, height = map(int, parts)
+        if x + width > data.size[0] or y + height > data.size[1]:
+            raise refuse(f"{what}: rect", f"{rect!r} reaches past the texture, whose size is {data.size}.")
+        array = numbers(colours_of(source), what)
+        texels, data = self._layered(array), _editable(data)
+        one, shape = data.format.one, (data.shape[0], height, width, data.format.channels)
+        try:
+            texels = _like(texels, data.format)
+        except ValueError as error:
+            raise refuse(what, f'{describe(array)} does not fit its format, "{data.format.name}": {error}.') from None
+        texels = with_alpha(texels, one) if (texels.shape[3], shape[3]) == (3, 4) else texels
+        if texels.shape != shape:
+            raise refuse(what, f"that rect needs the shape {shape[self._kind == '2d' :]}, not {describe(array)}.")
+        y, texels = (data.size[1] - y - height, texels[:, ::-1]) if self._flip else (y, texels)
+        self._patches.append((x, y, width, height))
+        self._patched += 1
+        data.levels[0][:, y : y + height, x : x + width] = texels
+        self._hold(data, ())
+
+
+class TextureState(NamedTuple):
+    """What other packages read of a texture."""
+
+    data: TextureData
+    kind: Kind
+    mips: bool
+    files: tuple[Path, ...]
+    patched: int  # how many rectangles were ever updated, in place
+    patches: Sequence[tuple[int, int, int, int]]  # the latest of them
+
+
+def content_of(texture: Texture) -> TextureState:
+    return TextureState(
+        texture._pixels, texture._kind, texture._mips, texture._files, texture._patched, texture._patches
+    )
+
+
+def _editable(data: TextureData) -> TextureData:
+    """One level of numbers on the host: `data` itself, where it is that already. A file's own mips would go stale."""
+    first = data.levels[0]
+    if len(data.levels) > 1 or isinstance(first, CudaArray) or not first.flags.writeable:
+        data = replace(data, levels=(np.array(first),))
+    return decoded(data)
+
+
+def _like(texels: Array, format: Format) -> Array:
+    """Floats and uint8 are fractions to a format that holds those."""
+    if format.one > 1 and texels.dtype != format.dtype and (texels.dtype.kind in "fb" or texels.dtype == np.uint8):
+        texels = np.rint(convert(texels, np.float32) * format.one)
+    return convert(texels, format.dtype)
 
 
 def _gpu_type(array: Array) -> Array:
@@ -79,4 +196,4 @@ def _gpu_type(array: Array) -> Array:
         return (
             CudaArray.astype(array, np.uint8, Scaling(255)) if isinstance(array, CudaArray) else array * np.uint8(255)
         )
-    return convert(array, f"{kind}{4 if kind == 'i' else min(size, 4)}")
+    return convert(array, f"{kind}{min(size, 4)}")

@@ -26,6 +26,7 @@ EVERYTHING: Scopes = (
 _HOST_STAGE, _HOST_READ = 0x4000, 0x2000
 TO_HOST: Scopes = PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE, _HOST_STAGE, _HOST_READ
 WHOLE_SIZE = 2**64 - 1
+_REMAINING_LAYERS = 2**32 - 1
 
 
 class Region(NamedTuple):
@@ -105,7 +106,8 @@ class Commands:
         vk.vkCmdPipelineBarrier2(self.raw, info)
 
     def change_layout(self, image: Image, old: Layout, new: Layout) -> None:
-        self.barrier(images=[transition(image.raw, image.aspects, image.whole, old, new, EVERYTHING)])
+        whole = image.whole._replace(layers=_REMAINING_LAYERS)  # a count of 1 could mean a volume's first slice
+        self.barrier(images=[transition(image.raw, image.aspects, whole, old, new, EVERYTHING)])
 
     def clear(self, target: Region | Buffer, value: tuple[float, ...]) -> None:
         if isinstance(target, Buffer):
@@ -129,6 +131,12 @@ class Commands:
             vk.vkCmdCopyBufferToImage(self.raw, source.raw, target.image.raw, target.layout, 1, [region])
         elif isinstance(source, Buffer) and isinstance(target, Buffer):
             vk.vkCmdCopyBuffer(self.raw, source.raw, target.raw, 1, [(0, 0, nbytes or source.nbytes)])
+
+    def upload(self, source: Buffer, target: Region, rect: tuple[int, int, int, int] | None = None) -> None:
+        """Fill one mip, or that rectangle of each of its layers or slices, from tight rows."""
+        x, y, width, height = rect or (0, 0, *target.extent[:2])
+        region = (0, 0, 0, target.level(), (x, y, 0), (width, height, target.extent[2]))
+        vk.vkCmdCopyBufferToImage(self.raw, source.raw, target.image.raw, target.layout, 1, [region])
 
     def copy_regions(self, source: Buffer, target: Buffer, regions: Array) -> None:
         """`regions` has rows of (source offset, target offset, bytes)."""

@@ -17,7 +17,10 @@ REQUIRED = ("dynamicRendering", "synchronization2", "timelineSemaphore", "scalar
 FEATURES: dict[str, tuple[str, ...]] = {
     **{stage.feature[0]: stage.feature[1:] for stage in STAGES.values() if stage.feature},
     "anisotropy": ("samplerAnisotropy",),
+    "astc": ("textureCompressionASTC_LDR",),
+    "bc": ("textureCompressionBC",),
     "draw_many": ("multiDrawIndirect", "drawIndirectFirstInstance"),
+    "etc2": ("textureCompressionETC2",),
     "float16": ("shaderFloat16",),
     "float64": ("shaderFloat64",),
     "indirect_count": ("drawIndirectCount",),

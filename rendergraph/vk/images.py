@@ -1,6 +1,5 @@
 """Images, their views, and samplers."""
 
-import math
 from dataclasses import dataclass
 
 from rendergraph.core.accesses import Role
@@ -15,6 +14,7 @@ from rendergraph.vk.memory import Allocation, Allocator
 
 COLOR, DEPTH, STENCIL = 1, 2, 4
 _VIEW_TYPES = {"2d": 1, "3d": 2, "cube": 3, "array": 5, "cube_array": 6}
+_SWIZZLES = {"0": 1, "1": 2, "r": 3, "g": 4, "b": 5, "a": 6}
 
 
 def usage_for(roles: frozenset[Role], resource: ImageSpec) -> int:
@@ -54,15 +54,24 @@ def device_format(gpu: Gpu, format: Format) -> DeviceFormat:
     raise DeviceError(f'{gpu.adapter.info.name} lacks the format "{format.name}". Choose another.')
 
 
-class Image:
-    """It has no memory until `allocate` or `bind`."""
+def has_format(gpu: Gpu, format: Format) -> bool:
+    try:
+        return device_format(gpu, format).can("SAMPLED_IMAGE")
+    except DeviceError:
+        return False
 
-    def __init__(self, gpu: Gpu, spec: ImageSpec, usage: int, *, name: str = "") -> None:
-        self.gpu, self.spec, self.usage = gpu, spec, usage
+
+class Image:
+    """It has no memory until `allocate` or `bind`. `swizzle` applies to a view of all its mips."""
+
+    def __init__(self, gpu: Gpu, spec: ImageSpec, usage: int, *, name: str = "", swizzle: str = "rgba") -> None:
+        self.gpu, self.spec, self.usage, self._swizzle = gpu, spec, usage, swizzle
         self.name = name or f'image "{spec.name}"'
         self.format, self.stored = spec.format, device_format(gpu, spec.format)
         self.aspects = DEPTH | STENCIL * spec.format.stencil if spec.format.depth else COLOR
         kind, flags = 2 if spec.volume else 1, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT * spec.cube
+        if spec.volume and usage & vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT:
+            flags |= vk.IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT  # a slice is drawn into as a layer is
         self._check_support(kind, flags)
         self._handle = gpu.create(
             "Image",
@@ -89,8 +98,8 @@ class Image:
         gpu.within(spec.size[1], most.maxExtent.height, f"The height of {self.name}")
         gpu.within(spec.extent[2], most.maxExtent.depth, f"The depth of {self.name}")
         gpu.within(spec.layers, most.maxArrayLayers, f"The number of layers of {self.name}")
-        texels = math.prod(spec.extent) * spec.layers * spec.samples
-        gpu.within(texels * self.format.texel_bytes, most.maxResourceSize - 1, f"The size in bytes of {self.name}")
+        nbytes = self.format.nbytes(spec.extent) * spec.layers * spec.samples
+        gpu.within(nbytes, most.maxResourceSize - 1, f"The size in bytes of {self.name}")
         if not most.sampleCounts & spec.samples:
             counts = [1 << bit for bit in range(7) if most.sampleCounts >> bit & 1]
             raise DeviceError(f"{self.name}: {gpu.adapter.info.name} lacks samples={spec.samples}. It has {counts}.")
@@ -124,12 +133,14 @@ class Image:
     def view(self, part: Part, dimension: str | None = None, aspects: int = 0) -> Raw:
         key = part, dimension or ("array" if part.layers > 1 else "2d"), aspects or self.aspects
         if key not in self._views:
+            swizzled = self._swizzle != "rgba" and part == self.whole
             self._views[key] = self.gpu.create(
                 "ImageView",
                 f"view of {self.name}",
                 image=self.raw,
                 viewType=_VIEW_TYPES[key[1]],
                 format=self.stored.raw,
+                components=tuple(map(_SWIZZLES.__getitem__, self._swizzle)) if swizzled else (0, 0, 0, 0),
                 subresourceRange=(key[2], *part),
             )
         return self._views[key].raw

@@ -63,7 +63,7 @@ def _least_bytes(resource):
     if resource.kind == "buffer":
         return resource.nbytes
     texels = sum(math.prod(max(1, side >> mip) for side in resource.extent) for mip in range(resource.mips))
-    return texels * resource.layers * resource.samples * resource.format.texel_bytes
+    return texels * resource.layers * resource.samples * resource.format.block_bytes
 
 
 def _check_memory(schedule):

@@ -71,7 +71,7 @@ def test_without_any_stencil_format_the_stencil_is_not_dropped(device, monkeypat
     ("feature", "message"),
     [
         ("SAMPLED_IMAGE_FILTER_LINEAR", 'cannot filter.*Sampler\\("nearest"\\)'),
-        ("BLIT_DST", "mips=False"),
+        ("COLOR_ATTACHMENT", "mips=False"),
         ("COLOR_ATTACHMENT_BLEND", 'cannot blend into image "wide"'),
     ],
 )

@@ -67,13 +67,13 @@ def trilinear(monkeypatch):
 @pytest.fixture
 def exact_mips(monkeypatch):
     """Drivers round an 8-bit mip up or down as they like, and that adds up along the chain. Floats do not drift."""
-    texels = rg.Texture._texels
+    texels = rg.Texture._layered
 
     def as_floats(self, array):
         found = texels(self, array)
         return (found / 255).astype("f4") if found.dtype == np.uint8 and self._mips and not self._srgb else found
 
-    monkeypatch.setattr(rg.Texture, "_texels", as_floats)
+    monkeypatch.setattr(rg.Texture, "_layered", as_floats)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -1,0 +1,121 @@
+"""A texture on a device: its image, its uploads, and the mips that are made for it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+from weakref import proxy
+
+from rendergraph.binding.images import texture_format
+from rendergraph.core.accesses import Role
+from rendergraph.core.errors import DeviceError
+from rendergraph.core.mips import blit_averages, chain_length
+from rendergraph.core.specs import ImageSpec
+from rendergraph.core.synchronisation import Layout
+from rendergraph.graph.pictures.conversions import decoded, decoded_format
+from rendergraph.graph.pictures.data import TextureData
+from rendergraph.graph.texture import Texture, content_of
+from rendergraph.vk.commands import EVERYTHING, Commands, Region
+from rendergraph.vk.images import Image, device_format, has_format, usage_for
+from rendergraph.vk.memory import Allocator
+from rendergraph.vk.pipelines import Pipelines
+from rendergraph.vk.resampling import Resampling
+from rendergraph.vk.uploads import Job, Staged, Uploads
+
+_ROLES = frozenset((Role.SAMPLED, Role.COPY_FROM, Role.COPY_TO))
+
+
+class _Piece(NamedTuple):
+    staged: Staged
+    mip: int
+    rect: tuple[int, int, int, int] | None = None
+
+
+class ResidentTexture:
+    """It follows its `Texture` for as long as that keeps its outline."""
+
+    def __init__(self, allocator: Allocator, pipelines: Pipelines, texture: Texture, scalar: str, name: str) -> None:
+        self._allocator, self._pipelines, self._texture = allocator, pipelines, proxy(texture)
+        gpu, data, spec = allocator.gpu, content_of(texture).data, _spec_of(texture, scalar, name)
+        made = range(len(data.levels), spec.mips)
+        self._decodes = spec.format.compressed and not has_format(gpu, spec.format)
+        # Nothing can draw into compressed blocks. To make mips, a blit first decodes them.
+        self._blocks = replace(spec, mips=1) if spec.format.compressed and made and not self._decodes else None
+        if self._decodes or self._blocks:
+            spec = replace(spec, format=decoded_format(spec.format))
+        self._blits = {mip: blit_averages(spec.format, spec.extent_at(mip - 1), spec.extent_at(mip)) for mip in made}
+        draws = not all(self._blits.values())
+        if draws and not device_format(gpu, spec.format).can("COLOR_ATTACHMENT"):
+            raise DeviceError(f'The device cannot make mips for image "{spec.name}". Give the Texture mips=False.')
+        usage = usage_for(_ROLES | {Role.COLOR} if draws else _ROLES, spec)
+        self.target = Image(gpu, spec, usage, swizzle=data.swizzle).allocate(allocator)
+        self._uploaded: tuple[TextureData | None, int] = None, 0  # and how often it had been patched
+        self._kept_steps: list[Job] = []
+
+    def refresh(self, uploads: Uploads) -> None:
+        """Upload what has changed."""
+        content, (known, seen) = content_of(self._texture), self._uploaded
+        data, missed = content.data, content.patched - seen
+        if data is known and not missed:
+            return
+        pieces: list[_Piece]
+        if data is known and missed <= len(content.patches):
+            first, layout = self.target, Layout.READ_ONLY
+            pieces = [
+                _Piece(uploads.stage(data.levels[0][:, y : y + h, x : x + w], recurring=True), 0, (x, y, w, h))
+                for x, y, w, h in list(content.patches)[-missed:]
+            ]
+        else:
+            first, layout = self._first_image(), Layout.UNDEFINED
+            levels = (decoded(data) if self._decodes else data).levels
+            pieces = [_Piece(uploads.stage(level, recurring=bool(known)), mip) for mip, level in enumerate(levels)]
+        steps = self._kept_steps or [self._mip_step(mip) for mip in self._blits]
+        self._kept_steps = steps if known else []  # most textures never change, and need them only once
+        uploads.jobs.append(partial(self._upload, pieces, first, layout, steps))
+        self._uploaded = data, content.patched
+
+    def _first_image(self) -> Image:
+        if self._blocks is None:
+            return self.target
+        return Image(self.target.gpu, self._blocks, usage_for(_ROLES, self._blocks)).allocate(self._allocator)
+
+    def _mip_step(self, mip: int) -> Job:
+        above, level = _level(self.target, mip - 1), _level(self.target, mip)
+        if self._blits[mip]:
+            return partial(Commands.copy, source=above, target=level)
+        return Resampling(self._allocator, self._pipelines, above, level).record
+
+    def _upload(self, pieces: list[_Piece], first: Image, layout: Layout, steps: list[Job], commands: Commands) -> None:
+        for image in {first, self.target}:
+            commands.change_layout(image, layout, Layout.GENERAL)
+        for staged, mip, rect in pieces:
+            commands.upload(staged.buffer, _level(first, mip), rect)
+            commands.barrier(EVERYTHING)
+        if first is not self.target:
+            commands.copy(_level(first, 0), _level(self.target, 0))
+            commands.barrier(EVERYTHING)
+        for step in steps:
+            step(commands)
+            commands.barrier(EVERYTHING)
+        commands.change_layout(self.target, Layout.GENERAL, Layout.READ_ONLY)
+
+
+def _spec_of(texture: Texture, scalar: str, name: str) -> ImageSpec:
+    content = content_of(texture)
+    data, volume, format = content.data, content.kind == "3d", texture_format(texture, scalar)
+    assert format
+    count = data.shape[0]
+    extent = *data.size, count if volume else 1
+    makes_mips = content.mips and scalar == "float" and len(data.levels) == 1
+    return ImageSpec(
+        content.files[0].name if content.files else name,
+        format,
+        extent,
+        volume=volume,
+        mips=chain_length(extent) if makes_mips else len(data.levels),
+        layers=1 if volume else count,
+        cube=content.kind in ("cube", "cube_array"),
+    )
+
+
+def _level(image: Image, mip: int) -> Region:
+    return Region(image, image.whole._replace(mip=mip, mips=1))

@@ -1,0 +1,87 @@
+"""Fills one image from another of any size with a draw.
+
+A blit takes four texels at most, so at any ratio but two it leaves some out. It has no minimum or maximum either.
+"""
+
+from functools import cache
+from typing import get_args
+
+import numpy as np
+
+from rendergraph.core.bundled import ROOT
+from rendergraph.core.mips import Reduce
+from rendergraph.core.specs import Part
+from rendergraph.core.stages import TOPOLOGIES
+from rendergraph.core.state import PipelineState
+from rendergraph.spirv import Program, Recipe, Source, build
+from rendergraph.vk.api import vk
+from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.commands import Commands, Region
+from rendergraph.vk.descriptors import DescriptorSets
+from rendergraph.vk.memory import Allocator
+from rendergraph.vk.pipelines import PipelineKey, Pipelines
+from rendergraph.vk.rendering import Attachment, Call, Targets, record_calls, rendering
+
+_ROW_BYTES = 256  # of a layer's values: the largest alignment that a device may ask for
+
+
+@cache
+def _program(name: str) -> Program:
+    source = Source(ROOT / "shaders" / "builtin" / "resample" / f"{name}.frag", None, "glsl")
+    return build([Recipe(fragment=source, fullscreen=True)])[0]
+
+
+def _state(depth: bool) -> PipelineState:
+    return PipelineState(
+        depth_test="always" if depth else None,
+        depth_write=depth,
+        depth_bias=None,
+        stencil=None,
+        cull="none",
+        front="ccw",
+        blend=None,
+        color_write="rgba",
+        topology="triangles",
+        primitive=TOPOLOGIES["triangles"].primitive,
+        polygon="fill",
+    )
+
+
+class Resampling:
+    """A draw for each layer or slice of `target`. It must outlive the commands that it records."""
+
+    def __init__(
+        self, allocator: Allocator, pipelines: Pipelines, source: Region, target: Region, reduce: Reduce = "average"
+    ) -> None:
+        gpu, format = allocator.gpu, target.image.format
+        width, height, slices = target.extent
+        count, where = slices * target.part.layers, f"resampling {source.image.name}"
+        self._targets = [_one_layer(target, layer) for layer in range(count)]
+        program = _program("depth" if format.depth else format.scalar + "_3d" * source.image.spec.volume)
+        pipeline = pipelines.get(PipelineKey(program, (), _state(format.depth), self._targets[0].formats), where)
+
+        self._values = Buffer(gpu, count * _ROW_BYTES, where).allocate(allocator, "values")
+        rows = self._values.mapped()[: count * _ROW_BYTES].view(np.int32).reshape(count, -1)
+        rows[:, :5] = [(width, height, count, layer, get_args(Reduce).index(reduce)) for layer in range(count)]
+        view = source.image.view(source.part, "3d" if source.image.spec.volume else "array", source.image.read_aspect())
+        bound = {"texture": (vk.NULL, view, source.layout), "uniform": (self._values.raw, 0, _ROW_BYTES)}
+        self._sets = DescriptorSets(gpu, where)
+        descriptors = self._sets.get(pipeline.layout, tuple((bound[each.kind],) for each in program.resources))
+        area = (0, 0, width, height), ((0, 0), (width, height)), 0
+        self._calls = [
+            Call(pipeline, descriptors, [layer * _ROW_BYTES], "vkCmdDraw", (3, 1, 0, 0), area=area)
+            for layer in range(count)
+        ]
+
+    def record(self, commands: Commands) -> None:
+        for targets, call in zip(self._targets, self._calls, strict=True):
+            with rendering(commands, targets, secondary=False):
+                record_calls(commands, [call])
+
+
+def _one_layer(target: Region, layer: int) -> Targets:
+    image, format = target.image, target.image.format
+    part = Part(target.part.mip, 1, target.part.layer + layer, 1)
+    clear = image.spec.clear if format.stencil else None  # the draw leaves the stencil alone
+    attachment = Attachment(target._replace(part=part), None, clear, loads=False, writes=True, stores=True)
+    return Targets([], attachment) if format.depth else Targets([attachment], None)
