@@ -35,14 +35,6 @@ class NoHlslError(ShaderError):
     """shaderc has deprecated HLSL, and can be built without it."""
 
 
-class RejectedError(ShaderError):
-    """The compiler ran, and found errors."""
-
-    def __init__(self, message: str, log: str = "") -> None:
-        super().__init__(message)
-        self.log = log
-
-
 @dataclass(frozen=True)
 class Glslc:
     program: str
@@ -58,56 +50,57 @@ class Glslc:
         return source
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
-        output = folder / f"{stage}.{entry}.spv"
         if job.source.language == "hlsl":
+            output = folder / f"{stage}.{entry}.spv"
             self._run(job, folder, stage, f"-fentry-point={entry}", "-o", str(output))
             return output.read_bytes()
         if job.source.language == "shadertoy":
-            module = self._opengl(job, shadertoy.as_glsl(job), stage, output)
+            module = self._opengl(job, shadertoy.as_glsl(job), stage)
             shadertoy.zero_variables(module)
         else:
-            module = self._either_glsl(job, _with_main(job.bundle.files, entry), stage, output)
+            module = self._either_glsl(job, _with_main(job.bundle.files, entry), stage)
         if any(re.search(r"\borigin_upper_left\b", text) for text in job.bundle.files.values()):
             module.note(opengl.ORIGIN_UPPER_LEFT)  # Vulkan's SPIR-V has that origin whatever the source says
         module.entry = entry
         return module.to_bytes()
 
-    def _either_glsl(self, job: Job, files: dict[str, str], stage: Stage, output: Path) -> Module:
+    def _either_glsl(self, job: Job, files: dict[str, str], stage: Stage) -> Module:
         """Vulkan's GLSL if it is that, or else OpenGL's. A shader that is neither gets the errors of the likelier."""
-        vulkan_error = None
-        if opengl.raise_version(files["0.src"]) == files["0.src"]:
-            try:
-                return self._glsl(job, files, stage, output)
-            except RejectedError as error:
-                vulkan_error = None if opengl.is_opengl_log(error.log) else error
-        try:
-            return self._opengl(job, files, stage, output)
-        except RejectedError as error:
-            raise vulkan_error or error from None
+        if opengl.raise_version(files["0.src"]) != files["0.src"]:
+            return self._opengl(job, files, stage)
+        result = self._try_glsl(job, files, stage)
+        if isinstance(result, Module):
+            return result
+        return self._opengl(job, files, stage, "" if opengl.is_opengl_log(result) else result)
 
-    def _opengl(self, job: Job, files: dict[str, str], stage: Stage, output: Path) -> Module:
-        module = self._glsl(job, opengl.respell(files, stage), stage, output, _OPENGL)
-        opengl.full_precision(module)
-        return module
+    def _opengl(self, job: Job, files: dict[str, str], stage: Stage, likelier_log: str = "") -> Module:
+        result = self._try_glsl(job, opengl.respell(files, stage), stage, _OPENGL)
+        if isinstance(result, str):
+            raise ShaderError(_explain(job, likelier_log or result))
+        opengl.full_precision(result)
+        return result
 
-    def _glsl(self, job: Job, files: dict[str, str], stage: Stage, output: Path, *flags: str) -> Module:
-        with process.scratch_folder() as folder:
+    def _try_glsl(self, job: Job, files: dict[str, str], stage: Stage, *flags: str) -> Module | str:
+        """The module, or the compiler's errors."""
+        with process.scratch_folder() as folder, reading(job.bundle.label):
             for name, text in files.items():
                 (folder / name).write_text(text, "utf-8", errors="replace")
-            self._run(job, folder, stage, *flags, "-o", str(output))
-        with reading(job.bundle.label):
-            return Module(output.read_bytes(), stage, "main")
+            done = self._start(job, folder, stage, *flags, "-o", "out.spv")
+            return done.stderr if done.returncode else Module((folder / "out.spv").read_bytes(), stage, "main")
 
-    def _run(self, job: Job, folder: Path, stage: Stage, *flags: str) -> str:
+    def _start(self, job: Job, folder: Path, stage: Stage, *flags: str) -> process.Finished:
         defines = [f"-D{name}={value}" for name, value in job.source.defines]
         target = f"--target-env=vulkan{STAGES[stage].target}", f"-fshader-stage={STAGES[stage].glslc}"
         command = [self.program, *_FLAGS[job.source.language], *target, *defines, *flags, "0.src"]
-        done = process.run(command, folder, job.bundle.label)
+        return process.run(command, folder, job.bundle.label)
+
+    def _run(self, job: Job, folder: Path, stage: Stage, *flags: str) -> str:
+        done = self._start(job, folder, stage, *flags)
         if done.returncode == 0 and "Entry point not found" not in done.stderr:  # which is only a warning
             return done.stdout
         if job.source.language == "hlsl" and not self._has_hlsl(folder):
             raise NoHlslError(f"{self.program} cannot compile HLSL, which {job.bundle.label} is.")
-        raise RejectedError(_explain(job, done.stderr), done.stderr)
+        raise ShaderError(_explain(job, done.stderr))
 
     def _has_hlsl(self, folder: Path) -> bool:
         (folder / "probe").write_text("float4 main() : SV_Target { return 0; }")
