@@ -6,21 +6,20 @@ import itertools
 import os
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from rendergraph.app.renderer import Renderer
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import Error
-from rendergraph.core.files import whole_file
 from rendergraph.core.formats import FormatName
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.pictures import load_picture
 from rendergraph.tools import video
+from rendergraph.tools.saving import DEPTHS, depth_for, save_picture
 from rendergraph.tools.steps import EFFECTS, ORIGINAL, ApplyStep, add_steps, options_of, parse
 
-_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp")
 _FORMATS: dict[str, FormatName] = {"uint8": "rgba8", "uint16": "rgba16", "float32": "rgba32f"}
 _HELP = """example:
   rendergraph apply in.mp4 out.mp4 gaussian_blur sigma=3 tint.frag color=1,0.8,0.6 paper=paper.png
@@ -34,7 +33,7 @@ effects, with their defaults:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="IN", help="a picture or a video")
-    parser.add_argument("output", type=Path, metavar="OUT", help=f"ends in {' '.join([*_PICTURES, *video.CODECS])}")
+    parser.add_argument("output", type=Path, metavar="OUT", help=f"ends in {' '.join([*DEPTHS, *video.CODECS])}")
     parser.add_argument("steps", nargs="+", metavar="STEP", help="an effect or a shader file, then any NAME=VALUE")
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = _HELP + "\n".join(f"  {name} {' '.join(_defaults(name))}" for name in EFFECTS)
@@ -42,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source, target, steps = args.input, args.output, parse(args.steps)
-    if target.suffix.lower() not in (*_PICTURES, *video.CODECS):
-        raise Error(f'OUT cannot be "{target}". It must end in one of {", ".join([*_PICTURES, *video.CODECS])}.')
+    if target.suffix.lower() not in (*DEPTHS, *video.CODECS):
+        raise Error(f'OUT cannot be "{target}". It must end in one of {", ".join([*DEPTHS, *video.CODECS])}.')
     if not source.is_file():
         raise Error(f'There is no file "{source}".')
     for used in (source, *(value for step in steps for value in step.values.values() if isinstance(value, str))):
@@ -58,10 +57,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 class _Chain:
-    """The steps, ready for pictures like `first`."""
+    """The steps, ready for pictures like `first`. Its results are of the type `dtype`."""
 
-    def __init__(self, steps: Sequence[ApplyStep], first: Array) -> None:
+    def __init__(self, steps: Sequence[ApplyStep], first: Array, dtype: str) -> None:
         self._graph = Graph()
+        self._graph.image(self._graph.output, _FORMATS[dtype])
         self._graph.image(ORIGINAL, _FORMATS[first.dtype.name], persistent=True)
         self._timed = add_steps(self._graph, steps)
         self.renderer = Renderer(self._graph, (first.shape[1], first.shape[0]))
@@ -74,32 +74,32 @@ class _Chain:
 
 
 def _apply_to_picture(source: Path, target: Path, steps: Sequence[ApplyStep]) -> None:
-    from PIL import Image
-
     if source.suffix.lower() in video.CODECS:
         raise Error(f'"{source}" is a video, so OUT must end in one of {", ".join(video.CODECS)}.')
-    pixels = load_picture(source)
-    with warnings.catch_warnings(action="ignore"), Image.open(source) as image:
-        if getattr(image, "is_animated", False) and image.format != "MPO":  # a phone's photo may hold a second one
-            raise Error(f'"{source}" has several frames. Make OUT a video, or save one frame by itself.')
-        profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-    chain = _Chain(steps, pixels)
+    profile, pixels = _profile_of_a_still(source), load_picture(source)
+    chain = _Chain(steps, pixels, depth_for(target, pixels.dtype.name))
     with chain.renderer:
         (result,) = chain.submit(pixels, 0.0).values()
-    opaque = target.suffix.lower() in (".jpg", ".jpeg", ".bmp") or result[..., 3].min() == 255
-    options: dict[str, Any] = {"quality": 95} if target.suffix.lower() in (".jpg", ".jpeg", ".webp") else {}
-    with whole_file(target) as draft:
-        try:
-            Image.fromarray(result).convert("RGB" if opaque else "RGBA").save(draft, icc_profile=profile, **options)
-        except ValueError as error:
-            raise Error(f'The picture "{target}" cannot be written: {error}.') from None
+    save_picture(target, result, profile)
+
+
+def _profile_of_a_still(source: Path) -> bytes | None:
+    from PIL import Image
+
+    # What Pillow cannot open, `load_picture` either reads or explains.
+    unknown = OSError, ValueError, NotImplementedError, Image.DecompressionBombError
+    with suppress(*unknown), warnings.catch_warnings(action="ignore"), Image.open(source) as image:
+        if getattr(image, "is_animated", False) and image.format != "MPO":  # a phone's photo may hold a second one
+            raise Error(f'"{source}" has several frames. Make OUT a video, or save one frame by itself.')
+        return image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
+    return None
 
 
 def _apply_to_video(source: Path, target: Path, steps: Sequence[ApplyStep]) -> None:
     with video.reading(source) as reader, video.writing(target, reader.rate, reader) as writer:
-        pictures = reader.pictures(writer.add_sound)
+        pictures = reader.pictures(writer.carry)
         first = next(pictures)
-        chain = _Chain(steps, first.pixels)
+        chain = _Chain(steps, first.pixels, first.pixels.dtype.name)
         frames = (
             (chain.submit(pixels, float((pts - first.pts) * reader.stream.time_base)), pts, duration)
             for pixels, pts, duration in itertools.chain([first], pictures)

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 from rendergraph import effects
 from rendergraph.binding.kinds import recipes_of
 from rendergraph.binding.names import is_declared, used_names
+from rendergraph.core import bundled
 from rendergraph.core.errors import Error, suggestion
+from rendergraph.core.formats import FormatName
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.texture import Texture
-from rendergraph.spirv import build
+from rendergraph.spirv import Program, build
 from rendergraph.spirv.sources import LANGUAGES
 
 ORIGINAL = "original"
+_BETWEEN: FormatName = "rgba32f"  # of the images between steps
 EFFECTS: dict[str, Callable[..., str]] = {
     name: getattr(effects, name)
     for name in ("bloom", "color_grade", "fxaa", "gaussian_blur", "greyscale", "invert", "kernel", "tonemap")
@@ -54,13 +57,16 @@ def add_steps(graph: Graph, steps: Sequence[ApplyStep]) -> bool:
     """Chain the steps from the image ORIGINAL to the output. Returns whether a shader wants `time`."""
     source, timed = ORIGINAL, False
     for number, step in enumerate(steps, 1):
-        target = graph.image(f"step {number}", "rgba16f")
+        target = graph.image(f"step {number}", _BETWEEN)
         if step.name in EFFECTS:
             _add_effect(graph, step, source, target)
         else:
-            timed |= _add_shader(graph, step, source, target)
+            program = _add_shader(graph, step, source, target)
+            timed |= any(("time",) in each.used for each in program.resources) and "time" not in step.values
+            if program.components_at(0) < 4:
+                target = _with_alpha(graph, target, source)
         source = target
-    graph.copy_pass("to 8 bits", source, graph.output)
+    graph.copy_pass("to the output", source, graph.output)
     return timed
 
 
@@ -75,7 +81,7 @@ def _add_effect(graph: Graph, step: ApplyStep, source: str, target: str) -> None
     EFFECTS[step.name](graph, source, **step.values, target=target)
 
 
-def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> bool:
+def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> Program:
     added = graph.fullscreen_pass(target, step.name, color=target)
     (program,) = build(list(recipes_of(state_of(graph).passes[-1])))
     textures = [each for each in program.resources if each.kind in ("texture", "combined")]
@@ -90,7 +96,13 @@ def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> bool
         raise Error(f"{program.label} reads {' and '.join(inputs)}. One gets the picture; give the others NAME=FILE.")
     for name in inputs:
         added[name] = source
-    return any(("time",) in each.used for each in program.resources) and "time" not in step.values
+    return program
+
+
+def _with_alpha(graph: Graph, colors: str, alpha: str) -> str:
+    both, shader = graph.image(f"{colors}, with alpha", _BETWEEN), bundled.ROOT / "shaders/tools/with_alpha.frag"
+    graph.fullscreen_pass(both, shader, color=both, bind={"colors": colors, "alpha": alpha})
+    return both
 
 
 def _value(text: str) -> Any:

@@ -1,5 +1,6 @@
 """Video files as streams of upright RGBA arrays, through PyAV."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,15 +14,17 @@ from rendergraph.core.checks import Array, Size
 from rendergraph.core.errors import Error, missing_extra
 from rendergraph.core.files import whole_file
 from rendergraph.engine.frame import Frame
+from rendergraph.tools.tracks import Tracks
 
-_H264 = "libx264", {"crf": "18", "preset": "fast"}, "aac"
-_VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "cpu-used": "4", "row-mt": "1"}, "libopus"
+_H264 = "libx264", {"crf": "18", "preset": "fast"}
+_VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "cpu-used": "4", "row-mt": "1"}
+_AV1 = "libsvtav1", {"crf": "24", "preset": "8"}  # for 10 bits in WebM, which PyAV's VP9 lacks
 CODECS = {".mp4": _H264, ".mov": _H264, ".mkv": _H264, ".webm": _VP9}
 
-_BT709, _LIMITED_RANGE = 1, 1  # FFmpeg's numbers
+_BT709, _BT2020, _LIMITED_RANGE, _FULL_RANGE = 1, 9, 1, 2  # FFmpeg's numbers
+_DEEP_WHITE = 255 << 8  # the 16-bit RGB that FFmpeg takes for white when it converts from or to limited-range YUV
 _AHEAD = 2  # frames that the GPU works on while an earlier one is encoded
-_COPIED_SOUND = {".mp4": {"aac", "mp3", "ac3", "eac3", "alac", "opus", "flac"}, ".webm": {"opus", "vorbis"}}
-_COPIED_SOUND[".mov"] = {"aac", "mp3", "ac3", "eac3", "alac", "pcm_s16le", "pcm_s24le"}
+_PIXELS = {False: "rgba", True: "rgba64le"}  # by whether the video has more than 8 bits
 
 
 class Picture(NamedTuple):
@@ -50,42 +53,48 @@ class Reader:
     """The first video stream of a file, turned as a player would show it."""
 
     def __init__(self, path: Path, container: Any) -> None:
-        self._path, self._container = path, container
+        self._path, self.container = path, container
         self.stream = container.streams.best("video")
         if self.stream is None:
             raise Error(f'"{path}" holds no video.')
         self.stream.codec_context.thread_type = "AUTO"
-        self.sounds = [stream for stream in container.streams.audio if stream.codec_context]
+        format = self.stream.codec_context.format
+        self.deep = bool(format) and max(each.bits for each in format.components) > 8
         self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or 25)
         self.count = self.stream.frames or round((container.duration or 0) / 1e6 * self.rate) or None
         self.aspect = Fraction(self.stream.sample_aspect_ratio or 1)  # of a pixel
         self._turned = False
 
-    def pictures(self, on_sound: Callable[[Any], None]) -> Iterator[Picture]:
-        """Audio packets go to `on_sound` as they come."""
+    def pictures(self, on_other: Callable[[Any], None]) -> Iterator[Picture]:
+        """The packets of other streams go to `on_other` as they come."""
         step = max(1, round(1 / (self.rate * self.stream.time_base)))
         size, last, reached = None, None, 0.0
         with _blaming(self._path, "read"):
-            for packet in self._container.demux():
+            for packet in self.container.demux():
                 if packet.pts is not None:
                     reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream in self.sounds:
-                    on_sound(packet)
                 if packet.stream is not self.stream:
+                    on_other(packet)
                     continue
                 for frame in packet.decode():
                     size = size or (frame.width, frame.height)  # a recorded call may change size midway
                     in_order = frame.pts is not None and (last is None or frame.pts > last)
                     last = frame.pts if in_order else 0 if last is None else last + step
                     yield Picture(self._upright(frame, size), last, frame.duration or step)
-        declared = (self._container.duration or 0) / 1e6
+        declared = (self.container.duration or 0) / 1e6
         if size is None or 0 < reached < declared - max(0.5, 0.05 * declared):
             raise Error(f'The video "{self._path}" is cut short: it has {reached:.1f} of its {declared:.1f} seconds.')
 
     def _upright(self, frame: Any, size: Size) -> Array:
         # Players take untagged video of HD size for Rec. 709.
         matrix = "itu709" if frame.colorspace == 2 and frame.height >= 720 else None
-        pixels: Array = frame.to_ndarray(width=size[0], height=size[1], format="rgba", src_colorspace=matrix)
+        pixels: Array = frame.to_ndarray(
+            width=size[0], height=size[1], format=_PIXELS[self.deep], src_colorspace=matrix
+        )
+        is_yuv = not frame.format.is_rgb and len(frame.format.components) > 2
+        if self.deep and is_yuv and frame.color_range != _FULL_RANGE:
+            pixels = np.minimum(pixels, _DEEP_WHITE)
+            pixels += pixels >> 8
         if (display := frame.side_data.get("DISPLAYMATRIX")) is None:
             return pixels
         a, b, _, c, d, *_ = np.frombuffer(bytes(display), np.int32).tolist()  # shown at (ax + cy, bx + dy)
@@ -97,55 +106,46 @@ class Reader:
 
 
 class Writer:
-    """Encodes pictures, and carries the sound of a `source` over."""
+    """Encodes pictures, and carries the other tracks of a `source` over."""
 
     def __init__(self, path: Path, container: Any, rate: Fraction, source: Reader | None) -> None:
         self._path, self._container, self._source = path, container, source
-        codec, options, self._sound_codec = CODECS[path.suffix.lower()]
+        suffix, self._deep = path.suffix.lower(), bool(source and source.deep)
+        codec, options = _AV1 if self._deep and suffix == ".webm" else CODECS[suffix]
+        os.environ.setdefault("SVT_LOG", "1")  # or the AV1 encoder prints its whole configuration
         self._stream = container.add_stream(codec, rate, options)
         self._time_base = source.stream.time_base if source else 1 / rate
         self._stream.time_base = self._stream.codec_context.time_base = self._time_base
-        self._sounds = {sound.index: self._add_sound(sound) for sound in (source.sounds if source else ())}
-        self._early: list[Any] | None = []  # sound that came before the first picture, which settles the size
+        self._tracks = Tracks(source.container, container, suffix) if source else None
+        wide = source and source.stream.codec_context.colorspace == _BT2020
+        self._colorspace = _BT2020 if wide else _BT709
+        self._early: list[Any] | None = []  # what came before the first picture, which settles the size
         self._durations: dict[int, int] = {}
 
-    def _add_sound(self, sound: Any) -> tuple[Any, bool]:
-        name = sound.codec_context.codec.canonical_name
-        if copied := name in _COPIED_SOUND.get(self._path.suffix.lower(), self._container.supported_codecs):
-            stream = self._container.add_stream_from_template(sound)
-        else:
-            layout = {1: "mono", 2: "stereo", 6: "5.1"}.get(sound.codec_context.layout.nb_channels, "stereo")
-            stream = self._container.add_stream(self._sound_codec, 48000, layout=layout)
-        stream.metadata.update({key: text for key, text in sound.metadata.items() if key in ("language", "title")})
-        return stream, copied
-
-    def add_sound(self, packet: Any) -> None:
+    def carry(self, packet: Any) -> None:
         if self._early is not None:
             self._early.append(packet)
-            return
-        stream, copied = self._sounds[packet.stream.index]
-        frames = () if copied else packet.decode()
-        with _blaming(self._path, "written"):
-            for frame in frames:
-                self._container.mux(stream.encode(frame))
-            if copied and packet.size:
-                packet.stream = stream
-                self._container.mux(packet)
+        elif self._tracks:
+            with _blaming(self._path, "written"):
+                self._tracks.carry(packet)
 
     def add(self, picture: Picture) -> None:
         if self._early is not None:
             self._start(picture.pixels.shape[1], picture.pixels.shape[0])
-        frame = _av().VideoFrame.from_ndarray(picture.pixels, "rgba")
+        pixels = picture.pixels - (picture.pixels >> 8) if self._deep else picture.pixels  # to _DEEP_WHITE
+        frame = _av().VideoFrame.from_ndarray(pixels, _PIXELS[self._deep])
         format = self._stream.codec_context.pix_fmt
-        frame = frame.reformat(format=format, dst_colorspace="itu709", dst_color_range=_LIMITED_RANGE)
+        matrix = "bt2020" if self._colorspace == _BT2020 else "itu709"
+        frame = frame.reformat(format=format, dst_colorspace=matrix, dst_color_range=_LIMITED_RANGE)
         frame.pts, frame.time_base, self._durations[picture.pts] = picture.pts, self._time_base, picture.duration
         self._encode(frame)
 
     def _start(self, width: int, height: int) -> None:
         codec = self._stream.codec_context
         halvable = codec.name != "libx264" or not (width % 2 or height % 2)  # H.264 needs even sides for 4:2:0
-        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p" if halvable else "yuv444p"
-        codec.colorspace, codec.color_range, codec.thread_type = _BT709, _LIMITED_RANGE, "AUTO"
+        codec.width, codec.height = width, height
+        codec.pix_fmt = ("yuv420p" if halvable else "yuv444p") + ("10le" if self._deep else "")
+        codec.colorspace, codec.color_range, codec.thread_type = self._colorspace, _LIMITED_RANGE, "AUTO"
         codec.color_primaries = codec.color_trc = _BT709
         if source := self._source:
             given = source.stream.codec_context
@@ -153,7 +153,7 @@ class Writer:
             codec.sample_aspect_ratio = source.aspect
         early, self._early = self._early, None
         for packet in early or ():
-            self.add_sound(packet)
+            self.carry(packet)
 
     def _encode(self, frame: Any) -> None:
         with _blaming(self._path, "written"):
@@ -163,8 +163,8 @@ class Writer:
 
     def finish(self) -> None:
         self._encode(None)
-        for stream, copied in self._sounds.values():
-            self._container.mux([] if copied else stream.encode(None))
+        if self._tracks:
+            self._tracks.finish()
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def av(monkeypatch):
     """With next to no compression, so that what is left of a difference is ours."""
-    for _, options, _ in video.CODECS.values():
+    for _, options in video.CODECS.values():
         monkeypatch.setitem(options, "crf", "1")
     return pytest.importorskip("av")
 
