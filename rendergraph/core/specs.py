@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from rendergraph.core.checks import Size
 from rendergraph.core.formats import Format
+from rendergraph.core.spaces import Space
 
 Extent = tuple[int, int, int]
 
@@ -78,6 +79,12 @@ class ImageSpec(ResourceSpec):
     _: KW_ONLY
     cube: bool = False
     volume: bool = False  # the extent's third part counts slices, which shrink with each mip as layers do not
+    space: Space = "default"
+
+    @property
+    def bottom_up(self) -> bool:
+        """Whether its first row in memory is its bottom. Users' arrays, rectangles and windows start at the top."""
+        return self.space == "opengl" and not (self.cube or self.volume)
 
     @property
     def size(self) -> Size:

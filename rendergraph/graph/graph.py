@@ -11,6 +11,7 @@ from rendergraph.core.checks import MAX_BYTES, Size, finite, flag, instance, ite
 from rendergraph.core.declarations import BufferDeclaration, FrameBuffer, ImageDeclaration, clear_value
 from rendergraph.core.errors import one_of, suggestion, user_site
 from rendergraph.core.formats import FORMATS, FormatName
+from rendergraph.core.spaces import Space, checked_space
 from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
 from rendergraph.graph.arrays import numbers
 from rendergraph.graph.draws import Rectangle
@@ -49,17 +50,23 @@ _P = TypeVar("_P", bound=Pass)
 class Graph(Scope):
     """A frame: named images and buffers, and passes in order. `graph[name] = value` binds a value for every pass.
 
-    The image `output` is what a window shows. It is "rgba8" unless it is declared otherwise.
+    The image `output` is what a window shows. It is "rgba8" unless it is declared otherwise. With `space="opengl"`,
+    clip depth runs from -1 to 1, and shaders, viewports and scissors count from the bottom left.
     """
 
-    def __init__(self, output: Name = "screen") -> None:
-        self._state = GraphState(whole_name(output, "Graph: output"))
+    def __init__(self, output: Name = "screen", *, space: Space = "default") -> None:
+        self._state = GraphState(whole_name(output, "Graph: output"), checked_space(space, "Graph"))
         self._store = self._state.store
 
     @property
     def output(self) -> str:
         """The name of the output image."""
         return self._state.output
+
+    @property
+    def space(self) -> Space:
+        """The conventions that it follows, for `space=` of cameras and projections."""
+        return self._state.space
 
     @property
     def frame_buffer(self) -> FrameBuffer:

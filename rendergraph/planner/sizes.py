@@ -37,6 +37,7 @@ def sized_resources(outline: Outline, size: Size, disabled: Collection[str] = ()
             layers=image.layers,
             samples=image.samples,
             cube=image.cube,
+            space=outline.space,
             clear=(0, 0, 0, 1) if is_opaque else image.clear,
             persistent=image.persistent,
             retained=image.persistent or image.name in retained,

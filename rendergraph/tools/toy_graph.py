@@ -63,7 +63,7 @@ def graph_of_export(path: Path, export: ToyExport, media: ToyMedia, scratch: Pat
 
 
 def _empty_graph() -> Graph:
-    graph = Graph()
+    graph = Graph(space="opengl")  # as on the site, so that nothing is turned over between two tabs
     graph.image(graph.output, clear=(0, 0, 0, 1))
     return graph
 

@@ -153,14 +153,24 @@ class Commands:
         else:
             raise DeviceError(f"{self.gpu.adapter.info.name} cannot scale into {other.name}. Use a fullscreen_pass.")
 
-    def blit(self, source: Region, image: Raw, layout: int, level: tuple[int, ...], extent: tuple[int, ...]) -> None:
+    def blit(
+        self,
+        source: Region,
+        image: Raw,
+        layout: int,
+        level: tuple[int, ...],
+        extent: tuple[int, ...],
+        *,
+        flip: bool = False,
+    ) -> None:
         origin, one = (0, 0, 0), source.image
         if not one.stored.can("BLIT_SRC"):
             raise DeviceError(
                 f"{self.gpu.adapter.info.name} cannot scale or convert {one.name}. Use a fullscreen_pass."
             )
         linear = source.extent != extent and one.stored.can("SAMPLED_IMAGE_FILTER_LINEAR") and not one.format.depth
-        region = (source.level(), (origin, source.extent), level, (origin, extent))
+        corners = ((0, extent[1], 0), (extent[0], 0, extent[2])) if flip else (origin, extent)
+        region = (source.level(), (origin, source.extent), level, corners)
         vk.vkCmdBlitImage(self.raw, one.raw, source.layout, image, layout, 1, [region], linear)
 
 

@@ -25,6 +25,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
     "float64": ("shaderFloat64",),
     "indirect_count": ("drawIndirectCount",),
     "int64": ("shaderInt64",),
+    "last_provoking_vertex": ("provokingVertexLast",),
     "wireframe": ("fillModeNonSolid",),
 }
 

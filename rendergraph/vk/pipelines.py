@@ -8,6 +8,7 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.spirv import Code, Program, cache, specialise
+from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
 from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
@@ -70,6 +71,8 @@ class Pipelines:
         if (pipeline := self._made.get(key)) is None:
             points = bool(key.state and key.state.topology == "points")
             codes = specialise(key.program, dict(key.storage_formats), points)
+            if key.state and key.state.space == "opengl":
+                codes = in_opengl_space(key.program, codes, where)
             check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)
             layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program)
             self._layouts[key.program] = layout
@@ -142,9 +145,10 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
         "pViewportState": _state("Viewport", viewportCount=1, scissorCount=1),
         "pRasterizationState": _state(
             "Rasterization",
+            pNext=_provoking_vertex(gpu, key.program, state, where),
             polygonMode=enums.polygon_mode(state.polygon),
             cullMode=enums.cull_mode(state.cull),
-            frontFace=enums.front_face(state.front),
+            frontFace=enums.front_face(front_face(key.program, state)),
             depthBiasEnable=state.depth_bias is not None,
             depthBiasConstantFactor=constant,
             depthBiasSlopeFactor=slope,
@@ -183,6 +187,17 @@ def _check_vertices(gpu: Gpu, state: PipelineState, inputs: Sequence[VertexInput
             raise DeviceError(
                 f"{where}: {gpu.adapter.info.name} cannot read vertices as {name}. Use 4 components, or 32-bit ones."
             )
+
+
+def _provoking_vertex(gpu: Gpu, program: Program, state: PipelineState, where: str) -> Raw:
+    """OpenGL takes flat varyings from the last vertex. Some devices need all the pipelines of a pass to agree."""
+    if state.space == "opengl":
+        if "provokingVertexLast" in gpu.adapter.features:
+            last = vk.PROVOKING_VERTEX_MODE_LAST_VERTEX_EXT
+            return struct("PipelineRasterizationProvokingVertexStateCreateInfoEXT", provokingVertexMode=last)
+        if state.topology != "points" and has_flat_inputs(program):
+            gpu.require("provokingVertexLast", f'{where}: a flat varying with space="opengl"')
+    return vk.NULL
 
 
 def _stencil_face(face: Stencil) -> tuple[int, ...]:

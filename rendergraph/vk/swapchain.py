@@ -150,7 +150,7 @@ class Swapchain:
         commands, whole, target = Commands(self._gpu, "present", shared=True), Part(0, 1, 0, 1), Layout.TRANSFER_TARGET
         writing = PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE
         commands.barrier(images=[transition(image, COLOR, whole, 0, target, (PipelineStage.TRANSFER, 0, *writing))])
-        commands.blit(source, image, target, (COLOR, 0, 0, 1), (*self._extent, 1))
+        commands.blit(source, image, target, (COLOR, 0, 0, 1), (*self._extent, 1), flip=source.image.spec.bottom_up)
         shown = vk.IMAGE_LAYOUT_PRESENT_SRC_KHR
         commands.barrier(
             images=[transition(image, COLOR, whole, target, shown, (*writing, PipelineStage.ALL_COMMANDS, 0))]

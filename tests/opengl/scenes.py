@@ -128,6 +128,11 @@ def screen(*calls, **options):
 
 
 _SHADOW = {"uniforms": CAMERA | {"sun": SUN}, "textures": {"shadow": "map"}}
+_LAMP = glm.perspective(1.5, 1, 1, 5.5) * glm.lookAt(glm.vec3(0, 3, 1), glm.vec3(0), glm.vec3(0, 1, 0))
+_TO_TEXTURE = glm.translate(glm.vec3(0.5)) * glm.scale(glm.vec3(0.5))
+_SPOTLIT = shade(
+    "vec4(tint * textureProj(shadow, sun * vec4(place, 1)), 1)", "uniform sampler2DShadow shadow; uniform mat4 sun;"
+)
 _LENS = glm.perspective(np.pi / 2, 1, 0.05, 5)
 
 SCENES = {
@@ -166,5 +171,9 @@ SCENES = {
     "shadow map": [
         Target([shards(uniforms={"matrix": SUN})], "map", "depth", size=(64, 64)),
         *screen(*(Call(MOVED, SHADOWED, mesh, **_SHADOW) for mesh in (SHARDS, FLOOR))),
+    ],
+    "projected shadow map": [
+        Target([shards(uniforms={"matrix": _LAMP})], "map", "depth", size=(64, 64)),
+        *screen(Call(MOVED, _SPOTLIT, FLOOR, CAMERA | {"sun": _TO_TEXTURE * _LAMP}, {"shadow": "map"})),
     ],
 }

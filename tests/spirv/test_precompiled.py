@@ -15,6 +15,7 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import Recipe, build, specialise
 from rendergraph.spirv.compilers import compile_cached
 from rendergraph.spirv.link import CompiledStage, link
+from rendergraph.spirv.opengl_space import in_opengl_space
 from rendergraph.spirv.programs import jobs_of
 
 FRAGMENT = """#version 450
@@ -120,7 +121,9 @@ def test_a_mutated_module_gives_a_program_or_a_shader_error():
         )
         try:
             built = link(parts, "mutant", frozenset())
-            specialise(built, {r.binding: 2 for r in built.resources if r.kind == "image"}, points=True)
+            codes = specialise(built, {r.binding: 2 for r in built.resources if r.kind == "image"}, points=True)
+            if codes[0].stage != "compute":
+                in_opengl_space(built, codes, "a pass")
         except ShaderError:
             refused += 1
         except Exception as error:

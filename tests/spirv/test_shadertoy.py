@@ -9,14 +9,15 @@ from rendergraph.spirv import Source, baked
 from rendergraph.spirv.units import Entry
 from rendergraph.tools.cli import main
 
+BOTH_SPACES = pytest.mark.parametrize("graph", ["default", "opengl"], indirect=True)
 SIZE = 4, 3
 UP, RIGHT = np.mgrid[SIZE[1] - 1 : -1 : -1, : SIZE[0]]  # each pixel's row from the bottom, and its column
 PICTURE = np.arange(12, dtype=np.float32).reshape(3, 4) ** 2
 
 
 @pytest.fixture
-def graph():
-    graph = rg.Graph()
+def graph(request):
+    graph = rg.Graph(space=getattr(request, "param", "default"))
     graph.image("screen", "rgba32f")
     return graph
 
@@ -27,6 +28,7 @@ def toy(body, before="", **options):
     return rg.Shader(source=text, language="shadertoy", **options)
 
 
+@BOTH_SPACES
 def test_it_is_upright_and_knows_its_size_and_frame(device, graph):
     shader = toy("c = vec4(p / iResolution.xy, dFdy(gl_FragCoord.y) * iResolution.z, float(iFrame) + iTime);")
     graph.fullscreen_pass("toy", shader, color="screen")
@@ -38,6 +40,7 @@ def test_it_is_upright_and_knows_its_size_and_frame(device, graph):
     assert (second[..., 3] == 1).all() and (bound[..., 3] == 70.5).all()
 
 
+@BOTH_SPACES
 def test_images_are_upright_and_a_textures_first_row_is_at_the_bottom(device, graph):
     shader = toy(
         "c = vec4(look(iChannel0, p), texelFetch(iChannel0, ivec2(p), 0).r, look(iChannel1, p), "

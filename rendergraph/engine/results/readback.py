@@ -40,8 +40,8 @@ class Reading(NamedTuple):
 
 
 def texels_of(region: Region, stencil: bool) -> Texels:
-    image = region.image
-    return Texels(image.format, region.extent[:2], region.part.layers, stencil, image.stored.packed_depth)
+    image, size = region.image, region.extent[:2]
+    return Texels(image.format, size, region.part.layers, stencil, image.stored.packed_depth, image.spec.bottom_up)
 
 
 def image_reading(region: Region, stencil: bool) -> Reading:
