@@ -7,13 +7,17 @@ decides whether it is current, and enough about its source to be made again afte
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rendergraph.spirv import cache
 from rendergraph.spirv.compilers import compile_cached
+from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.hlsl.rewriting import needs_correcting
+from rendergraph.spirv.hlsl.samplers import find_states
 from rendergraph.spirv.interface import Source
 from rendergraph.spirv.sources import folder_of, gather
 from rendergraph.spirv.units import Entry, Job, Unit, seal, unseal
@@ -55,9 +59,28 @@ def find(job: Job) -> Unit | None:
     baked = read(path_of(job.source))
     if baked is None or baked.key != job.key:
         return None
-    wanted = job.present(baked.unit.declarations.functions)
+    wanted = job.present(baked.unit.declarations)
     codes = tuple(code for code in baked.unit.codes if (code.stage, code.entry) in wanted)
-    return Unit(codes, baked.unit.declarations) if len(codes) == len(wanted) else None
+    return Unit(codes, _completed(baked.unit.declarations, job)) if len(codes) == len(wanted) else None
+
+
+def misses_corrections(job: Job, unit: Unit) -> bool:
+    """Whether compiling it again may mend something that the linker cannot."""
+    return unit.declarations.uncorrected and job.source.language == "hlsl" and needs_correcting(_text(job))
+
+
+def _completed(declarations: Declarations, job: Job) -> Declarations:
+    """What an early file lacks is taken from the source, which there may be no compiler to preprocess."""
+    if not declarations.uncorrected or job.source.language == "glsl":
+        return declarations
+    text = _text(job)
+    calls_lit = "lit" not in declarations.functions and bool(re.search(r"\blit\s*\(", text))
+    return replace(declarations, states=find_states(text), uncorrected_lit=calls_lit)
+
+
+def _text(job: Job) -> str:
+    """With each include before the file that includes it."""
+    return "\n".join(job.bundle.files.values())
 
 
 def bake(source: Source, entries: Iterable[Entry]) -> None:

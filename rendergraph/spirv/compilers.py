@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -11,10 +12,12 @@ from rendergraph.core.stages import Stage
 from rendergraph.spirv import cache, dialect, opengl, process, shadertoy, slang
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
+from rendergraph.spirv.hlsl.compiling import Compile, with_corrections
+from rendergraph.spirv.hlsl.samplers import find_states, without_states
 from rendergraph.spirv.interface import Code
 from rendergraph.spirv.units import Job, Unit
 
-_REVISION = 3  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 7  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 
@@ -63,16 +66,26 @@ def _cache_name(job: Job, compiler: Compiler) -> str:
 
 
 def _compile(compiler: Compiler, job: Job) -> Unit:
-    language = job.source.language
+    language, files = job.source.language, _respelled(job)
     with process.scratch_folder() as folder:
-        for name, text in _respelled(job).items():
-            (folder / name).write_bytes(text.encode(errors="replace"))
-        preprocessed = compiler.preprocess(job, folder)
+        preprocessed = _preprocess(compiler, job, folder, files)
+        if states := find_states(preprocessed):
+            preprocessed = _preprocess(compiler, job, folder, {name: without_states(files[name]) for name in files})
         dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)
-        declarations = scan(preprocessed, "glsl" if language == "shadertoy" else language)
-        entries = job.present(declarations.functions)
-        codes = process.in_parallel(lambda entry: Code(*entry, compiler.compile(job, folder, *entry)), entries)
+        declarations = replace(scan(preprocessed, "glsl" if language == "shadertoy" else language), states=states)
+        entries = job.present(declarations)
+        compile_: Compile = compiler.compile
+        if language == "hlsl":
+            is_slang = isinstance(compiler, slang.Slang)
+            compile_ = with_corrections(compile_, job, folder, preprocessed, slang=is_slang)
+        codes = process.in_parallel(lambda entry: Code(*entry, compile_(job, folder, *entry)), entries)
         return Unit(tuple(codes), declarations)
+
+
+def _preprocess(compiler: Compiler, job: Job, folder: Path, files: dict[str, str]) -> str:
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode(errors="replace"))
+    return compiler.preprocess(job, folder)
 
 
 def _respelled(job: Job) -> dict[str, str]:

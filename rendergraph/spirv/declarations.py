@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from rendergraph.spirv.entries import find_marks
 from rendergraph.spirv.interface import Language
 
 _NOISE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"|^[ \t]*#[^\n]*', re.DOTALL | re.MULTILINE)
 _REGISTER = re.compile(
     r"\b(\w+)\s*(?:\[[^\]]*\]\s*)*:\s*register\s*\(\s*([btsu])(\d+)\s*(?:,\s*space(\d+)\s*)?\)", re.IGNORECASE
 )
+_LOCATED = re.compile(r"vk\s*::\s*location\s*\([^()]*\)\s*\]\s*\](?:\s*\[\s*\[[^\]]*\]\s*\])*[\w\s]*?(\w+)\s*[:;,)\[]")
 _DECLARATOR = re.compile(r"\s*(?:\w+\s*[;,:=\[]|[;,])")  # what may follow a closing brace within one declaration
 # Words that make a global of HLSL or Slang something other than a uniform.
 _NOT_UNIFORM = re.compile(
@@ -21,10 +23,15 @@ _NOT_UNIFORM = re.compile(
 class Declarations:
     names: frozenset[str] = frozenset()  # of uniforms, resources and their members, and binding points
     registers: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # by resource name
-    located: frozenset[str] = frozenset()  # GLSL's variables and blocks with an explicit location
+    located: frozenset[str] = frozenset()  # variables, members and blocks with an explicit location
     functions: frozenset[str] = frozenset()
     untyped: frozenset[str] = frozenset()  # ByteAddressBuffers, which look like arrays of uint in SPIR-V
     precompiled: bool = False  # there is no source, and every number counts as explicit
+    marks: dict[str, str] = field(default_factory=dict, hash=False)  # the stage in [shader("...")], by function
+    states: dict[str, str] = field(default_factory=dict, hash=False)  # the text of samplers' state blocks, by name
+    nonuniform: bool = False  # HLSL that says NonUniformResourceIndex
+    uncorrected: bool = False  # baked before HLSL's text was corrected
+    uncorrected_lit: bool = False  # and it calls lit
 
 
 def binding_point(binding: int, set_: int) -> tuple[str, ...]:
@@ -52,8 +59,16 @@ def scan(source: str, language: Language) -> Declarations:
         names.update(binding_point(int(binding), int(set_ or 0)))
     placed = re.findall(r"\blayout\s*\([^()]*\blocation\b[^;{]*[;{]", outline)
     untyped = _names("".join(re.findall(r"ByteAddressBuffer\b([^;@]*;)", outline)))
-    located = _names("\n".join(placed))
-    return Declarations(frozenset(names), registers, frozenset(located), functions_in(source), frozenset(untyped))
+    located = _names("\n".join(placed)).union(_LOCATED.findall(outline))
+    return Declarations(
+        frozenset(names),
+        registers,
+        frozenset(located),
+        functions_in(source),
+        frozenset(untyped),
+        marks=find_marks(source),
+        nonuniform=language == "hlsl" and "NonUniformResourceIndex" in source,
+    )
 
 
 def _bindable(outline: str, language: Language) -> set[str]:

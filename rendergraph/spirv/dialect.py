@@ -1,6 +1,7 @@
 """Spellings in HLSL that the compilers treat differently, rewritten to one that both take. Lines keep their numbers."""
 
 import re
+from itertools import count
 
 from rendergraph.core.errors import ShaderError
 
@@ -8,9 +9,9 @@ _ATTRIBUTE = r"\[\s*\[\s*vk\s*::\s*builtin\s*\(\s*"
 _POINT_ATTRIBUTE = re.compile(
     _ATTRIBUTE + r'"(PointSize|PointCoord)"\s*\)\s*\]\]((?:\s*\w+\b)+)(?:\s*:\s*\w+)?(?=\s*[;,)])'
 )
-_SAMPLER_STATE = re.compile(
-    r"(\bSampler(?:Comparison)?State\s+\w+\s*(?::\s*register\s*\([^()]*\)\s*)?)\{(?:\s*\w+\s*=[^;{}]*;)*\s*\}"
-)
+_STRUCT = re.compile(r"\bstruct\s+\w+\s*\{[^{}]*\}")
+_LOCATION = re.compile(r"vk\s*::\s*location\s*\(\s*(\d+)")
+_PLAIN_VARYING = re.compile(r"(?<=[;{])(\s*)(?=\w[\w\s]*:\s*(?!SV_)\w+\s*;)", re.IGNORECASE)
 _CONST_WITHOUT_VALUE = re.compile(r"(\bstatic\s+)?\bconst[ \t]+(\w[^;=(){}\n]*(?:register\s*\([^()]*\)\s*)?;)")
 
 
@@ -20,8 +21,14 @@ def respell(text: str) -> str:
     text = re.sub(r"\bSV_PointSize\b", "PSIZE", text, flags=re.IGNORECASE)
     # `const float gain;` is a uniform, which glslc would fold to zero.
     text = _CONST_WITHOUT_VALUE.sub(lambda match: match[0] if match[1] else match[2], text)
-    # Only the effects framework reads a sampler's state block. Direct3D 11 and glslc skip it; Slang cannot parse it.
-    return _SAMPLER_STATE.sub(lambda match: _in_place_of(match, match[1]), text)
+    return _STRUCT.sub(lambda match: _locate_the_rest(match[0]), text)
+
+
+def _locate_the_rest(struct: str) -> str:
+    """Beside members with a vk::location, glslang numbers the others from 0, and then refuses the clash."""
+    taken = [int(number) for number in _LOCATION.findall(struct)]
+    free = count(max(taken, default=0) + 1)
+    return _PLAIN_VARYING.sub(lambda match: f"{match[1]}[[vk::location({next(free)})]] ", struct) if taken else struct
 
 
 def refuse_builtin_attributes(preprocessed: str, label: str) -> None:

@@ -13,7 +13,7 @@ from rendergraph.spirv.units import Job
 
 _GLSL = "-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"
 _FLAGS = {
-    "hlsl": ("-x", "hlsl", "-fauto-bind-uniforms", "-fhlsl-functionality1"),
+    "hlsl": ("-x", "hlsl", "-fauto-bind-uniforms", "-fhlsl-functionality1", "-fnan-clamp"),
     "glsl": _GLSL,
     "shadertoy": _GLSL,
 }

@@ -9,10 +9,12 @@ from pathlib import Path
 from rendergraph.spirv import patches, varyings
 from rendergraph.spirv.checks import check_structure, validate
 from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.hlsl.arithmetic import correct_arithmetic
 from rendergraph.spirv.interface import Code, Program, Variable
 from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.loose_block import initial_values, with_initial_values
 from rendergraph.spirv.module import Module, UnsupportedError, reading
+from rendergraph.spirv.nonuniform import mark_computed_indices
 from rendergraph.spirv.opengl import from_opengl
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
@@ -100,6 +102,9 @@ def _patch(module: Module, part: CompiledStage) -> Module:
     if module.like_hlsl and not part.declarations.precompiled:
         patches.direct3d_position(module)
         pack_structured_buffers(module)
+        correct_arithmetic(module, part.declarations)
+    if part.declarations.nonuniform:
+        mark_computed_indices(module)
     order_matrices(module)
     separate_members(module)
     pass_formats_to_functions(module)

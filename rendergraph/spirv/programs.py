@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache
 
 from rendergraph.core.bundled import ROOT
@@ -102,10 +102,14 @@ def _units(jobs: list[Job]) -> list[Unit]:
 
 
 def _stored(job: Job) -> Unit | None:
-    """The job's result, if it takes no compiling."""
+    """The job's result, if it is a SPIR-V file, baked or cached."""
     if job.source.path and job.source.language == "spirv":
         return _precompiled(job, read_bytes(job.source.path))
-    return (None if demanded(job) else baked.find(job)) or cached(job)
+    unit = None if demanded(job) else baked.find(job)
+    if unit and baked.misses_corrections(job, unit):
+        with suppress(ShaderError):  # there may be no compiler
+            return compile_cached(job)
+    return unit or cached(job)
 
 
 def _precompiled(job: Job, spirv: bytes) -> Unit:

@@ -57,7 +57,8 @@ def language_of(path: Path) -> Language:
         )
     if not is_shader(path):
         raise ShaderError(f'{path} has no #version line, as GLSL has. If it is HLSL, say language="hlsl".')
-    return LANGUAGES[path.suffix.lower()]
+    is_hlsl = path.suffix.lower() in STAGE_OF_SUFFIX and os.path.isfile(path) and not _has_version(path)
+    return "hlsl" if is_hlsl else LANGUAGES[path.suffix.lower()]
 
 
 def is_shader(path: Path) -> bool:

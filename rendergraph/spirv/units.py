@@ -8,15 +8,17 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rendergraph.core.errors import ShaderError, quoted
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv.declarations import Declarations
+from rendergraph.spirv.entries import stand_in
 from rendergraph.spirv.interface import Code, Source
-from rendergraph.spirv.sources import Bundle
+from rendergraph.spirv.sources import Bundle, glsl_stage
 
 # Users keep baked files, so the number changes with the layout, the key or a compiler's flags.
 # The zero byte makes git leave their line ends alone.
 FORMAT = b"rendergraph spirv\0v1\n"
 _NAME_SETS = ("names", "located", "functions", "untyped")
+_LATER = ("marks", "states", "nonuniform")  # the first files of this format have none of these
 
 
 class Entry(NamedTuple):
@@ -37,10 +39,12 @@ class Job:
         facts = [self.source.language, sorted(self.source.defines), self.bundle.files]
         return hashlib.sha256(FORMAT + json.dumps(facts, sort_keys=True).encode()).hexdigest()[:24]
 
-    def present(self, functions: frozenset[str]) -> list[tuple[Stage, str]]:
+    def present(self, declarations: Declarations) -> list[tuple[Stage, str]]:
         """The entries to compile, given the functions that the source defines."""
-        found = [(stage, name) for stage, name, _ in self.entries if name is not None and name in functions]
-        missing = [entry for entry in self.entries if entry.name not in functions and (entry.required or not found)]
+        functions = declarations.functions
+        entries = [entry._replace(name=self._actual_name(entry, declarations)) for entry in self.entries]
+        found = [(stage, name) for stage, name, _ in entries if name is not None and name in functions]
+        missing = [entry for entry in entries if entry.name not in functions and (entry.required or not found)]
         if missing:
             meant = dict.fromkeys(name for entry in missing for name in _lookalikes(entry, functions))
             raise ShaderError(
@@ -49,6 +53,15 @@ class Job:
                 + (f" Did you mean {quoted(meant)}?" if meant else "")
             )
         return found
+
+    def _actual_name(self, entry: Entry, declarations: Declarations) -> str | None:
+        (stage, name, required), source = entry, self.source
+        if name in declarations.functions or name != STAGES[stage].entry or name == source.entry:
+            return name
+        by_suffix = glsl_stage(source.path) if source.path else None
+        is_for_stage = by_suffix == stage if by_suffix else required
+        functions, marks = declarations.functions, declarations.marks
+        return stand_in(stage, functions, marks, is_for_stage=is_for_stage, label=self.bundle.label) or name
 
 
 def _lookalikes(entry: Entry, functions: frozenset[str]) -> list[str]:
@@ -69,6 +82,7 @@ class Unit:
             "stages": [(code.stage, code.entry, len(code.spirv)) for code in self.codes],
             "registers": self.declarations.registers,
             **{name: sorted(getattr(self.declarations, name)) for name in _NAME_SETS},
+            **{name: getattr(self.declarations, name) for name in _LATER},
         }
         return seal(header, b"".join(code.spirv for code in self.codes))
 
@@ -84,7 +98,8 @@ class Unit:
             rest = rest[length:]
         registers = {name: tuple(points) for name, points in header["registers"].items()}
         sets: dict[str, Any] = {name: frozenset(header[name]) for name in _NAME_SETS}
-        return Unit(tuple(codes), Declarations(registers=registers, **sets))
+        later = {name: header[name] for name in _LATER if name in header}
+        return Unit(tuple(codes), Declarations(registers=registers, uncorrected=not later, **sets, **later))
 
 
 def seal(header: dict[str, Any], payload: bytes) -> bytes:

@@ -107,6 +107,32 @@ def connect(outputs: list[Port], inputs: list[Port], producer: Stage) -> None:
 
 
 def _match(outputs: list[Port], inputs: list[Port], producer: Stage) -> list[tuple[Port, Port]]:
+    """By semantic or name. Where that fails and the source gives every location, by location, as in Vulkan."""
+    placed = [(output, port) for port in inputs for output in outputs if _is_placed_alike(output, port)]
+    can_place = len(placed) == len(inputs) and all(_fits(*pair) for pair in placed)
+    try:
+        named = _match_names(outputs, inputs, producer)
+    except UnsupportedError:
+        if can_place:
+            return placed
+        raise
+    return placed if can_place and not all(_fits(*pair) for pair in named) else named
+
+
+def _is_placed_alike(output: Port, port: Port) -> bool:
+    """Slang's varyings need no semantic, and then their order is all that places them."""
+    deliberate = all(p.explicit or (p.module.like_hlsl and not p.semantic) for p in (output, port))
+    places = {(p.location, p.module.number(p.variable, Decoration.COMPONENT) or 0) for p in (output, port)}
+    return deliberate and len(places) == 1
+
+
+def _fits(output: Port, port: Port) -> bool:
+    """An input may be a shorter vector."""
+    written, read = slots_of(output.module, output.type), slots_of(port.module, port.type)
+    return read == written or (len(read) == len(written) == 1 and read[0][:2] == written[0][:2] and read < written)
+
+
+def _match_names(outputs: list[Port], inputs: list[Port], producer: Stage) -> list[tuple[Port, Port]]:
     by_semantic = _by_semantic(outputs)
     semantics = {port.variable: semantic for semantic, port in _by_semantic(inputs).items()}
     pairs = []
@@ -169,8 +195,7 @@ def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
         _place(output, location)
         for port in readers:
             read = slots_of(port.module, port.type)
-            narrower = len(read) == len(written) == 1 and read[0][:2] == written[0][:2] and read[0] < written[0]
-            if read != written and not narrower:
+            if not _fits(output, port):
                 raise UnsupportedError(
                     f'the {port.module.stage} stage reads "{port}" as {_spell(read)}, but the {output.module.stage} '
                     f'stage writes "{output}" as {_spell(written)}. Give both the same type.'

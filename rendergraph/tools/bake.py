@@ -13,6 +13,7 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Source, baked, language_of
 from rendergraph.spirv.declarations import functions_in
+from rendergraph.spirv.entries import find_marks, marked_entries
 from rendergraph.spirv.sources import folder_of, gather, glsl_stage, is_shader, label_of
 from rendergraph.spirv.units import Entry, Job
 
@@ -108,11 +109,12 @@ def _add_default_entries(paths: list[Path], wanted: _Wanted) -> None:
 def _default_entries(source: Source, file: Path) -> list[Entry]:
     if source.language == "spirv":
         return []
-    candidates = {stage: info.entry for stage, info in STAGES.items()}
-    if source.language == "glsl":
-        candidates = {stage: "main"} if (stage := glsl_stage(file)) else {}
+    candidates = [(stage, "main")] if (stage := glsl_stage(file)) else []
+    if source.language != "glsl":
+        candidates += [(stage, info.entry) for stage, info in STAGES.items()]
+        candidates += marked_entries(find_marks("\n".join(gather(source).files.values())))
     functions = _functions(source)
-    return [Entry(stage, name, required=False) for stage, name in candidates.items() if name in functions]
+    return [Entry(stage, name, required=False) for stage, name in candidates if name in functions]
 
 
 def _functions(source: Source) -> frozenset[str]:
@@ -121,7 +123,9 @@ def _functions(source: Source) -> frozenset[str]:
 
 
 def _is_current(source: Source, entries: set[Entry]) -> bool:
-    return baked.find(Job(source, tuple(sorted(entries)), gather(source))) is not None
+    job = Job(source, tuple(sorted(entries)), gather(source))
+    unit = baked.find(job)
+    return unit is not None and not baked.misses_corrections(job, unit)
 
 
 def _files(folder: Path) -> Iterator[Path]:

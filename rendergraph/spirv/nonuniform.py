@@ -1,0 +1,32 @@
+"""Arrays of textures and samplers whose index may differ between the invocations of one draw."""
+
+from collections.abc import Set
+
+from rendergraph.spirv.module import Instruction, Module, words
+from rendergraph.spirv.spec import Op, StorageClass
+
+_DECORATION = 5300
+_NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS = 5301, 5307, 5309
+NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS})
+_EXTENSION = Instruction(Op.EXTENSION, words("SPV_EXT_descriptor_indexing"))
+_CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
+
+
+def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPABILITIES) -> None:
+    """Unless it is told otherwise, a driver may take one invocation's index for all. `available` are capabilities."""
+    arrays = {v for v in module.variables(StorageClass.UNIFORM_CONSTANT) if module.pointee(v).op in Op.ARRAYS}
+    varying: set[int] = set()
+    for i in module.code():
+        if i.op in Op.CHAINS and i.args[2] in arrays and i.args[3] not in module.globals:
+            element = module.element(module.pointee(i.args[2]))
+            needed = {_NON_UNIFORM, _STORAGE_ARRAYS if element.args[6:7] == [2] else _SAMPLED_ARRAYS}
+            if needed <= available:
+                varying.add(i.args[1])
+                for capability in sorted(needed):
+                    module.require(capability)
+        elif i.op in _CARRIERS and not varying.isdisjoint(i.args[2 : 3 + (i.op == Op.SAMPLED_IMAGE)]):
+            varying.add(i.args[1])
+    for id_ in varying:
+        module.decorate(id_, _DECORATION)
+    if varying and _EXTENSION not in module.preamble:
+        module.preamble.insert(sum(i.op == Op.CAPABILITY for i in module.preamble), _EXTENSION)
