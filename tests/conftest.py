@@ -15,7 +15,18 @@ from rendergraph.engine.results.readback import ReadbackBuffer
 from rendergraph.vk.api import vk
 
 # Slow, and about the library's own bookkeeping, so that a second driver would show nothing new.
-ONE_DRIVER = {"batch", "docs", "driver_faults", "inspector", "notebook", "process", "reload", "soak", "wrong_arguments"}
+ONE_DRIVER = {
+    "batch",
+    "docs",
+    "driver_faults",
+    "inspector",
+    "interrupts",
+    "notebook",
+    "process",
+    "reload",
+    "soak",
+    "wrong_arguments",
+}
 
 
 def pytest_configure(config):

@@ -104,7 +104,7 @@ class Renderer:
                 self._swapchain.present()
             else:
                 frame = engine.render(None, (0, 0))
-            if gpu.retired:
+            if gpu.dropped or gpu.retired:
                 gpu.collect()
             if gpu.instance.messages:
                 gpu.instance.raise_reports()

@@ -30,6 +30,7 @@ class ResourceSpec(ABC):
     name: str
     _: KW_ONLY
     mips: int = 1
+    optional_mips: int = 0  # further ones that it has at a larger size of the renderer, and that passes may name
     layers: int = 1
     samples: int = 1
     clear: tuple[float, ...] = (0,)

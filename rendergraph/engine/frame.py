@@ -63,7 +63,7 @@ class Frame(Mapping[str | View, Array]):
                 if self._serial > self._gpu.queue.completed:
                     self._gpu.ensure_usable()
                     self._gpu.queue.wait(self._serial)
-                    if self._gpu.retired:  # what was staged for this frame
+                    if self._gpu.dropped or self._gpu.retired:  # what was staged for this frame
                         self._gpu.collect()
                 self._texels += ((view, result.decoder.texels),)
                 result = self._results[view] = result.array()

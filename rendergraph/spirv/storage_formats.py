@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rendergraph.spirv.emitting import clone_function
+from rendergraph.spirv.emitting import Emitter, clone_function
 from rendergraph.spirv.module import Instruction, Module
 from rendergraph.spirv.patches import prune
 from rendergraph.spirv.spec import Capability, Decoration, Op, StorageClass
@@ -25,6 +25,29 @@ def set_formats(module: Module, formats: Mapping[int, int]) -> None:
     if not _BASIC_FORMATS.issuperset(changed.values()):
         module.require(Capability.STORAGE_IMAGE_EXTENDED_FORMATS)
     _retype_code(module, changed)
+    if changed:
+        _store_whole_texels(module)
+
+
+def _store_whole_texels(module: Module) -> None:
+    """A store needs all the channels of its image's format. Those that the shader lacks become (0, 0, 1)."""
+    for body in module.functions.values():
+        for at, store in reversed([(at, i) for at, i in enumerate(body) if i.op == Op.IMAGE_WRITE]):
+            texel = store.args[2]
+            maker = module.globals.get(texel) or next(
+                i for i in body if i.args[1:2] == [texel] and i.args[0] in module.globals
+            )
+            type_ = module.globals[maker.args[0]]
+            scalar, count = type_.args[1:] if type_.op == Op.TYPE_VECTOR else (type_.args[0], 1)
+            if count < 4 and module.globals[scalar].args[1] == 32:
+                emit, is_float = Emitter(module), module.globals[scalar].op == Op.TYPE_FLOAT
+                zero, one = (
+                    emit.constant(Op.CONSTANT, scalar, 0),
+                    emit.real(1) if is_float else emit.constant(Op.CONSTANT, scalar, 1),
+                )
+                whole = module.declare_type(Op.TYPE_VECTOR, scalar, 4)
+                store.args[2] = emit.value(Op.COMPOSITE_CONSTRUCT, whole, texel, *[zero, zero, one][count - 1 :])
+                body[at:at] = emit.code
 
 
 def pass_formats_to_functions(module: Module) -> None:

@@ -103,7 +103,7 @@ def struct(kind: str, /, **fields: Any) -> Raw:
         if name in arrays and isinstance(value, list | str):
             kept.append(value)
             fields[name] = _array(arrays[name], value, kept)
-    return vk.ffi.gc(vk.ffi.new(pointer, tag | fields), lambda _, alive=(fields, kept): None)
+    return vk.ffi.gc(vk.ffi.new(pointer, tag | fields), (fields, kept).count)  # C, so it swallows no Ctrl-C
 
 
 def _array(kind: Any, items: list[Any] | str, kept: list[object]) -> Raw:

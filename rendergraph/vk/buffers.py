@@ -1,8 +1,10 @@
 """Buffers, and pools that lend them out."""
 
+import weakref
 from bisect import bisect, insort
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -99,25 +101,29 @@ class Pool(Generic[_T]):
     def __init__(self, gpu: Gpu, make: Callable[[int], _T]) -> None:
         self._gpu, self._make = gpu, make
         self._idle: dict[int, list[tuple[int, _T]]] = {}  # by size: (last submission that may use it, item), sorted
-        self._returned: deque[tuple[int, int, _T]] | None = deque()  # the collector may add to this at any time
+        self._lent: dict[weakref.ref[Lease[_T]], _Terms[_T]] = {}
+        self._returned: deque[weakref.ref[Lease[_T]]] = deque()  # the collector may add to this at any time
         self._swept_at = 0
-        self.lent = 0
+
+    @property
+    def lent(self) -> int:
+        return len(self._lent)
 
     def take(self, nbytes: int) -> "Lease[_T]":
         step = 1 << max(nbytes.bit_length() - 4, 8)  # sizes that differ a little share an item
         size, queue = -(-nbytes // step) * step, self._gpu.queue
         while self._returned:
-            serial, has, item = self._returned.popleft()
-            insort(self._idle.setdefault(has, []), (serial, item), key=_SERIAL)
-            self.lent -= 1
+            back = self._lent.pop(self._returned.popleft())
+            insort(self._idle.setdefault(back.size, []), (back.serial or queue.submitted, back.item), key=_SERIAL)
         if self._swept_at != queue.submitted:
             self._sweep(queue.submitted)
         idle = self._idle.get(size, [])
         # The newest that is free: taking the oldest would keep all that a burst has left behind in use for ever.
         free = idle and (bisect(idle, queue.completed, key=_SERIAL) or bisect(idle, queue.poll(), key=_SERIAL))
         item = idle.pop(free - 1)[1] if free else self._make(size)
-        self.lent += 1
-        return Lease(self, size, item)
+        lease = Lease(terms := _Terms(size, item))
+        self._lent[weakref.ref(lease, self._returned.append)] = terms
+        return lease
 
     def _sweep(self, now: int) -> None:
         self._swept_at = now
@@ -128,18 +134,30 @@ class Pool(Generic[_T]):
                 del idle[: bisect(idle, now - _IDLE_SUBMISSIONS, key=_SERIAL)]
 
     def close(self) -> None:
-        self._idle, self._returned = {}, None
-        vars(self).pop("_make", None)  # a lease holds the pool, and must not hold what that makes items with
+        self._idle, self._lent, self._returned = {}, {}, deque()
+        vars(self).pop("_make", None)  # a result holds the pool, and must not hold what that makes items with
+
+
+@dataclass(slots=True)
+class _Terms(Generic[_T]):
+    size: int
+    item: _T
+    serial: int | None = None
 
 
 class Lease(Generic[_T]):
-    __slots__ = ("_pool", "_size", "item", "serial")
+    """The pool holds the item too. Else a lease in a cycle of garbage would give back one that is being destroyed."""
 
-    def __init__(self, pool: Pool[_T], size: int, item: _T) -> None:
-        self._pool, self._size, self.item = pool, size, item
-        self.serial: int | None = None  # the last submission that uses it, where that is known
+    __slots__ = ("__weakref__", "_terms", "item")
 
-    def __del__(self) -> None:
-        pool = self._pool
-        if pool._returned is not None:
-            pool._returned.append((self.serial or pool._gpu.queue.submitted, self._size, self.item))
+    def __init__(self, terms: _Terms[_T]) -> None:
+        self._terms, self.item = terms, terms.item
+
+    @property
+    def serial(self) -> int | None:
+        """The last submission that uses it, where that is known."""
+        return self._terms.serial
+
+    @serial.setter
+    def serial(self, serial: int) -> None:
+        self._terms.serial = serial

@@ -4,8 +4,10 @@ An object lives for as long as Python refers to its `Handle`, and is destroyed o
 """
 
 import atexit
+import operator
 import os
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -31,21 +33,20 @@ _inherited: list["Gpu"] = []
 
 
 class Handle:
-    """Owns one Vulkan object. `needs` are the objects that must outlive it."""
+    """Owns one Vulkan object. `needs` are the objects that must outlive it.
 
-    __slots__ = ("__weakref__", "_destroy", "_gpu", "needs", "raw")
+    It has no `__del__`, in which Ctrl-C would be swallowed and the object lost: its end is noted by a callback in C.
+    """
+
+    __slots__ = ("__weakref__", "_gpu", "_reference", "needs", "raw")
 
     def __init__(self, gpu: "Gpu", raw: Raw, destroy: Callable[[], object], needs: object = None) -> None:
         self.raw, self.needs, self._gpu = raw, needs, gpu
-        self._destroy: Callable[[], object] | None = destroy
-        gpu.live += 1
+        self._reference = weakref.ref(self, gpu.dropped.append)
+        gpu.destroyers[self._reference] = partial(next, map(operator.call, [destroy]), None)  # which runs it once only
 
     def release(self) -> None:
-        destroy, self._destroy = self._destroy, None
-        if destroy:
-            self._gpu.retire(destroy)
-
-    __del__ = release
+        self._gpu.drop(self._reference)
 
 
 class Survivor(Protocol):
@@ -60,8 +61,9 @@ class Gpu:
         refuse_if_forked()
         self.lock = threading.RLock()
         self.unusable: str | None = None  # why, once it is closed, lost or inherited by a fork
-        self.live = 0
-        self.retired: deque[tuple[int, Callable[[], object]]] = deque()
+        self.destroyers: dict[weakref.ref[Handle], Callable[[], object]] = {}
+        self.dropped: deque[weakref.ref[Handle]] = deque()  # the garbage collector adds to it, at any time
+        self.retired: deque[tuple[int, weakref.ref[Handle]]] = deque()  # with the last submission that may use each
         self.survivors: WeakSet[Survivor] = WeakSet()
         self._closed = self._abandoned = False
         self._teardown: list[Callable[[], object]] = []
@@ -111,14 +113,24 @@ class Gpu:
     def create(self, kind: str, name: str, /, *, needs: object = None, **fields: object) -> Handle:
         """vkCreate<kind> from the fields of its create info."""
         base = kind.removesuffix("KHR")
-        out = vk.ffi.new(f"Vk{kind}*")
         info = struct(f"{base}CreateInfo{kind[len(base) :]}", **fields)
-        check(getattr(self._owner(kind), "vkCreate" + kind)(self.raw, info, vk.NULL, out), f"create {name}")
-        return self.adopt(kind, out[0], name, needs)
+        create = partial(getattr(self._owner(kind), "vkCreate" + kind), self.raw, info, vk.NULL)
+        return self.make(kind, name, create, f"create {name}", needs)
 
-    def adopt(self, kind: str, raw: Raw, name: str, needs: object = None) -> Handle:
-        self.name(kind, raw, name)
-        return Handle(self, raw, partial(getattr(self._owner(kind), "vkDestroy" + kind), self.raw, raw, vk.NULL), needs)
+    def make(self, kind: str, name: str, create: Callable[[Raw], int], doing: str, needs: object = None) -> Handle:
+        """`create` writes the object to a pointer. Its owner is there first, so that no exception can come between."""
+        out = vk.ffi.new(f"Vk{kind}[1]")
+        handle = Handle(self, None, destroyer(getattr(self._owner(kind), "vkDestroy" + kind), self.raw, out), needs)
+        try:
+            if (result := create(out)) < 0:
+                out[0] = vk.NULL
+                check(result, doing)
+            handle.raw = out[0]
+            self.name(kind, out[0], name)
+        except BaseException:
+            handle.release()
+            raise
+        return handle
 
     def _owner(self, kind: str) -> object:
         """Of the objects that extensions add, the loader exports functions for swapchains only."""
@@ -143,23 +155,40 @@ class Gpu:
         if self.unusable:
             raise DeviceError(self.unusable)
 
-    def retire(self, destroy: Callable[[], object]) -> None:
-        """The garbage collector may call this at any point and on any thread, so an open device only takes a note."""
-        self.retired.append((self.queue.submitted, destroy))
-        if self._closed and not self._abandoned:
+    def on_teardown(self, action: Callable[[], object]) -> None:
+        self._teardown.append(action)
+
+    @property
+    def live(self) -> int:
+        return len(self.destroyers)
+
+    def drop(self, reference: weakref.ref[Handle]) -> None:
+        self.dropped.append(reference)
+        if self._closed:
             self.collect()
 
     def collect(self) -> None:
-        """Destroy what was dropped and is no longer in flight."""
+        """Destroy what was dropped and is no longer in flight. Each step can be done again after an exception."""
         with self.lock:
             if self._abandoned:
                 return
             done = self.queue.submitted if self.unusable else self.queue.poll()
-            while self.retired and self.retired[0][0] <= done:
-                self.retired.popleft()[1]()
-                self.live -= 1
-            if self._closed and not self.live:
+            while self.dropped or (self.retired and self.retired[0][0] <= done):
+                if self.dropped:
+                    self.retired.append((self.queue.submitted, self.dropped[0]))
+                    self.dropped.popleft()
+                else:
+                    self._destroy_oldest()
+            if self._closed and not self.destroyers:
                 self._tear_down()
+
+    def _destroy_oldest(self) -> None:
+        oldest = self.retired[0]
+        if destroy := self.destroyers.get(oldest[1]):
+            destroy()
+            self.destroyers.pop(oldest[1], None)
+        if self.retired and self.retired[0] is oldest:  # on a closed device, the garbage collector may have been here
+            self.retired.popleft()
 
     def close(self) -> None:
         """The device goes with the last handle, which is now unless a traceback holds some."""
@@ -171,6 +200,9 @@ class Gpu:
                     survivor.leave_device()
                 self._closed, self.unusable = True, self.unusable or "The device is closed. Make a new one."
                 self.collect()
+                for reference in list(self.destroyers):
+                    if handle := reference():
+                        weakref.finalize(handle, self.drop, reference).atexit = False
 
     def _tear_down(self) -> None:
         while self._teardown:
@@ -179,6 +211,11 @@ class Gpu:
     def _lose(self, error: DeviceError) -> None:
         self.unusable = str(error)
         vk.vkDeviceWaitIdle(self.raw)  # it returns even now, and after it everything may be destroyed
+
+
+def destroyer(function: Callable[..., object], device: Raw, out: Raw) -> Callable[[], object]:
+    """Destroys, once and with no Python in between, what the array `out` holds by then, if anything."""
+    return partial(next, map(function, [device], filter(None, out), [vk.NULL]), None)
 
 
 def refuse_if_forked() -> None:

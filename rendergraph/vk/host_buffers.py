@@ -1,6 +1,7 @@
 """Buffers that results are copied into. What they hold outlives the device, and does not keep it open."""
 
 import mmap
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -9,9 +10,9 @@ import numpy as np
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.rounding import round_up
-from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.api import check, struct, vk
 from rendergraph.vk.buffers import Buffer, view_of
-from rendergraph.vk.gpu import IMPORT_EXTENSION, Gpu, Handle
+from rendergraph.vk.gpu import IMPORT_EXTENSION, Gpu, Handle, destroyer
 from rendergraph.vk.memory import Allocation, Allocator
 
 _NAME = "a readback"
@@ -57,15 +58,19 @@ class ImportedBuffer(HostBuffer):
         self._bytes = whole[-whole.ctypes.data % alignment :]
         needs, start = self.requirements(), self._bytes.ctypes.data
         size, pointer = round_up(needs.size, alignment), vk.ffi.cast("void*", start)
-        takes, out = struct("MemoryHostPointerPropertiesEXT"), vk.ffi.new("VkDeviceMemory*")
+        takes, out = struct("MemoryHostPointerPropertiesEXT"), vk.ffi.new("VkDeviceMemory[1]")
         check(gpu.functions.vkGetMemoryHostPointerPropertiesEXT(gpu.raw, _HOST_ALLOCATION, pointer, takes), "import")
         coherent_types = allocator.types_for(needs.memoryTypeBits & takes.memoryTypeBits, "staging")
         if not coherent_types or size > len(self._bytes):
             raise DeviceError("The host's memory does not suit a buffer.")
         imported = struct("ImportMemoryHostPointerInfoEXT", handleType=_HOST_ALLOCATION, pHostPointer=pointer)
         info = struct("MemoryAllocateInfo", pNext=imported, allocationSize=size, memoryTypeIndex=coherent_types[0])
-        check(vk.vkAllocateMemory(gpu.raw, info, vk.NULL, out), "import")
-        self.bind(Allocation(Handle(gpu, out[0], partial(_free, gpu.raw, out[0], pages)), 0, size, start, True), 0)
+        memory = Handle(gpu, None, partial(_free, destroyer(vk.vkFreeMemory, gpu.raw, out), pages))
+        if result := vk.vkAllocateMemory(gpu.raw, info, vk.NULL, out):
+            out[0] = vk.NULL
+            check(result, "import")
+        memory.raw = out[0]
+        self.bind(Allocation(memory, 0, size, start, True), 0)
         gpu.survivors.add(self)
 
     def content(self, owner: object) -> Array:
@@ -92,6 +97,6 @@ def _alignment(gpu: Gpu) -> int:
     return int(wanted.minImportedHostPointerAlignment)
 
 
-def _free(device: Raw, memory: Raw, pages: mmap.mmap) -> None:
+def _free(free: Callable[[], object], pages: mmap.mmap) -> None:
     """It is given `pages` to keep them mapped until now."""
-    vk.vkFreeMemory(device, memory, vk.NULL)
+    free()

@@ -1,6 +1,7 @@
 """A small sub-allocator: large blocks, a pool for each memory type and tiling, and big requests on their own."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -10,7 +11,7 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.rounding import round_up
 from rendergraph.vk.api import OUT_OF_DEVICE_MEMORY, Raw, VulkanError, address, check, struct, vk
 from rendergraph.vk.gaps import Gaps, Place
-from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.gpu import Gpu, Handle, destroyer
 
 Purpose = Literal["device", "values", "staging", "readback"]
 
@@ -32,31 +33,73 @@ class _Block:
     nbytes: int
     address: int  # 0 unless it is mapped
     coherent: bool
+    free: Callable[[], object]
 
 
 class _Blocks:
     """Those of one memory type and tiling. A block is freed when the last thing in it is."""
 
-    def __init__(self, device: Raw) -> None:
-        self._device, self._numbers = device, count()
+    def __init__(self) -> None:
+        self._numbers = count()
         self.blocks: dict[int, _Block] = {}
-        self.gaps = Gaps()
-        self.nbytes = 0
+        self._taken: dict[Place, int] = {}
+        self._gaps: Gaps | None = Gaps()  # None while they change, so that after an exception they are found anew
 
-    def add(self, block: _Block, taken: int) -> Place:
-        number = next(self._numbers)
+    @property
+    def nbytes(self) -> int:
+        return sum(block.nbytes for block in self.blocks.values())
+
+    def take(self, nbytes: int, alignment: int) -> Place | None:
+        gaps = self._borrow_gaps()
+        if place := gaps.take(nbytes, alignment):
+            self._taken[place] = nbytes
+        self._gaps = gaps
+        return place
+
+    def add(self, block: _Block, fill: Callable[[_Block], None], taken: int) -> Place:
+        """`fill` gives the block its memory."""
+        gaps, number = self._borrow_gaps(), next(self._numbers)
         self.blocks[number] = block
-        self.gaps.add(number, taken, block.nbytes)
-        self.nbytes += block.nbytes
+        try:
+            fill(block)
+        except DeviceError:
+            self._remove(number)
+            self._gaps = gaps
+            raise
+        self._taken[number, 0] = taken
+        gaps.add(number, taken, block.nbytes)
+        self._gaps = gaps
         return number, 0
 
-    def free(self, number: int, offset: int, nbytes: int) -> None:
-        block = self.blocks[number]
-        if self.gaps.give(number, offset, offset + nbytes) == block.nbytes:
-            self.gaps.remove(number, 0, block.nbytes)
-            del self.blocks[number]
-            self.nbytes -= block.nbytes
-            vk.vkFreeMemory(self._device, block.raw, vk.NULL)
+    def free(self, number: int, offset: int) -> None:
+        gaps, block = self._borrow_gaps(), self.blocks[number]
+        if gaps.give(number, offset, offset + self._taken.pop((number, offset))) == block.nbytes:
+            gaps.remove(number, 0, block.nbytes)
+            self._remove(number)
+        self._gaps = gaps
+
+    def _remove(self, number: int) -> None:
+        self.blocks[number].free()
+        del self.blocks[number]
+
+    def _borrow_gaps(self) -> Gaps:
+        gaps, self._gaps = self._gaps, None
+        if gaps is None:
+            gaps, ends = Gaps(), dict[int, int]()
+            for (number, start), nbytes in sorted(self._taken.items()):
+                gaps.add(number, ends.get(number, 0), start)
+                ends[number] = start + nbytes
+            for number in self.blocks.keys() - ends.keys():
+                self._remove(number)
+            for number, end in ends.items():
+                gaps.add(number, end, self.blocks[number].nbytes)
+        return gaps
+
+
+def _free_leftovers(pools: dict[tuple[int, bool], _Blocks]) -> None:
+    """Blocks with a range that an exception left without an owner."""
+    for block in (block for pool in pools.values() for block in pool.blocks.values()):
+        block.free()
 
 
 @dataclass(frozen=True)
@@ -74,7 +117,8 @@ class Allocator:
         self._properties = struct("PhysicalDeviceMemoryProperties")
         vk.vkGetPhysicalDeviceMemoryProperties(gpu.adapter.raw, self._properties)
         self._types = self._properties.memoryTypes[0 : self._properties.memoryTypeCount]
-        self._pools: dict[tuple[int, bool], _Blocks] = defaultdict(partial(_Blocks, gpu.raw))
+        self._pools: dict[tuple[int, bool], _Blocks] = defaultdict(_Blocks)
+        gpu.on_teardown(partial(_free_leftovers, self._pools))
 
     @property
     def nbytes(self) -> int:
@@ -106,20 +150,25 @@ class Allocator:
         alignment = max(alignment, self.gpu.limits.nonCoherentAtomSize)
         nbytes = round_up(nbytes, alignment)
         pool = self._pools[memory_type, linear]
-        if nbytes >= _DEDICATED or (place := pool.gaps.take(nbytes, alignment)) is None:
+        if nbytes >= _DEDICATED or (place := pool.take(nbytes, alignment)) is None:
             grown = min(max(_SMALLEST_BLOCK, 2 * nbytes, pool.nbytes), _LARGEST_BLOCK)
-            place = pool.add(self._new_block(nbytes if nbytes >= _DEDICATED else grown, memory_type, what), nbytes)
+            place = pool.add(*self._new_block(nbytes if nbytes >= _DEDICATED else grown, memory_type, what), nbytes)
         block, offset = pool.blocks[place[0]], place[1]
-        handle = Handle(self.gpu, block.raw, partial(pool.free, *place, nbytes))
+        handle = Handle(self.gpu, block.raw, partial(pool.free, *place))
         return Allocation(handle, offset, nbytes, block.address and block.address + offset, block.coherent)
 
-    def _new_block(self, nbytes: int, memory_type: int, what: str) -> _Block:
+    def _new_block(self, nbytes: int, memory_type: int, what: str) -> tuple[_Block, Callable[[_Block], None]]:
         device, flags = self.gpu.raw, self._types[memory_type].propertyFlags
-        out, mapped = vk.ffi.new("VkDeviceMemory*"), vk.ffi.new("void**")
-        info = struct("MemoryAllocateInfo", allocationSize=nbytes, memoryTypeIndex=memory_type)
-        check(vk.vkAllocateMemory(device, info, vk.NULL, out), f"allocate {nbytes:,} bytes for {what}")
-        if flags & _VISIBLE and (result := vk.vkMapMemory(device, out[0], 0, nbytes, 0, mapped)):
-            vk.vkFreeMemory(device, out[0], vk.NULL)
-            check(result, f"map the memory of {what}")
-        self.gpu.name("DeviceMemory", out[0], f"block of memory type {memory_type}")
-        return _Block(out[0], nbytes, address(mapped[0]), bool(flags & _COHERENT))
+        out, mapped = vk.ffi.new("VkDeviceMemory[1]"), vk.ffi.new("void**")
+
+        def fill(block: _Block) -> None:
+            info = struct("MemoryAllocateInfo", allocationSize=nbytes, memoryTypeIndex=memory_type)
+            if result := vk.vkAllocateMemory(device, info, vk.NULL, out):
+                out[0] = vk.NULL
+                check(result, f"allocate {nbytes:,} bytes for {what}")
+            if flags & _VISIBLE:
+                check(vk.vkMapMemory(device, out[0], 0, nbytes, 0, mapped), f"map the memory of {what}")
+            self.gpu.name("DeviceMemory", out[0], f"block of memory type {memory_type}")
+            block.raw, block.address = out[0], address(mapped[0])
+
+        return _Block(None, nbytes, 0, bool(flags & _COHERENT), destroyer(vk.vkFreeMemory, device, out)), fill

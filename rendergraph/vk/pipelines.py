@@ -1,6 +1,7 @@
 """Graphics and compute pipelines, kept in memory by what they are made of, and on disk by the driver's cache."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -10,7 +11,7 @@ from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.spirv import Code, Program, cache, specialise
 from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
 from rendergraph.vk import enums
-from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.limits import Demand, check_limits
@@ -110,9 +111,8 @@ class Pipelines:
             info = struct(
                 "GraphicsPipelineCreateInfo", stageCount=len(stages), pStages=stages, layout=layout.raw, **fixed
             )
-        out = vk.ffi.new("VkPipeline*")
-        check(create(gpu.raw, self._cache.raw, 1, info, vk.NULL, out), f"build the pipeline of {where}")
-        return gpu.adopt("Pipeline", out[0], label)
+        build = partial(create, gpu.raw, self._cache.raw, 1, info, vk.NULL)
+        return gpu.make("Pipeline", label, build, f"build the pipeline of {where}")
 
 
 def _state(kind: str, **fields: object) -> Raw:

@@ -3,7 +3,24 @@
 from dataclasses import replace
 from random import Random
 
-from planner.scenario import OUTPUT, Buffer, Declared, Image, Pass, Ref, Remove, Render, Resize, Salt, Toggle, Write
+from planner.scenario import (
+    FIRST_SIZE,
+    OUTPUT,
+    Buffer,
+    Declared,
+    Image,
+    Interrupt,
+    Look,
+    Pass,
+    Ref,
+    Remove,
+    Render,
+    Resize,
+    Salt,
+    Toggle,
+    Update,
+    Write,
+)
 
 SIZES = [(8, 8), (16, 8), (8, 4), (7, 5), (4, 12)]
 _FIXED_SIZES = [(4, 4), (8, 2), (3, 5)]  # each fits a buffer of 16 words
@@ -18,7 +35,7 @@ class _Generator(Declared):
     def __init__(self, seed):
         super().__init__()
         self._random, self._events, self._written, self._busy = Random(seed), [], set(), set()
-        self._pick = self._random.choice
+        self._pick, self._size = self._random.choice, FIRST_SIZE
         # Each scenario leans its own way, so that rare features also meet each other.
         self._odds = {feature: self._pick([0, 0.1, 0.4]) for feature in ("once", "previous", "persistent", "msaa")}
         self._reuse = self._pick([0.15, 0.4, 0.8])
@@ -31,10 +48,13 @@ class _Generator(Declared):
         read = self._read()
         for frame in range(frames):
             for _ in range(self._pick([0, 0, 1, 1, 2, 3]) if frame or self._chance(0.3) else 0):
+                self._disturb()
                 self._change()
+            self._disturb()
             if self._chance(0.25) or not all(self._is_readable(ref) for ref in read):
                 read = self._read()
             self._emit(Render(read))
+            self._size = next((each.size for each in reversed(self._events) if isinstance(each, Resize)), FIRST_SIZE)
         return self._events
 
     def _chance(self, odds):
@@ -273,15 +293,30 @@ class _Generator(Declared):
             refs[at] = replace(ref, stencil=stencil, previous=resource.persistent and self._chance(0.2))
         return tuple(dict.fromkeys([Ref(OUTPUT), *refs]))
 
+    def _disturb(self):
+        if self._chance(0.4):
+            at = self._pick(["plan"] * 4 + ["read"] * 4 + ["timings", "report"])
+            self._emit(Look(at, self._part(self._pick(list(self.resources.values()))) if at == "read" else None))
+        if self._chance(0.15):
+            self._emit(Interrupt(int(2 ** self._random.uniform(2, 13))))
+
     def _change(self):
         name, resource = self._pick(list(self.passes)), self._pick(list(self.resources.values()))
-        match self._pick(["toggle"] * 4 + ["salt"] * 2 + ["resize", "write", "write", "add", "remove", "declare"]):
+        match self._pick(
+            ["toggle"] * 4 + ["salt", "update"] * 2 + ["resize", "write", "write", "add", "remove", "declare"]
+        ):
             case "toggle":
                 self._emit(Toggle(self._pick(sorted(self.disabled)) if self.disabled and self._chance(0.4) else name))
             case "salt" if self.passes[name].kind in ("fullscreen", "points", "many", "compute"):
                 self._emit(Salt(name, self._number()))
+            case "update" if self.passes[name].kind in ("fullscreen", "points", "many", "compute"):
+                has_meshes = self.passes[name].kind in ("points", "many")
+                self._emit(Update(name, self._number(), texture=not has_meshes or self._chance(0.5)))
             case "resize":
                 self._emit(Resize(self._pick(SIZES)))
+                if self._chance(0.3):  # and back, before any frame
+                    self._disturb()
+                    self._emit(Resize(self._size))
             case "write" if kept := sorted(self.kept() - {OUTPUT}):
                 resource = self.resources[self._pick(kept)]
                 if resource.samples == 1 and not resource.is_depth:

@@ -1,20 +1,21 @@
 """Runs a scenario in numpy by the documented rules: every pass in order, with no plan, no culling and no aliasing.
 
-Two things have no one right answer, and are tracked as unknown: a scaled copy that samples on the edge between two
-texels, where the edge is not exact in binary; and the history of an image in a frame when nothing needed it.
+Three things have no one right answer, and are tracked as unknown: a scaled copy that samples on the edge between two
+texels, where the edge is not exact in binary; the history of an image in a frame when nothing needed it; and what a
+`once` pass leaves when something near it was edited, but all that it uses is the same.
 """
 
-from dataclasses import replace
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from planner.scenario import FIRST_SIZE, OUTPUT, Buffer, Declared, Image, Pass, Ref, Resize, Salt, Write
+from planner.once_rule import OnceRule
+from planner.scenario import FIRST_SIZE, OUTPUT, Buffer, Declared, Image, Pass, Ref, Resize, Write
 
 UNKNOWN = "unknown"
 PRIME = 65521
 BIAS = 7
 NUMBERS = np.arange(16, dtype="u4") * 997 % 251  # stands in for each buffer that a pass leaves out
-MESHES = NUMBERS[:3], NUMBERS[3:8]
 
 
 class Content(NamedTuple):
@@ -38,23 +39,34 @@ def which(salt):
     return [salt >> bit & 1 for bit in range(1 + salt % 5)]
 
 
+def picture(seed):
+    return np.random.default_rng(seed).integers(0, PRIME, (2, 2 << seed % 2), "u4")
+
+
+def meshes(seed):
+    """The vertices of a draw, and of the two meshes of a draw_many."""
+    return NUMBERS + seed, NUMBERS[:3] + seed, NUMBERS[3 : 8 - seed % 2] + seed
+
+
 class Interpreter(Declared):
-    def __init__(self):
+    """With `every_frame`, `once` passes always run, which is right where skipping one cannot show."""
+
+    def __init__(self, *, every_frame=False):
         super().__init__()
+        self._every_frame, self.once = every_frame, OnceRule(self)
         self._size, self._contents, self._made_as, self._declarations = FIRST_SIZE, {}, {}, 0
-        self._serials = {}
+        self._serials, self._lives = {}, Counter()
 
     def note(self, event):
+        self.once.note(event)
         super().note(event)
         match event:
             case Image() | Buffer():
                 self._declarations += 1
                 self._serials[event.name] = self._declarations
-            case Salt(name, salt):
-                self.passes[name] = replace(self.passes[name], salt=salt)
             case Resize(size):
                 self._size = size
-            case Write(ref, salt):
+            case Write(ref):
                 self._allocate()
                 for cell, values in zip(self.cells(ref), self.written_by(event), strict=True):
                     self._contents[cell] = Content(values[None].astype(int))
@@ -64,21 +76,20 @@ class Interpreter(Declared):
         shape = len(self.cells(write.ref)), *self._shape(write.ref.name, write.ref.mip or 0)
         return noise(self.resources[write.ref.name], shape, write.salt)
 
-    def frame(self, read, baked=frozenset()):
-        """The (layers, height, width) of each of `read`, or None where that is unknown. `baked` passes are left out."""
+    def frame(self, read):
+        """The (layers, height, width) of each of `read`, or None where that is unknown."""
         self._allocate()
         self._before = {cell: Content(old.values, old.origins | {cell}) for cell, old in self._contents.items()}
-        self._current = set()
+        self._current, self._seen = set(), []
         for each in self.passes.values():
             self._origins = frozenset()
             if each.name in self.disabled:
                 self._bypass(each)
-            elif each.name in baked:
-                self._current |= self.writes(each)
+            elif each.once:
+                self._run_if_due(each)
             else:
-                {"compute": self._compute, "copy": self._copy, "mips": self._mips, "custom": self._custom}.get(
-                    each.kind, self._draw
-                )(each)
+                self._run(each)
+        self.once.end_frame()
         results = {}
         for ref in read:
             self._origins = frozenset()
@@ -86,6 +97,25 @@ class Interpreter(Declared):
             results[ref] = None if UNKNOWN in self._origins else values
         self._end_frame(read)
         return results
+
+    def _run(self, each):
+        runners = {"compute": self._compute, "copy": self._copy, "mips": self._mips, "custom": self._custom}
+        runners.get(each.kind, self._draw)(each)
+
+    def _run_if_due(self, each):
+        """Where the rules allow both running and skipping, what differs between the two is unknown."""
+        written, skipped, self._seen = self.writes(each), dict(self._contents), []
+        self._run(each)
+        inputs = [content for cell, previous, content in self._seen if previous or cell not in written]
+        known = not any(UNKNOWN in content.origins for content in inputs)
+        lives = [self._lives[name] for name, _, _ in sorted(written)]
+        due = self.once.is_due(each, (lives, [content.values.tolist() for content in inputs]) if known else None)
+        for cell in () if due or self._every_frame else written:
+            ran, old = self._contents[cell], skipped[cell]
+            if due is False:
+                self._put(cell, old)
+            elif UNKNOWN in old.origins or not np.array_equal(ran.values, old.values):
+                self._put(cell, Content(ran.values, ran.origins | {UNKNOWN}))
 
     # Contents
 
@@ -108,6 +138,7 @@ class Interpreter(Declared):
         for name, resource in self.resources.items():
             if self._made_as.get(name) != (now := (self._serials[name], self._shape(name), name in kept)):
                 self._made_as[name] = now
+                self._lives[name] += 1
                 self._contents |= {cell: self._cleared(cell) for cell in self.cells(Ref(name), True)}
                 if isinstance(resource, Buffer) and resource.data:
                     self._contents[name, 0, 0] = Content(noise(resource, (1, 1, resource.words), 0).astype(int))
@@ -124,6 +155,7 @@ class Interpreter(Declared):
     def _planes(self, cell, ref=None):
         content = self._before[cell] if ref and ref.previous else self._content(cell)
         self._origins |= content.origins
+        self._seen.append((cell, bool(ref and ref.previous), content))
         return content.values
 
     def _read(self, cell, ref):
@@ -208,6 +240,8 @@ class Interpreter(Declared):
         y, x = np.indices(shape)
         terms = [each.salt, x + 17 * y, self._words(each.table)[0] if each.table else BIAS]
         terms.append(self._words(each.words)[(x + 5 * y) % 16])
+        texels = picture(each.picture).astype(int)
+        terms.append(texels[y % 2, x % texels.shape[1]])
         for ref in each.sources:
             for cell in self.cells(ref, each.reading not in ("load", "cube")):
                 values = self._read(cell, ref)
@@ -291,9 +325,11 @@ class Interpreter(Declared):
                 yield (code + shifts[0]) % layers if each.layered else 0, covered, code, code % 7 + 1
 
     def _vertices(self, each):
+        single, *many = meshes(each.meshes)
         if each.kind == "many":
-            return [(number, instance) for instance, mesh in enumerate(which(each.salt)) for number in MESHES[mesh]]
-        numbers, indices = self._words(each.vertices), self._words(each.indices) if each.indices else np.arange(16)
+            return [(number, instance) for instance, mesh in enumerate(which(each.salt)) for number in many[mesh]]
+        numbers = self._words(each.vertices) if each.vertices else single
+        indices = self._words(each.indices) if each.indices else np.arange(16)
         commands = [(12, 2, 0, 0, 0)]
         if each.indirect:
             count, words = self._words(each.count)[0] if each.count else 2, self._words(each.indirect)
@@ -312,7 +348,7 @@ def stencil_reference(each):
     return 0 if each.kind == "many" else sum(each.name.encode()) % 4
 
 
-def bakes_are_invisible(events):
+def skipping_cannot_show(events):
     """Whether skipping a bake can change nothing: nothing else adds to what it wrote, nor does it add to itself."""
     declared = Declared()
     for event in events:

@@ -1,6 +1,6 @@
 """A scenario is a list of events: declarations, changes and frames. Its repr is Python, to paste into a test."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 
 class _Event:
@@ -83,6 +83,8 @@ class Pass(_Event):
     count: Ref | None = None
     once: bool = False
     bypass: tuple = ()  # (output, input)
+    picture: int = 0  # decides what its texture holds
+    meshes: int = 0  # and its meshes
 
     @property
     def inputs(self):
@@ -108,6 +110,30 @@ class Toggle(_Event):
 class Salt(_Event):
     name: str
     salt: int
+
+
+@event
+class Update(_Event):
+    """Updates a pass's texture, or else its meshes."""
+
+    name: str
+    assets: int
+    texture: bool = True
+
+
+@event
+class Look(_Event):
+    """It must change nothing."""
+
+    at: str  # "plan", "timings", "report" or "read"
+    ref: Ref | None = None
+
+
+@event
+class Interrupt(_Event):
+    """Ctrl-C after so many of the library's lines, in the next frame, write or resize."""
+
+    after: int
 
 
 @event
@@ -142,6 +168,10 @@ class Declared:
                 self.resources[event.name] = event
             case Pass():
                 self.passes[event.name] = event
+            case Salt(name, salt):
+                self.passes[name] = replace(self.passes[name], salt=salt)
+            case Update(name, assets, texture):
+                self.passes[name] = replace(self.passes[name], **{"picture" if texture else "meshes": assets})
             case Remove(name):
                 del self.passes[name]
                 self.disabled.discard(name)

@@ -1,15 +1,46 @@
 """Plays a scenario on a real graph: through the planner alone, or on Vulkan against the interpreter."""
 
+import itertools
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
+from interrupts import ctrl_c
 from planner.checker import Checker
-from planner.interpreter import BIAS, MESHES, NUMBERS, PRIME, Interpreter, bakes_are_invisible, noise, top_of, which
+from planner.interpreter import (
+    BIAS,
+    NUMBERS,
+    PRIME,
+    Interpreter,
+    meshes,
+    noise,
+    picture,
+    skipping_cannot_show,
+    top_of,
+    which,
+)
 from planner.interpreter import stencil_reference as reference_of
-from planner.scenario import FIRST_SIZE, Buffer, Declared, Image, Pass, Remove, Render, Resize, Salt, Toggle, Write
+from planner.scenario import (
+    FIRST_SIZE,
+    Buffer,
+    Declared,
+    Image,
+    Interrupt,
+    Look,
+    Pass,
+    Remove,
+    Render,
+    Resize,
+    Salt,
+    Toggle,
+    Update,
+    Write,
+)
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
@@ -38,7 +69,7 @@ class Builder(Declared):
 
     def __init__(self):
         super().__init__()
-        self.graph, self._many = rg.Graph(), {}
+        self.graph, self._many, self._meshes = rg.Graph(), {}, {}
 
     def note(self, event):
         graph = self.graph
@@ -65,6 +96,18 @@ class Builder(Declared):
                 graph.passes[name]["salt"] = salt
                 if name in self._many:
                     self._many[name].which = which(salt)
+            case Update(name, assets, texture=True):
+                graph.passes[name]["picture"].update(picture(assets))
+            case Update(name, assets):
+                for mesh, numbers in zip(self._meshes[name], meshes(assets), strict=True):
+                    mesh.update(number=numbers)
+
+    def afresh(self):
+        """Another builder, whose graph is declared at once as this one has come to be."""
+        fresh = Builder()
+        for event in (*self.resources.values(), *self.passes.values(), *map(Toggle, self.disabled)):
+            fresh.note(event)
+        return fresh
 
     def view(self, ref):
         if ref is None:
@@ -93,6 +136,7 @@ class Builder(Declared):
             sources = [(view, rg.Sampler("nearest")) for view in sources]
         bind = dict(zip(("first", "second"), sources, strict=False))
         bind |= {"salt": each.salt, "words": self.view(each.words) or NUMBERS, "bias": self.view(each.table) or BIAS}
+        bind["picture"] = rg.Texture(picture(each.picture), mips=False)
         if each.kind == "compute":
             return self._add_compute(each, *targets, bind)
         if each.tally:
@@ -122,11 +166,12 @@ class Builder(Declared):
         stages = {"vertex": _shader("points.vert"), "geometry": _shader("points.geom") if each.layered else None}
         pipeline = rg.Pipeline(fragment=fragment, topology="points", **stages, **_TESTS[each.test])
         added = self.graph.render_pass(each.name, **options)
+        indices = each.indices and each.indices.name
+        single, *many = self._meshes[each.name] = [rg.Mesh(indices, number=part) for part in meshes(each.meshes)]
         if each.kind == "many":
-            meshes = [rg.Mesh(number=numbers) for numbers in MESHES]
-            self._many[each.name] = added.draw_many(pipeline, meshes, which(each.salt))
+            self._many[each.name] = added.draw_many(pipeline, many, which(each.salt))
             return added
-        mesh = rg.Mesh(each.indices and each.indices.name, number=each.vertices.name if each.vertices else NUMBERS)
+        mesh = rg.Mesh(indices, number=each.vertices.name) if each.vertices else single
         if each.indirect:
             amounts = {"indirect": each.indirect.name, "count": each.count.name if each.count else 2}
         else:
@@ -176,37 +221,106 @@ def schedules(events, size=FIRST_SIZE):
                     known[key] = schedule(*key, estimate)
                 ran_with, written = review.fingerprints, set()
                 yield known[key]
+    if known and isinstance(events[-1], Render):
+        assert_plans_like_a_fresh_graph(builder, graph, request)
 
 
-def compare(events, device, *, alias=True):
-    """Renders every frame without a wait, and then compares. Returns the numbers of arrays compared and unknown."""
-    builder, interpreter, checker, frames = Builder(), Interpreter(), Checker(), []
-    invisible = bakes_are_invisible(events)
+def assert_plans_like_a_fresh_graph(builder, bound, request):
+    """The planner is a pure function, so the same outline gives the same plan."""
+    fresh = Binder(builder.afresh().graph)
+    fresh.programs = _programs
+    edited, outline = bound.outline, fresh.bound().outline
+    assert (edited.passes, set(edited.images), set(edited.buffers)) == (
+        outline.passes,
+        set(outline.images),
+        set(outline.buffers),
+    )
+    assert request.disabled == fresh.graph.disabled
+
+
+class Played(NamedTuple):
+    tally: Counter  # the numbers of arrays that were compared and unknown, and of `once` passes by their verdict
+    frames: list  # for each, the passes that ran and the arrays, which an interrupted frame may not have given
+
+
+def compare(events, device, *, alias=True, disturbed=True):
+    """Renders every frame without a wait, and then compares. Unless `disturbed`, looks and interrupts are left out."""
+    builder, checker, frames, tally = Builder(), Checker(), [], Counter()
+    interpreter, patience = Interpreter(every_frame=skipping_cannot_show(events)), None
     with rg.Renderer(builder.graph, FIRST_SIZE, device=device, alias=alias) as renderer:
         renderer._engine.binder.programs = _programs
         for event in events:
             builder.note(event)
             interpreter.note(event)
             match event:
+                case Look() if disturbed:
+                    _look(renderer, event.at, builder.view(event.ref))
+                case Interrupt(after) if disturbed:
+                    patience = after
                 case Resize(size):
-                    renderer.resize(size)
+                    _despite(patience, renderer, renderer.resize, size)
                 case Write(ref):
-                    renderer.write(builder.view(ref), _as_written(interpreter, event))
+                    _despite(patience, renderer, renderer.write, builder.view(ref), _as_written(interpreter, event))
                 case Render(read):
-                    frame = renderer.render([builder.view(ref) for ref in read])
-                    plan = renderer.plan
+                    frame = _despite(patience, renderer, renderer.render, [builder.view(ref) for ref in read])
+                    plan, patience = renderer.plan, None
                     checker.frame(plan._schedule)
-                    # Where it shows whether a bake ran, the renderer's word is taken for that. Else all of them run.
-                    bakes = {name for name, each in builder.passes.items() if each.once and not invisible}
-                    frames.append((frame, interpreter.frame(read, bakes - {*plan.passes, *plan.culled}), plan))
-        tally = Counter()
+                    frames.append((frame, interpreter.frame(read), plan))
+                    for name, due in interpreter.once.verdicts.items():
+                        tally[f"due: {due}"] += 1
+                        assert due in (None, name in (*plan.passes, *plan.culled)), f"{name} in frame {len(frames)}"
+        played = Played(tally, [(plan.passes, frame and dict(frame)) for frame, _, plan in frames])
         for number, (frame, results, plan) in enumerate(frames):
-            for ref, expected in results.items():
+            for ref, expected in results.items() if frame else ():
                 tally["unknown" if expected is None else "compared"] += 1
                 if expected is not None:
                     got = _as_numbers(frame[builder.view(ref)], builder.resources[ref.name]).reshape(expected.shape)
                     assert (got == expected).all(), f"frame {number}, {ref}:\n{got}\nis not\n{expected}\n{plan}"
-    return tally
+        if disturbed and events and isinstance(events[-1], Render):
+            _assert_renders_like_a_fresh_graph(builder, renderer, events[-1].read, device)
+    return played
+
+
+def assert_same_frames(one, other):
+    for (passes, arrays), (other_passes, other_arrays) in zip(one.frames, other.frames, strict=True):
+        assert passes == other_passes
+        if arrays and other_arrays:
+            assert all(np.array_equal(array, other_arrays[name]) for name, array in arrays.items())
+
+
+def _assert_renders_like_a_fresh_graph(builder, renderer, read, device):
+    for resource in list(builder.resources.values()):  # which starts its content afresh
+        builder.note(resource)
+    views = [builder.view(ref) for ref in read]
+    with rg.Renderer(builder.afresh().graph, renderer.size, device=device) as fresh:
+        fresh._engine.binder.programs = _programs
+        played = [
+            Played(None, [(each.plan.passes, dict(frame))])
+            for each in (renderer, fresh)
+            for frame in [each.render(views)]
+        ]
+    assert_same_frames(*played)
+
+
+def _look(renderer, at, view):
+    with suppress(rg.GraphError), TemporaryDirectory() as folder:  # not all is readable between frames
+        if at == "report":
+            renderer.report(Path(folder, "report.html"))
+        elif at == "read":
+            renderer.read(view)
+        else:
+            str(getattr(renderer, at))
+
+
+def _despite(patience, renderer, call, *arguments):
+    """Calls again after Ctrl-C, unless a frame was submitted by then."""
+    if patience is not None:
+        frames, lines = renderer.stats.frames, itertools.count()
+        with ctrl_c(lambda place: next(lines) == patience):
+            return call(*arguments)
+        if renderer.stats.frames > frames:
+            return None
+    return call(*arguments)
 
 
 def _as_written(interpreter, write):

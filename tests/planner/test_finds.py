@@ -79,7 +79,7 @@ FINDS = {
 
 @pytest.mark.parametrize("name", FINDS)
 def test_a_find(device, name):
-    assert compare([Image("screen"), *FINDS[name]], device)["compared"]
+    assert compare([Image("screen"), *FINDS[name]], device).tally["compared"]
 
 
 @pytest.mark.parametrize("format", ["r32ui", "depth"])
@@ -88,7 +88,7 @@ def test_a_resolve_into_a_layer_is_right_or_refused(device, format):
     events = [Image("screen"), Image("x", format, samples=4), Image("y", format, layers=2, persistent=True)]
     events.append(Pass("clear", "empty", **{"depth": view} if format == "depth" else {"targets": (view,)}))
     try:
-        assert compare([*events, Render((Y,))], device)["compared"]
+        assert compare([*events, Render((Y,))], device).tally["compared"]
     except rg.DeviceError as error:
         assert 'lavapipe cannot resolve image "x"' in str(error)
 

@@ -5,20 +5,22 @@ from collections import Counter
 import numpy as np
 from planner.harsh import RUBBISH, harsh
 from planner.search import search
-from planner.stage import compare
+from planner.stage import assert_same_frames, compare
 
 import rendergraph as rg
 from rendergraph.vk.buffers import Buffer
 
 
-def test_random_graphs_equal_the_interpreter_with_and_without_aliasing(device, monkeypatch):
+def test_random_graphs_equal_the_interpreter_with_and_without_aliasing_looks_and_interrupts(device, monkeypatch):
     arrays = Counter()
 
     def on_vulkan(events):
         try:
-            arrays.update(compare(events, device, alias=False))
+            plain = compare(events, device, alias=False, disturbed=False)
             with harsh(device, monkeypatch):
-                arrays.update(compare(events, device, alias=True))
+                disturbed = compare(events, device, alias=True)
+            assert_same_frames(plain, disturbed)  # even where the interpreter does not know
+            arrays.update(plain.tally + disturbed.tally)
             arrays["graphs"] += 1
         except rg.DeviceError as error:
             if "lavapipe cannot resolve" not in str(error):
@@ -31,6 +33,7 @@ def test_random_graphs_equal_the_interpreter_with_and_without_aliasing(device, m
     print(dict(arrays))
     assert arrays["graphs"] >= least
     assert arrays["compared"] > 10 * arrays["unknown"]
+    assert min(arrays["due: True"], arrays["due: False"]) > least / 2
 
 
 def test_a_harsh_device_holds_frames_back_and_hands_out_rubbish(device, monkeypatch):

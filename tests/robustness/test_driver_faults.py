@@ -143,14 +143,12 @@ def test_closing_frees_everything_at_once(driver):
     assert driver.alive == {}
 
 
-def test_an_array_that_outlives_its_renderer_holds_only_its_own_memory(driver):
+def test_an_array_that_outlives_its_renderer_holds_nothing_of_the_device(driver):
     scene = Scene()
     with rg.Renderer(scene.graph, (4, 4)) as renderer:
         pixels, unread = renderer.render("screen")["screen"], renderer.render("screen")
-    assert driver.alive.keys() == {"Instance", "Device", "CommandPool", "Semaphore", "Memory", "Buffer"}
-    assert (pixels == scene.color).all() and (unread["screen"] == scene.color).all()
-    del pixels, unread
     assert driver.alive == {}
+    assert (pixels == scene.color).all() and (unread["screen"] == scene.color).all()
 
 
 def test_a_traceback_does_not_hold_a_closed_renderers_images(device, driver):

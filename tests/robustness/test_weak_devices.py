@@ -176,7 +176,7 @@ def _doubles(graph):
 def refused_then_usable(device, declare, message):
     graph = rg.Graph()
     declare(graph)
-    if "p" in graph.passes and "doubled" not in graph._buffers:
+    if "p" in graph.passes and "doubled" not in graph._state.buffers:
         graph["camera"] = graph["model"] = EYE
         graph["color"] = (1, 1, 1, 1)
     with rg.Renderer(graph, (4, 4), device=device) as renderer:

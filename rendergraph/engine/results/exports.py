@@ -4,6 +4,7 @@ Each name lands where the last frame's was first asked for, so neither a loop ov
 the other. Asking for the other kind costs that frame one more copy.
 """
 
+import weakref
 from collections import deque
 from functools import cached_property, partial
 
@@ -56,7 +57,8 @@ class Exports:
         self._allocator, self._pipelines, self._gpu = allocator, pipelines, allocator.gpu
         self.wanted: set[View] = set()
         self.closed = False
-        self.dropped: deque[Lease[ReadbackBuffer]] = deque()  # the collector may add to this at any time
+        self.loans: dict[weakref.ref[_Loan], Lease[ReadbackBuffer]] = {}
+        self.dropped: deque[weakref.ref[_Loan]] = deque()  # the collector may add to this at any time
         self._draining: deque[tuple[Raw, list[Lease[ReadbackBuffer]]]] = deque()  # each until an event has passed
 
     @cached_property
@@ -106,7 +108,7 @@ class Exports:
         draining = self._draining
         with self.cuda as cuda:
             if self.dropped:
-                leases = [self.dropped.popleft() for _ in range(len(self.dropped))]
+                leases = [self.loans.pop(self.dropped.popleft()) for _ in range(len(self.dropped))]
                 draining.append((cuda.mark(), leases))
             if sum(len(leases) for _, leases in draining) > _BACKLOG:
                 call("cuEventSynchronize", draining[0][0])
@@ -125,6 +127,7 @@ class Exports:
         if "pool" in vars(self):
             self.pool.close()
         vars(self).pop("_pipelines", None)  # a frame that is kept must not keep the device's pipeline cache
+        self.loans.clear()
         self.dropped.clear()
         while self._draining:
             self._reclaim(*self._draining.popleft())
@@ -135,10 +138,7 @@ class _Loan:
 
     def __init__(self, exports: Exports, lease: Lease[ReadbackBuffer]) -> None:
         self._exports, self._lease = exports, lease
-
-    def __del__(self) -> None:
-        if not self._exports.closed:
-            self._exports.dropped.append(self._lease)
+        exports.loans[weakref.ref(self, exports.dropped.append)] = lease
 
 
 class CudaResult(Result):

@@ -3,6 +3,7 @@
 layout(push_constant) uniform Push { uint salt; uint top; };
 uniform Table { uint bias; };
 readonly buffer Words { uint words[]; };
+uniform usampler2D picture;
 
 uint mixed(uint hash, uint value) { return (hash * 31u + value) % 65521u; }
 
@@ -32,6 +33,7 @@ layout(r32ui) readonly uniform uimage2DArray first;
 uint hashed(uint hash, ivec2 at) {
     hash = mixed(mixed(mixed(hash, salt), at.x + 17 * at.y), bias);
     hash = mixed(hash, words[(at.x + 5 * at.y) % 16]);
+    hash = mixed(hash, texelFetch(picture, at % textureSize(picture, 0), 0).x);
 #if defined(ONE) || defined(TWO)
     MIX_EVERY_LEVEL(first, uint)
 #endif

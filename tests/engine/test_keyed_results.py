@@ -1,0 +1,121 @@
+"""What is derived follows its inputs and nothing else."""
+
+import gc
+
+import numpy as np
+import pytest
+from programs import COPY, hlsl
+from robustness.test_interrupts import SEED, STEP
+
+import rendergraph as rg
+from rendergraph.binding import binder
+
+FILL = hlsl("float k; float4 ps_main() : SV_Target { return k; }")
+LOOKS = {
+    "plan": lambda renderer, _: str(renderer.plan),
+    "read": lambda renderer, _: renderer.read("state"),
+    "timings": lambda renderer, _: renderer.timings,
+    "report": lambda renderer, folder: renderer.report(folder / "report.html"),
+}
+
+
+def simulation():
+    graph = rg.Graph()
+    graph.buffer("start", np.zeros(1, "u4"))
+    graph.buffer("state", np.zeros(1, "u4"))
+    graph.compute_pass("seed", SEED, threads=1, once=True)
+    graph.compute_pass("step", STEP, threads=1, bind={"step": 1})
+    return graph
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_once_pass_runs_once_whatever_was_looked_at(device, tmp_path, look):
+    graph, seen = simulation(), []
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        LOOKS[look](renderer, tmp_path)
+        renderer.write("start", np.array([100], "u4"))
+        for frame in range(5):
+            graph.image(f"unrelated {frame}")
+            graph.passes["seed"].enabled = False
+            LOOKS[look](renderer, tmp_path)
+            graph.passes["seed"].enabled = True
+            seen.append(renderer.render("state")["state"].item())
+    assert seen == [101, 102, 103, 104, 105]
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_size_that_was_only_looked_at_resets_nothing(device, tmp_path, look):
+    graph = simulation()
+    graph.image("kept", "r32f", persistent=True)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        renderer.write("kept", [[7]])
+        renderer.render()
+        renderer.resize((2, 2))
+        LOOKS[look](renderer, tmp_path)
+        renderer.resize((1, 1))
+        assert renderer.render("kept")["kept"].item() == 7
+
+
+def test_a_plan_is_no_frame(device):
+    graph = rg.Graph()
+    graph.render_pass("clear", color="screen")
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert renderer.plan.passes == ["clear"]
+        with pytest.raises(rg.GraphError, match=r"Call render\(\) first"):
+            renderer.read()
+
+
+def test_only_a_pass_that_looked_up_a_name_is_bound_again(device, monkeypatch):
+    graph, bound = rg.Graph(), []
+    graph["k"] = 0.2
+    graph.image("first")
+    graph.fullscreen_pass("fill", FILL, color="first")
+    graph.fullscreen_pass("show", COPY, color="screen")
+    bind_pass = binder.bind_pass
+    monkeypatch.setattr(binder, "bind_pass", lambda owner, *rest: bound.append(owner.name) or bind_pass(owner, *rest))
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        with pytest.raises(rg.BindingError, match='"src"'):
+            renderer.render()
+        bound.clear()
+        graph["src"] = "first"  # a name that "show" had missed
+        assert renderer.render("screen")["screen"][0, 0, 0] == 51
+        graph.image("unused")
+        renderer.render()
+        assert bound == ["show"]
+
+
+def test_a_culled_pass_needs_no_bindings_until_it_is_read(device):
+    graph = rg.Graph()
+    graph.image("aside")
+    graph.render_pass("clear", color="screen")
+    aside = graph.fullscreen_pass("aside", FILL, color="aside")
+    assert rg.plan(graph, (1, 1)).culled == ["aside"]
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        renderer.render()
+        with pytest.raises(rg.BindingError, match='reads "k"'):
+            renderer.render("aside")
+        aside["k"] = 1
+        assert (renderer.render("aside")["aside"] == 255).all()
+
+
+def test_a_pass_whose_target_is_not_bound_is_not_taken_for_culled():
+    graph = rg.Graph()
+    graph.render_pass("clear", color="screen")
+    graph.buffer("states", np.zeros(1, "u4"))
+    graph.compute_pass("step", STEP, threads=1, bind={"step": 1})
+    with pytest.raises(rg.BindingError, match='writes "state"'):
+        rg.plan(graph, (1, 1))
+
+
+def test_a_frame_in_a_cycle_of_garbage_gives_back_a_sound_buffer(device):
+    graph = rg.Graph()
+    fill = graph.fullscreen_pass("fill", FILL, color="screen")
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        for shade in range(6):
+            fill["k"] = shade / 255
+            cycle = [renderer.render("screen")]
+            cycle.append(cycle)
+            del cycle
+            gc.collect(0)
+            renderer.wait()
+            assert (renderer.render("screen")["screen"] == shade).all()
