@@ -1,6 +1,6 @@
 """Meshes, textures and samplers on a device: uploaded at first use, and kept for as long as the user keeps them."""
 
-from collections.abc import Callable, Hashable, MutableMapping, Sequence
+from collections.abc import Callable, Hashable, MutableMapping, Sequence, Set
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary, proxy
@@ -56,14 +56,14 @@ class Assets:
         self._merged = WeakValueDictionary()
         self._samplers: WeakValueDictionary[tuple[Sampler, bool], Handle] = WeakValueDictionary()
 
-    def refresh(self, asset: Asset) -> None:
+    def refresh(self, assets: Set[Asset]) -> None:
         """Upload what `update` changed. A new shape gets new memory when it is next used."""
         merged = [
             resident
             for (geometry, reshapes, _), resident in self._merged.items()
-            if asset in geometry.meshes and reshapes == _reshapes(geometry)
+            if not assets.isdisjoint(geometry.meshes) and reshapes == _reshapes(geometry)
         ]
-        for resident in (*self._residents(asset).values(), *merged):
+        for resident in (*(each for asset in assets for each in self._residents(asset).values()), *merged):
             resident.refresh(self._uploads)
 
     def sampler(self, sampler: Sampler, integer: bool) -> Handle:

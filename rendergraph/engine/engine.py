@@ -137,9 +137,8 @@ class Engine:
         now = assets, list(map(version_of, assets))
         if now != self._uploaded:
             known = dict(zip(*self._uploaded, strict=True))
-            for asset, version in zip(*now, strict=True):
-                if version != known.get(asset, 0):
-                    self.context.assets.refresh(asset)
+            if updated := {asset for asset, version in zip(*now, strict=True) if version != known.get(asset, 0)}:
+                self.context.assets.refresh(updated)
             self._uploaded = now
 
     def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:

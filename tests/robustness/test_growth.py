@@ -61,6 +61,21 @@ def test_meshes_are_uploaded_updated_dropped_and_closed_in_linear_work(device):
     assert_linear(work, 60)
 
 
+def test_the_meshes_of_a_draw_many_are_updated_in_linear_work(device):
+    def work(count):
+        graph, counts, meshes = rg.Graph(), {}, [quad() for _ in range(count)]
+        graph.render_pass("scene", color="screen", bind=VALUES).draw_many(rg.Pipeline(MESH), meshes, range(count))
+        with rg.Renderer(graph, (1, 1), device=device) as renderer:
+            renderer.render()
+            with counted(counts, "update"):
+                for mesh in meshes:
+                    mesh.update(position=np.zeros((4, 3), "f4"))
+                renderer.render()
+        return counts
+
+    assert_linear(work, 60)
+
+
 def test_many_small_gaps_do_not_slow_the_allocator():
     def work(count):
         gaps, counts = Gaps(), {}
