@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rendergraph.binding.bound import BoundDispatch, BoundDraw, BoundPass
 from rendergraph.binding.geometry import buffer_view
 from rendergraph.binding.lookups import Lookups
+from rendergraph.binding.mips import bind_mip_shader
 from rendergraph.binding.shader_passes import Programs, ShaderPassBuilder, pass_spec
 from rendergraph.binding.targets import check_targets, image_named, state_for, target_accesses
 from rendergraph.core.accesses import Access, Role, Traits
@@ -95,9 +96,16 @@ def _bind_copy(owner: PassState, declared: CopyDeclaration, graph: Lookups, prog
     return BoundPass(owner, pass_spec(owner, "copy", accesses, Traits.FILLS_MIPS))
 
 
+def _mipmap_recipes(owner: PassState, declared: MipmapDeclaration) -> Iterable[Recipe]:
+    return [_with_triangle(recipe_of(declared.pipeline))] if declared.pipeline else []
+
+
 def _bind_mipmap(owner: PassState, declared: MipmapDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
-    accesses = [Access(declared.image, Role.COPY_TO, writes=True)]
-    return BoundPass(owner, pass_spec(owner, "mips", accesses, Traits.FILLS_MIPS))
+    if declared.pipeline:
+        (recipe,) = _mipmap_recipes(owner, declared)
+        return bind_mip_shader(owner, declared.image, declared.pipeline, programs[recipe], graph)
+    spec = pass_spec(owner, "mips", [Access(declared.image, Role.COPY_TO, writes=True)], Traits.FILLS_MIPS)
+    return BoundPass(owner, replace(spec, reduce=declared.reduce))
 
 
 def _bind_custom(owner: PassState, declared: CustomDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
@@ -110,6 +118,6 @@ BINDERS: dict[type[PassDeclaration], PassBinder] = {
     FullscreenDeclaration: PassBinder(_bind_fullscreen, lambda _, each: [_with_triangle(recipe_of(each.pipeline))]),
     ComputeDeclaration: PassBinder(_bind_compute, lambda _, each: [each.recipe]),
     CopyDeclaration: PassBinder(_bind_copy),
-    MipmapDeclaration: PassBinder(_bind_mipmap),
+    MipmapDeclaration: PassBinder(_bind_mipmap, _mipmap_recipes),
     CustomDeclaration: PassBinder(_bind_custom),
 }

@@ -23,7 +23,7 @@ from rendergraph.graph.kinds import TargetDeclaration
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.model import PassState
 from rendergraph.graph.pipeline import Pipeline, fixed_state_of, recipe_of
-from rendergraph.graph.values import kind_of
+from rendergraph.graph.values import Refs, kind_of
 from rendergraph.spirv import Program, Recipe
 
 Programs = Mapping[Recipe, Program]
@@ -48,13 +48,24 @@ class ShaderPassBuilder:
         self._geometries: list[Geometry] = []
         self._missing: list[Missing] = []
 
-    def add_batch(self, program: Program, state: PipelineState | None, where: str, draw: Level | None = None) -> int:
-        """`draw` holds what the draw itself binds."""
+    def add_batch(
+        self,
+        program: Program,
+        state: PipelineState | None,
+        where: str,
+        draw: Level | None = None,
+        *,
+        given: Mapping[str, Refs] | None = None,
+        extent: View | None = None,
+    ) -> int:
+        """`draw` holds what the draw itself binds, and `given` the images that the kind of pass does."""
         store = self._owner.store
         levels = [Level(store, store.values), *(Level(*scope) for scope in self._graph.scopes)]
+        if given:
+            levels.insert(1, Level(store, given))
         levels.append(Level(BuiltinAddress(None), _FRAME))
         if self._extent:
-            levels.append(Level(BuiltinAddress(self._extent), _EXTENTS))
+            levels.append(Level(BuiltinAddress(extent or self._extent), _EXTENTS))
         if draw:
             _refuse_undeclared(draw.values, program, where)
             levels.insert(0, draw)

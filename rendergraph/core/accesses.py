@@ -5,6 +5,7 @@ from enum import Flag, StrEnum, auto
 from typing import NamedTuple
 
 from rendergraph.core.errors import Site
+from rendergraph.core.mips import Reduce
 from rendergraph.core.stages import Stage
 from rendergraph.core.views import View
 
@@ -42,6 +43,7 @@ class Traits(Flag):
     NONE = 0
     RENDERS = auto()  # its targets are attachments, which it can clear as it begins and resolve as it ends
     FILLS_MIPS = auto()  # it becomes a copy for each mip of its last access: from its first, or from the mip above
+    EACH_MIP = auto()  # it runs for each mip and layer that its `ChainView`s stand for
     UNSEEN = auto()  # its commands may depend on more than its accesses tell
 
 
@@ -54,6 +56,7 @@ class PassSpec:
     once: bool = False
     bypass: tuple[tuple[str, str], ...] = ()
     site: Site | None = field(default=None, compare=False)
+    reduce: Reduce = "average"  # how it fills a mip from the one above
 
     def __str__(self) -> str:
         return f'pass "{self.name}" ({self.site})'

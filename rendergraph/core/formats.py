@@ -178,6 +178,7 @@ BLOCK_FORMATS = {
             for x, y in ASTC_BLOCKS
             for format in _and_srgb(_compressed(f"astc_{x}x{y}", f"ASTC_{x}x{y}_UNORM", 16, block=(x, y)))
         ),
+        *(_compressed(f"astc_{x}x{y}_hdr", f"ASTC_{x}x{y}_SFLOAT", 16, block=(x, y)) for x, y in ASTC_BLOCKS),
         *_and_srgb(_compressed("atc_rgb", "", 8)),
         *_and_srgb(_compressed("atc_rgba", "", 16)),
         *_and_srgb(_compressed("atc_rgba_explicit", "", 16)),

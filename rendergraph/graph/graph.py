@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from rendergraph.core.checks import MAX_BYTES, Size, finite, flag, instance, ite
 from rendergraph.core.declarations import BufferDeclaration, FrameBuffer, ImageDeclaration, clear_value
 from rendergraph.core.errors import one_of, suggestion, user_site
 from rendergraph.core.formats import FORMATS, FormatName
+from rendergraph.core.mips import Reduce
 from rendergraph.core.spaces import Space, checked_space
 from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
 from rendergraph.graph.arrays import numbers
@@ -231,11 +232,28 @@ class Graph(Scope):
         return self._add(Pass, name, CopyDeclaration(*views), None, enabled, bypass, once)
 
     def mipmap_pass(
-        self, name: str, image: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False
+        self,
+        name: str,
+        image: Name,
+        *,
+        reduce: Reduce = "average",
+        shader: ShaderLike | None = None,
+        bind: Bindings | None = None,
+        enabled: bool = True,
+        bypass: Bypass = None,
+        once: bool = False,
     ) -> Pass:
-        """Add a pass that fills the smaller mips of `image` from its first."""
-        declaration = MipmapDeclaration(as_view(image, f'pass "{name}": image'))
-        return self._add(Pass, name, declaration, None, enabled, bypass, once)
+        """Add a pass that fills the smaller mips of `image` from its first, however many its size gives it.
+
+        Each texel is the "average", "min" or "max" of all that it covers in the mip above. Or a fragment `shader` is
+        run for each mip and layer, and reads the mip above as `source`.
+        """
+        what = f'pass "{name}"'
+        if one_of(reduce, get_args(Reduce), f"{what}: reduce") != "average" and shader is not None:
+            raise refuse(what, "give reduce= or shader=, not both.")
+        pipeline = None if shader is None else Pipeline(shader, depth_test="always")
+        declaration = MipmapDeclaration(as_view(image, f"{what}: image"), reduce, pipeline)
+        return self._add(Pass, name, declaration, bind, enabled, bypass, once)
 
     def custom_pass(
         self,

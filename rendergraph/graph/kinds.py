@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
+from rendergraph.core.mips import Reduce
 from rendergraph.core.views import View
 from rendergraph.graph.draws import Rect
 from rendergraph.graph.pipeline import Pipeline
@@ -61,6 +62,8 @@ class CopyDeclaration(PassDeclaration):
 @dataclass(frozen=True)
 class MipmapDeclaration(PassDeclaration):
     image: View
+    reduce: Reduce
+    pipeline: Pipeline | None  # the user's own way to make a mip
 
 
 @dataclass(frozen=True)

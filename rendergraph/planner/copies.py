@@ -1,10 +1,13 @@
-"""Turns copy and mipmap passes into steps: one for each mip that is written."""
+"""Turns copy and mipmap passes into steps: one for each mip that is written, by a blit or by a draw."""
+
+from operator import gt
 
 from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.errors import GraphError
+from rendergraph.core.mips import blit_averages
 from rendergraph.core.specs import BufferSpec, Extent, ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
-from rendergraph.planner.model import Step, Use
+from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 from rendergraph.planner.steps import Resources, check_feedback, check_written, locate
 
 
@@ -24,11 +27,41 @@ def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
             copy_uses(source, _level(part, mip), view, target, _level(to, mip), spec)
             for mip in range(to.mips if alike else 1)
         ]
-    for mip in range(max(1, len(levels)), to.mips):
-        levels.append(copy_uses(target, _level(to, mip - 1), None, target, _level(to, mip), spec))
+    if isinstance(target, ImageSpec):
+        levels += [
+            uses for mip in range(max(1, len(levels)), to.mips) for uses in _mip_uses(target, _level(to, mip), spec)
+        ]
     for uses in levels:
         check_feedback(uses, spec)
-    return [Step(spec.name, "copy", uses, True, spec.once, spec.site) for uses in levels]
+    return [Step(spec.name, "copy", uses, True, spec.once, spec.site, reduce=spec.reduce) for uses in levels]
+
+
+def _mip_uses(image: ImageSpec, to: Part, spec: PassSpec) -> list[tuple[Use, Use]]:
+    """A stencil can only be blitted, so its depth is drawn in a second step."""
+    copied = copy_uses(image, _level(to, -1), None, image, to, spec)
+    if image.format.stencil:
+        source, target = _drawn(copied, image)
+        return [copied, (source, target._replace(reads=True, clear=None))]
+    return [_drawn(copied, image) if image.format.depth or spec.reduce != "average" else copied]
+
+
+def _drawn(uses: tuple[Use, Use], image: ImageSpec) -> tuple[Use, Use]:
+    """The same copy, made by the built-in shader."""
+    source, target = uses
+    role, location, clear = (Role.DEPTH, DEPTH_LOCATION, image.clear) if image.format.depth else (Role.COLOR, 0, None)
+    return source._replace(role=Role.SAMPLED, stages=frozenset(["fragment"])), target._replace(
+        role=role, location=location, clear=clear
+    )
+
+
+def _can_blit(source: ImageSpec, at: Part, target: ImageSpec, to: Part) -> bool:
+    """Integers and depth take the nearest texel. A colour that shrinks must keep its mean."""
+    one, other, before, after = source.format, target.format, source.extent_at(at.mip), target.extent_at(to.mip)
+    if one.scalar != "float" or one.depth or (one, before) == (other, after):
+        return True
+    if any(map(gt, before, after)):
+        return blit_averages(one, before, after) and blit_averages(other, before, after)
+    return other.blits != "never"
 
 
 def _level(part: Part, mip: int) -> Part:
@@ -41,7 +74,7 @@ def copy_uses(
     if problem := _problem(source, at, target, to):
         raise GraphError(f'{spec}: "{source.name}" cannot be copied to "{target.name}": {problem}')
     partial = isinstance(target, BufferSpec) and source.part_bytes(at) < target.nbytes
-    return (
+    uses = (
         Use(source.name, source.mask(at), Role.COPY_FROM, view=view, resolved=target.samples == 1),
         Use(
             target.name,
@@ -53,6 +86,9 @@ def copy_uses(
             view=View(target.name),
         ),
     )
+    if isinstance(source, ImageSpec) and isinstance(target, ImageSpec) and not _can_blit(source, at, target, to):
+        return _drawn(uses, target)
+    return uses
 
 
 def _extent(resource: ResourceSpec, part: Part) -> Extent | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import Site
+from rendergraph.core.mips import Reduce
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.stages import Stage
 from rendergraph.core.synchronisation import Layout
@@ -47,9 +48,10 @@ class Step(NamedTuple):
     once: bool = False
     site: Site | None = None
     traits: Traits = Traits.NONE
+    reduce: Reduce = "average"  # of a copy that is drawn
 
     def using(self, uses: Iterable[Use]) -> "Step":
-        return Step(self.name, self.kind, tuple(uses), self.declared, self.once, self.site, self.traits)
+        return Step(self.name, self.kind, tuple(uses), self.declared, self.once, self.site, self.traits, self.reduce)
 
 
 class Barrier(NamedTuple):

@@ -8,6 +8,7 @@ from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.outline import Outline
 from rendergraph.core.views import Previous, View
 from rendergraph.planner.copies import copy_steps
+from rendergraph.planner.levels import level_steps
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources, describe_subresource, locate, shader_step
 
@@ -15,10 +16,13 @@ Declared = list[tuple[PassSpec, list[Step]]]
 
 
 def declared_steps(outline: Outline, resources: Resources) -> Declared:
-    return [
-        (spec, copy_steps(spec, resources) if Traits.FILLS_MIPS in spec.traits else [shader_step(spec, resources)])
-        for spec in outline.passes
-    ]
+    return [(spec, _steps_of(spec, resources)) for spec in outline.passes]
+
+
+def _steps_of(spec: PassSpec, resources: Resources) -> list[Step]:
+    if Traits.FILLS_MIPS in spec.traits:
+        return copy_steps(spec, resources)
+    return level_steps(spec, resources) if Traits.EACH_MIP in spec.traits else [shader_step(spec, resources)]
 
 
 def written_masks(declared: Declared, resources: Resources) -> dict[str, int]:

@@ -18,6 +18,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
     **{stage.feature[0]: stage.feature[1:] for stage in STAGES.values() if stage.feature},
     "anisotropy": ("samplerAnisotropy",),
     "astc": ("textureCompressionASTC_LDR",),
+    "astc_hdr": ("textureCompressionASTC_HDR",),
     "bc": ("textureCompressionBC",),
     "draw_many": ("multiDrawIndirect", "drawIndirectFirstInstance"),
     "etc2": ("textureCompressionETC2",),

@@ -80,8 +80,7 @@ class Resampling:
 
 
 def _one_layer(target: Region, layer: int) -> Targets:
-    image, format = target.image, target.image.format
+    format = target.image.format
     part = Part(target.part.mip, 1, target.part.layer + layer, 1)
-    clear = image.spec.clear if format.stencil else None  # the draw leaves the stencil alone
-    attachment = Attachment(target._replace(part=part), None, clear, loads=False, writes=True, stores=True)
+    attachment = Attachment(target._replace(part=part), None, None, loads=format.stencil, writes=True, stores=True)
     return Targets([], attachment) if format.depth else Targets([attachment], None)

@@ -152,14 +152,24 @@ def test_blocks_stay_compressed_and_decode_to_what_the_device_shows(device, save
         ("EAC_R11G11_UNORM", "330d924924924924990d924924924924", (0x33, 0x99, 0, 255)),
         ("EAC_R11G11_SNORM", "c00d924924924924200d924924924924", (-128, 64, 0, 255)),
         ("ASTC_6x5_UNORM", "fcfdffffffffffff111122223333ffff", (0x11, 0x22, 0x33, 255)),  # one colour for the block
+        ("ASTC_4x4_SFLOAT", "fcffffffffffffff004400380000003c", (4 * 255, 127.5, 0, 255)),
     ],
 )
 def test_mobile_formats_are_read_on_any_device(device, saved, name, block, colour):
-    pytest.importorskip("texture2ddecoder")
+    pytest.importorskip("astc_encoder" if "ASTC" in name else "texture2ddecoder")
     levels = seen(device, rg.Texture(saved(ktx2(NUMBERS[name + "_BLOCK"], (3, 2), [bytes.fromhex(block)] * 2))))
     for level in levels:
         np.testing.assert_allclose(level * 255, np.broadcast_to(colour, level.shape), atol=1.5)
     assert len(levels) == 2
+
+
+@pytest.mark.parametrize("name", ["astc_4x4", "astc_12x10_hdr", "etc2_rgba", "eac_rg_snorm", "bc6h", "bc7"])
+def test_blocks_of_noise_crash_no_decoder(saved, name):
+    for module in "astc_encoder", "imagecodecs", "texture2ddecoder":
+        pytest.importorskip(module)
+    format = BLOCK_FORMATS[name]
+    data = ktx2(NUMBERS[format.vulkan[0]], (250, 250), [noise(format.nbytes((250, 250))).tobytes()])
+    assert load_picture(saved(data)).shape == (250, 250, 4)
 
 
 def test_rows_may_be_padded_or_run_upwards(saved):
@@ -186,7 +196,8 @@ def test_rows_may_be_padded_or_run_upwards(saved):
         (dds((0, 4), b"", dxgi=71), "no pixels"),
         (ktx2(0, (4, 4), [bytes(16)], scheme=1, model=163), "Basis Universal (ETC1S)"),
         (ktx2(0, (4, 4), [bytes(16)], model=166), "Basis Universal (UASTC)"),
-        (ktx2(1000066000, (4, 4), [bytes(16)]), "ASTC_4x4_SFLOAT_BLOCK"),
+        (ktx2(1000054002, (4, 4), [bytes(16)]), "PVRTC2_2BPP_UNORM"),
+        (dds((12, 8), bytes(48), code=b"PTC4"), "power of two"),
         (ktx2(RGBA8, (1, 1), [zlib.compress(bytes(10**6))], scheme=3), "damaged"),
         (ktx2(RGBA8, (16384, 16384), [b""]), "limit of"),
         (ktx2(RGBA8, (1, 1), [bytes(16)], depth=2, layers=2), "array of volumes"),
@@ -207,7 +218,7 @@ def test_a_file_cut_anywhere_is_called_truncated(saved, case):
 
 
 def test_only_some_files_need_the_extra_and_they_say_so(saved, monkeypatch):
-    for module in "imagecodecs", "OpenEXR", "texture2ddecoder", "tifffile":
+    for module in "astc_encoder", "imagecodecs", "OpenEXR", "texture2ddecoder", "tifffile":
         monkeypatch.setitem(sys.modules, module, None)
     assert load_picture(saved(dds((4, 4), b"\xff" * 16, dxgi=77))).shape == (4, 4, 4)
     rg.Texture(saved(dds((4, 4), bytes(16), dxgi=95)))

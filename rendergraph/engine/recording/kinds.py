@@ -1,10 +1,12 @@
 """One recorder for each kind of step."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from rendergraph.core.accesses import Role
+from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.checks import Size
+from rendergraph.core.mips import ChainView, at_any_level
 from rendergraph.core.views import View, as_written
 from rendergraph.engine.recording.bodies import Body, body_of_calls
 from rendergraph.engine.recording.context import RecordingContext, image_region_of, region_of
@@ -17,6 +19,7 @@ from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.limits import check_limits
 from rendergraph.vk.rendering import Attachment, Targets, inheritance, rendering
+from rendergraph.vk.resampling import Resampling
 
 
 class RawImage(NamedTuple):
@@ -38,9 +41,17 @@ class StepRecording(NamedTuple):
     context: RecordingContext
     slot: int
     remembered: Callable[[Callable[[], Body]], Body]  # gives the pass's body, which it makes only if it must
+    needs: list[object]  # what else must outlive the commands
 
     def shaders(self) -> PassShaders:
-        return PassShaders(self.context, self.step, self.slot)
+        if Traits.EACH_MIP not in self.step.traits:
+            return PassShaders(self.context, self.step, self.slot)
+        # The pass was bound for no level in particular, with a draw for each mip.
+        mip = next(use.view.mip for use in self.step.uses if isinstance(use.view, ChainView) and not use.view.above)
+        step = self.step.using(use._replace(view=at_any_level(use.view)) for use in self.step.uses)
+        shaders = PassShaders(self.context, step, self.slot)
+        shaders.bound = replace(shaders.bound, draws=tuple(each for each in shaders.bound.draws if each.number == mip))
+        return shaders
 
 
 def _render(at: StepRecording) -> None:
@@ -77,7 +88,14 @@ def _custom(at: StepRecording) -> None:
 
 
 def _copy(at: StepRecording) -> None:
-    at.commands.copy(*(region_of(use, at.context.physical) for use in at.step.uses))
+    (source, target), device, physical = at.step.uses, at.context.device, at.context.physical
+    if target.role not in TARGETS:
+        at.commands.copy(region_of(source, physical), region_of(target, physical))
+        return
+    regions = image_region_of(source, physical), image_region_of(target, physical)
+    resampling = Resampling(device.allocator, device.pipelines, *regions, at.step.reduce)
+    resampling.record(at.commands)
+    at.needs.append(resampling)
 
 
 def _clear(at: StepRecording) -> None:

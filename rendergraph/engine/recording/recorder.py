@@ -24,6 +24,7 @@ class Recorder:
         """With `stamps`, the start of the frame and the end of each declared step are timed."""
         commands, marks = Commands(context.device.gpu, f"frame, slot {slot}"), 0
         bodies: dict[Body, str] = {}
+        needs: list[object] = []
 
         def remembered(step: Step, make: Callable[[], Body]) -> Body:
             key = body_key(step, context, slot)
@@ -41,7 +42,9 @@ class Recorder:
             for step in wave.steps:
                 if step.kind != "end":
                     with commands.labelled(step.name):
-                        RECORDERS[step.kind](StepRecording(commands, step, context, slot, partial(remembered, step)))
+                        RECORDERS[step.kind](
+                            StepRecording(commands, step, context, slot, partial(remembered, step), needs)
+                        )
                 if stamps and step.declared:
                     marks += 1
                     stamps.mark(commands, marks)
@@ -49,7 +52,7 @@ class Recorder:
             busiest = bodies[max(bodies, key=lambda body: body.offsets)]
             lavapipe.check_descriptor_sets(commands.gpu, sum(body.offsets for body in bodies), f'pass "{busiest}"')
         self.recorded += 1
-        return commands.end((bodies, context.physical, stamps))
+        return commands.end((bodies, needs, context.physical, stamps))
 
 
 def _barrier(commands: Commands, barriers: tuple[Barrier, ...], context: RecordingContext) -> None:

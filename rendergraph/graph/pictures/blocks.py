@@ -35,19 +35,31 @@ def decode_blocks(blocks: Array, format: Format) -> Array:
             bcn_decode(data, -6 if name == "bc6h_signed" else 6, shape=(height, width, 3)), (height, width, 3)
         )
         return np.dstack([colour, np.ones((height, width), np.float16)])
+    if name.startswith("astc"):
+        return _astc(data, width, height, format)
     if name == "atc_rgba_explicit":
         return _with_explicit_alpha(blocks, width, height)
-    texels = _mobile(name, data, width, height, format.block)[..., : format.channels]
+    texels = _mobile(name, data, width, height)[..., : format.channels]
     return (texels.clip(0, 254) - 127).view(np.int8) if format.signed else texels
 
 
-def _mobile(name: str, data: bytes, width: int, height: int, block: tuple[int, int]) -> Array:
+def _astc(data: bytes, width: int, height: int, format: Format) -> Array:
+    import astc_encoder as astc
+
+    is_hdr = format.range is None
+    profile = astc.ASTCProfile.HDR if is_hdr else astc.ASTCProfile.LDR_SRGB if format.srgb else astc.ASTCProfile.LDR
+    context = astc.ASTCContext(astc.ASTCConfig(profile, *format.block, flags=astc.ASTCConfigFlags.DECOMPRESS_ONLY))
+    image = astc.ASTCImage(astc.ASTCType.F16 if is_hdr else astc.ASTCType.U8, width, height)
+    context.decompress(data, image, astc.ASTCSwizzle())
+    return np.frombuffer(image.data or b"", format.dtype).reshape(height, width, 4)
+
+
+def _mobile(name: str, data: bytes, width: int, height: int) -> Array:
+    """This library also decodes ASTC, but crashes on a damaged block of it."""
     import texture2ddecoder
 
-    if name.startswith("astc"):
-        bgra = texture2ddecoder.decode_astc(data, width, height, *block)
-    elif name.startswith("pvrtc"):
-        bgra = texture2ddecoder.decode_pvrtc(data, width, height, block == (8, 4))
+    if name.startswith("pvrtc"):
+        bgra = texture2ddecoder.decode_pvrtc(data, width, height, name == "pvrtc_2bpp")
     else:
         bgra = getattr(texture2ddecoder, "decode_" + _TEXTURE2DDECODER[name])(data, width, height)
     return np.frombuffer(bgra, np.uint8).reshape(height, width, 4)[..., [2, 1, 0, 3]]
@@ -70,6 +82,6 @@ def _with_explicit_alpha(blocks: Array, width: int, height: int) -> Array:
     """Its alpha is stored as BC2's."""
     from PIL import Image
 
-    texels = _mobile("atc_rgb", blocks[..., 8:].tobytes(), width, height, (4, 4))
+    texels = _mobile("atc_rgb", blocks[..., 8:].tobytes(), width, height)
     texels[..., 3] = Image.frombytes("RGBA", (width, height), blocks.tobytes(), "bcn", (2, "")).getchannel("A")
     return texels

@@ -76,6 +76,10 @@ def read_dds(data: bytes) -> TextureData:
 
     depth, layers = (max(depth, 1), 1) if volume else (1, max(layers, 1) * (6 if cube else 1))
     check_size(width, height, depth * layers)
+    if encoding.format.name.startswith("pvrtc"):
+        if (width * height).bit_count() > 1 or depth * layers > 1:
+            raise unsupported("PVRTC of several layers, or with a side that is not a power of two")
+        mips = 1  # writers differ in how they pad the smallest ones
     extents = mip_extents(width, height, depth, mips)
     # A few writers pad each row to four bytes. Others state that pitch, and do not.
     padded = flags & _HAS_PITCH and pitch == encoding.nbytes((width, 1, 1), 4)

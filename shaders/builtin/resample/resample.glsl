@@ -23,7 +23,7 @@ Texel resampled()
     ivec3 last = mix(ivec3((end - 1u) / side), ivec3(ceil(centre)), grows);
     ivec3 stride = (last - first) / MOST_TAPS + 1;
 
-    Texel extreme = texelFetch(source, first, 0);
+    Texel low = texelFetch(source, first, 0), high = low;
     vec4 sum = vec4(0);
     float total = 0.0;
     for (int z = first.z; z <= last.z; z += stride.z)
@@ -36,7 +36,9 @@ Texel resampled()
                 float weight = weights.x * weights.y * weights.z;
                 sum += weight * vec4(texel);
                 total += weight;
-                extreme = reduce == MIN ? min(extreme, texel) : max(extreme, texel);
+                low = min(low, texel);
+                high = max(high, texel);
             }
-    return reduce == AVERAGE ? Texel(sum / total) : extreme;
+    Texel mean = mix(Texel(sum / total), low, equal(low, high));  // what is flat stays exactly as it is
+    return reduce == AVERAGE ? mean : reduce == MIN ? low : high;
 }
