@@ -15,7 +15,7 @@ from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.loose_block import initial_values, with_initial_values
 from rendergraph.spirv.module import Module, UnsupportedError, reading
 from rendergraph.spirv.nonuniform import mark_computed_indices
-from rendergraph.spirv.opengl import from_opengl
+from rendergraph.spirv.opengl import from_opengl, zero_unwritten_outputs
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.primitives import connect_primitives
@@ -96,6 +96,7 @@ def _read(code: Code) -> Module:
 
 
 def _patch(module: Module, part: CompiledStage) -> Module:
+    zero_unwritten_outputs(module)
     patches.prune(module)
     from_opengl(module)
     patches.push_constants_to_uniforms(module)

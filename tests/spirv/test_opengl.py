@@ -148,6 +148,17 @@ def test_other_versions_and_old_spellings(device, source):
     assert "RelaxedPrecision" not in disassemble(fullscreen(text(source)).stages[-1])
 
 
+def test_a_varying_that_is_declared_and_never_written_is_zero(device):
+    vertex = "#version 330\nout vec2 uv; out mat3 spare; out Data { float f; } data;" + LOOSE_VERTEX
+    fragment = (
+        "#version 330\nin vec2 uv; in Data { float f; } data; out vec4 c; void main() { c = vec4(uv, data.f, 1); }"
+    )
+    program(vertex=text(vertex), fragment=text(fragment))
+    graph, pipeline = rg.Graph(), rg.Pipeline(vertex=rg.Shader(source=vertex), fragment=rg.Shader(source=fragment))
+    graph.render_pass("p", color="screen").draw(pipeline, count=3)
+    assert rg.render(graph, (1, 1), device=device).tolist() == [[[0, 0, 0, 255]]]
+
+
 def test_doubles_and_arrays_of_arrays_are_laid_out_validly():
     source = """uniform float a; uniform dvec3 b; uniform dmat3 c[2]; uniform float d[2][3]; uniform sampler2D e[2][2];
     uniform int i; out vec4 o; void main() { o = vec4(c[1] * b, a * d[1][2]) + texture(e[i][1], vec2(0)); }"""
