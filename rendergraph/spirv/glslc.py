@@ -121,4 +121,7 @@ def _explain(job: Job, log: str) -> str:
     errors = [job.bundle.error(int(n), int(line), message.strip()) for n, line, message in _ERROR.findall(log)[:5]]
     if not errors:
         errors = [f"{job.source.path or job.bundle.label}: {log.replace('0.src: ', '').strip()[:2000]}"]
-    return "\n".join([*dict.fromkeys(errors), *(hint for sign, hint in _HINTS.items() if sign in log)])
+    return (
+        "\n".join([*dict.fromkeys(errors), *(hint for sign, hint in _HINTS.items() if sign in log)])
+        + job.shadertoy_hint
+    )

@@ -136,5 +136,7 @@ def _leaves(module: Module, constant: Instruction) -> InitialValues:
         named = ((member_name(module, type_.result, member), part) for member, part in enumerate(parts))
         return {(name, *path): value for name, part in named for path, value in part.items()}
     if type_.op == Op.TYPE_MATRIX:  # from columns to rows
+        if not all(isinstance(column[()], tuple) for column in parts):
+            raise ValueError("a matrix is not made of vectors")
         return {(): tuple(zip(*(column[()] for column in parts), strict=True))}
     return {path: tuple(part[path] for part in parts) for path in parts[0]}

@@ -51,8 +51,15 @@ class Job:
                 f"{self.bundle.label} has no entry point {quoted(entry.name for entry in missing)}. "
                 "Add one, or name yours with Shader(..., entry=)."
                 + (f" Did you mean {quoted(meant)}?" if meant else "")
+                + self.shadertoy_hint
             )
         return found
+
+    @property
+    def shadertoy_hint(self) -> str:
+        """For an error in a source that seems to be Shadertoy's, and was not said to be."""
+        seems = self.source.language != "shadertoy" and "mainImage" in self.bundle.files["0.src"]
+        return '\nFor a mainImage, say Shader(..., language="shadertoy").' if seems else ""
 
     def _actual_name(self, entry: Entry, declarations: Declarations) -> str | None:
         (stage, name, required), source = entry, self.source

@@ -43,7 +43,8 @@ def graph_of_text(path: Path, media: ToyMedia) -> Graph:
 def graph_of_export(path: Path, export: ToyExport, media: ToyMedia, scratch: Path) -> Graph:
     """Each tab becomes a file in `scratch`, so that an error has its name and its line."""
     graph, earlier = _empty_graph(), list[str]()
-    mipmapped = {c.source for tab in export.tabs for c in tab.channels.values() if c.filter == "mipmap"}
+    channels = (channel for tab in export.tabs for channel in tab.channels.values())
+    mipmapped = {channel.source for channel in channels if (channel.kind, channel.filter) == ("buffer", "mipmap")}
     for tab in export.tabs[:-1]:
         graph.image(tab.name, "rgba32f", mips=tab.name in mipmapped, persistent=True)
     (scratch / "Common").write_text(export.common, "utf-8", errors="replace")
@@ -89,7 +90,7 @@ def _add_pass(graph: Graph, tab: ToyTab, shader: Shader, earlier: list[str], med
 
 
 def _buffer(graph: Graph, channel: ToyChannel, earlier: list[str]) -> View | Texture:
-    if channel.source == graph.output or channel.source not in graph.frame_buffer:
+    if channel.source not in graph.frame_buffer:
         return Texture(np.zeros((1, 1, 4), np.uint8))
     view = View(channel.source, mip=None if channel.filter == "mipmap" else 0)
     return view if channel.source in earlier else previous(view)

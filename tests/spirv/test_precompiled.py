@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from spirv.support import by_name, file, fullscreen, glsl, hlsl, leaves, program, spv_file
 from spirv.test_linking import GEOMETRY, VERTEX
-from spirv.test_opengl import LOOSE_FRAGMENT, LOOSE_VERTEX
+from spirv.test_opengl import EVERY_TYPE, LOOSE_FRAGMENT, LOOSE_VERTEX
 from spirv.test_reflection import GLSL_BLOCKS, HLSL_BLOCKS, HLSL_TYPES
 
 from rendergraph.core.errors import ShaderError
@@ -66,6 +66,7 @@ SEEDS = [
     Recipe(compute=hlsl(HLSL_BLOCKS, **HLSL_TYPES)),
     Recipe(shared=hlsl(VERTEX + GEOMETRY)),
     Recipe(vertex=glsl(LOOSE_VERTEX), fragment=glsl(LOOSE_FRAGMENT)),
+    Recipe(vertex=glsl(LOOSE_VERTEX), fragment=glsl(EVERY_TYPE.partition("\n")[2])),
     Recipe(
         vertex=glsl("""
         buffer B { mat4 m[]; }; in vec4 p; out Data { vec2 uv; } data; out float spare;

@@ -106,6 +106,12 @@ def test_an_error_has_the_users_line(text, message):
         fullscreen(Source(None, text, "shadertoy"))
 
 
+@pytest.mark.parametrize("language", ["glsl", "hlsl"])
+def test_another_language_gets_a_hint(language):
+    with pytest.raises(rg.ShaderError, match='language="shadertoy"'):
+        fullscreen(Source(None, "void mainImage(out vec4 c, vec2 p) {}", language))
+
+
 def test_it_is_only_a_fragment_shader(graph):
     graph.compute_pass("toy", rg.Shader(source="void mainImage() {}", language="shadertoy"), threads=1)
     with pytest.raises(rg.ShaderError, match="fragment shader"):
