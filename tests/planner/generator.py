@@ -24,7 +24,7 @@ from planner.scenario import (
 
 SIZES = [(8, 8), (16, 8), (8, 4), (7, 5), (4, 12)]
 _FIXED_SIZES = [(4, 4), (8, 2), (3, 5)]  # each fits a buffer of 16 words
-_KINDS = ["fullscreen"] * 5 + ["points"] * 3 + ["compute"] * 4 + ["copy"] * 2 + ["many", "empty", "mips", "custom"]
+_KINDS = ["fullscreen"] * 5 + ["points"] * 3 + ["compute"] * 4 + ["copy", "mips"] * 2 + ["many", "empty", "custom"]
 
 
 def scenario(seed, passes, frames):
@@ -272,8 +272,11 @@ class _Generator(Declared):
         return replace(each, sources=(source,), targets=(target,))
 
     def _mips(self, each):
-        ref = self._source(lambda other: _is_color(other) and other.mips > 1, all_mips=False, can_be_previous=False)
-        return replace(each, targets=(replace(ref, mip=None),)) if ref and not ref.mip else None
+        ref = self._source(lambda other: other.mips > 1, all_mips=False, can_be_previous=False)
+        if not ref or ref.mip:
+            return None
+        reduce = self._pick(["average", "min", "max"] + ["shader"] * (not self.resources[ref.name].is_depth))
+        return replace(each, targets=(replace(ref, mip=None, stencil=False),), reduce=reduce)
 
     def _custom(self, each):
         if source := self._source(lambda other: _holds_words(other) or _fits_a_buffer(other)):

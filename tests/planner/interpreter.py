@@ -1,8 +1,8 @@
 """Runs a scenario in numpy by the documented rules: every pass in order, with no plan, no culling and no aliasing.
 
-Three things have no one right answer, and are tracked as unknown: a scaled copy that samples on the edge between two
-texels, where the edge is not exact in binary; the history of an image in a frame when nothing needed it; and what a
-`once` pass leaves when something near it was edited, but all that it uses is the same.
+Four things have no one right answer, and are tracked as unknown: a scaled copy that samples on the edge between two
+texels, where the edge is not exact in binary; the mean of depths that differ; the history of an image in a frame when
+nothing needed it; and what a `once` pass leaves when something near it was edited, but all that it uses is the same.
 """
 
 from collections import Counter
@@ -217,12 +217,30 @@ class Interpreter(Declared):
             if alike or not mip:
                 self._copy_level(sources[mip], level, source)
             else:
-                self._copy_level(targets[mip - 1], level)
+                self._mip_level(targets[mip - 1], level, "average")
 
     def _mips(self, each):
         levels = self.levels(each.targets[0], True)
         for mip in range(1, len(levels)):
-            self._copy_level(levels[mip - 1], levels[mip])
+            self._mip_level(levels[mip - 1], levels[mip], each.reduce)
+
+    def _mip_level(self, sources, targets, reduce):
+        """Integers and stencils are never averaged, but copied from the nearest texel."""
+        is_depth = self.resources[targets[0][0]].is_depth
+        if is_depth or reduce == "average":
+            self._copy_level(sources, targets)
+            if not is_depth:
+                return
+        else:
+            self._origins = frozenset()
+        for target, above in [(b, self._planes(a)[0]) for a, b in zip(sources, targets, strict=True)]:
+            height, width = self._shape(*target[:2])
+            covered = above.repeat(height, 0).repeat(width, 1).reshape(height, len(above), width, -1)
+            low, high = covered.min((1, 3)), covered.max((1, 3))
+            if reduce == "average" and (low != high).any():
+                self._origins |= {UNKNOWN}
+            values = (covered[:, 0, :, 0] + width) % PRIME if reduce == "shader" else low if reduce == "min" else high
+            self._write(target, np.array([values, *self._content(target).values[1:]]))
 
     def _custom(self, each):
         """It copies one word, or clears the first of its target's cells."""

@@ -71,6 +71,7 @@ class Pass(_Event):
     words: Ref | None = None  # a storage buffer
     table: Ref | None = None  # a uniform buffer
     tally: Ref | None = None  # a buffer that the fragment shader writes
+    reduce: str = "average"  # of "mips"; or "min", "max", or "shader" for mip.frag
     in_place: bool = False  # a compute shader reads its target too
     depth: Ref | None = None
     test: str = "off"  # or "write", "test", "mark" or "masked"

@@ -73,7 +73,7 @@ def layouts_for(use):
         case "DEPTH":
             return GENERAL, ATTACHMENT, *[DEPTH_READ_ONLY_STENCIL_ATTACHMENT] * (use.stencil_only and not use.clear)
         case "SAMPLED":
-            return GENERAL, READ_ONLY, *[DEPTH_READ_ONLY_STENCIL_ATTACHMENT] * (not use.view.stencil)
+            return GENERAL, READ_ONLY, *[DEPTH_READ_ONLY_STENCIL_ATTACHMENT] * (not (use.view and use.view.stencil))
         case "COPY_FROM":
             return GENERAL, TRANSFER_SRC
         case "COPY_TO" | "CLEAR":

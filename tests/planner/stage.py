@@ -126,8 +126,10 @@ class Builder(Declared):
         match each.kind:
             case "copy":
                 return graph.copy_pass(each.name, *sources, *targets)
+            case "mips" if each.reduce == "shader":
+                return graph.mipmap_pass(each.name, *targets, shader=_shader("mip.frag"))
             case "mips":
-                return graph.mipmap_pass(each.name, *targets)
+                return graph.mipmap_pass(each.name, *targets, reduce=each.reduce)
             case "custom":
                 return graph.custom_pass(each.name, _recorder(each, sources, targets), reads=sources, writes=targets)
             case "empty":
