@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, get_args
 
-from rendergraph.core.checks import finite, instance, refuse, whole
+from rendergraph.core.checks import finite, instance, items, refuse, whole
 from rendergraph.core.errors import one_of
 from rendergraph.core.spaces import Space
 from rendergraph.core.stages import Primitive, Topology
@@ -120,18 +120,30 @@ Wrap = Literal["repeat", "mirror", "clamp", "border"]
 class Sampler:
     """How a texture is filtered and wrapped. `compare` makes it a comparison sampler, for shadow maps.
 
-    Outside the texture, "border" gives transparent black, or the far plane to a comparison.
+    Outside the texture, "border" gives transparent black, or the far plane to a comparison. `wrap` may be a tuple, one
+    for each axis. `mip_filter` chooses between mips, by default as `filter` does, and `lod` is the first and last used.
     """
 
     filter: Filter = "linear"
-    wrap: Wrap = "clamp"
+    wrap: Wrap | tuple[Wrap, ...] = "clamp"
     _: KW_ONLY
     anisotropy: float = 1
     compare: Compare | None = None
+    mip_filter: Filter | None = None
+    lod: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         one_of(self.filter, get_args(Filter), "Sampler: filter")
-        one_of(self.wrap, get_args(Wrap), "Sampler: wrap")
+        wraps = tuple(one_of(each, get_args(Wrap), "Sampler: wrap") for each in items(self.wrap))
+        if not 1 <= len(wraps) <= 3:
+            raise refuse("Sampler: wrap", f"needs one mode, or one for each of up to three axes, not {self.wrap!r}.")
+        object.__setattr__(self, "wrap", wraps if len(set(wraps)) > 1 else wraps[0])
+        _check_options(self, mip_filter=Filter)
+        if self.lod is not None:
+            lod = tuple(finite(each, "Sampler: lod") for each in items(self.lod))
+            if len(lod) != 2 or not 0 <= lod[0] <= lod[1]:
+                raise refuse("Sampler: lod", f"needs (first, last) with 0 <= first <= last, not {self.lod!r}.")
+            object.__setattr__(self, "lod", lod)
         if self.compare is not None:
             one_of(self.compare, get_args(Compare), "Sampler: compare")
         if self.anisotropy is None:

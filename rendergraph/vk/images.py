@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rendergraph.core.accesses import Role
+from rendergraph.core.checks import items
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.formats import Format
 from rendergraph.core.specs import ImageSpec, Part
@@ -147,21 +148,24 @@ class Image:
 
 
 def make_sampler(gpu: Gpu, sampler: Sampler, integer: bool) -> Handle:
-    filter, wrap = enums.texel_filter(sampler.filter), enums.address_mode(sampler.wrap)
+    filter, wraps = enums.texel_filter(sampler.filter), items(sampler.wrap)
+    u, v, w = map(enums.address_mode, (*wraps, wraps[-1], wraps[-1])[:3])
+    first, last = sampler.lod or (0, 1000)
     anisotropy = min(sampler.anisotropy, gpu.limits.maxSamplerAnisotropy)
     return gpu.create(
         "Sampler",
         str(sampler),
         magFilter=filter,
         minFilter=filter,
-        mipmapMode=enums.mipmap_mode(sampler.filter),
-        addressModeU=wrap,
-        addressModeV=wrap,
-        addressModeW=wrap,
+        mipmapMode=enums.mipmap_mode(sampler.mip_filter or sampler.filter),
+        addressModeU=u,
+        addressModeV=v,
+        addressModeW=w,
         anisotropyEnable=anisotropy > 1 and "samplerAnisotropy" in gpu.adapter.features,
         maxAnisotropy=anisotropy,
         compareEnable=sampler.compare is not None,
         compareOp=enums.compare_op(sampler.compare or "never"),
-        maxLod=1000,
+        minLod=first,
+        maxLod=last,
         borderColor=vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE if sampler.compare else int(integer),
     )

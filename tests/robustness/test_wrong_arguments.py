@@ -141,7 +141,7 @@ ARGUMENTS = {
     view: "name mip layer clear resolve stencil",
     mesh: "indices position",
     texture: "pixels kind srgb mips upright",
-    sampler: "filter wrap anisotropy compare",
+    sampler: "filter wrap anisotropy compare mip_filter lod",
     stencil: "test on_pass read_mask back",
     blend: "src op dst_alpha",
     shader: "path source language entry defines",

@@ -143,6 +143,36 @@ def test_a_texture_transform_turns_as_in_the_specification_and_may_pick_any_set(
     assert_allclose(corners(gltf.parts()[0].mesh, "texcoord"), [(0.25, 1), (0.25, 0.5), (0, 1)], atol=1e-7)
 
 
+LOOK = """
+Texture2D picture;
+SamplerState how;
+float3 at;
+float4 ps_main() : SV_Target { return picture.SampleLevel(how, at.xy, at.z); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("sampler", "at", "want"),
+    [
+        ({}, (1.25, 1.75, 0), 0.4),
+        ({"wrapS": 33071}, (1.25, 1.25, 0), 0.2),
+        ({"wrapT": 33648}, (1.25, 1.25, 0), 0.4),
+        ({}, (0.25, 0.25, 0.5), 0.2),
+        ({"minFilter": 9985}, (0.25, 0.25, 0.4), 0),
+        ({"minFilter": 9986}, (0.4, 0.4, 0.5), 0.2),
+        ({"minFilter": 9729}, (0.25, 0.25, 1), 0),
+        ({"magFilter": 9728}, (0.6, 0.6, 0), 1),
+    ],
+)
+def test_a_sampler_wraps_and_filters_as_the_file_says(gltf, device, sampler, at, want):
+    texture = gltf.texture([(0, 51), (102, 255)], sampler=gltf.add("samplers", **sampler))
+    gltf.node({"material": gltf.add("materials", occlusionTexture={"index": texture})})
+    got, graph = gltf.first().material.occlusion_map, rg.Graph()
+    values = {"picture": got.texture, "how": got.sampler, "at": at}
+    graph.fullscreen_pass("look", rg.Shader(source=LOOK, language="hlsl"), color="screen", bind=values)
+    assert rg.render(graph, (1, 1), device=device)[0, 0, 0] == pytest.approx(255 * want, abs=4)
+
+
 def test_webp_is_preferred_to_its_fallback(gltf, device):
     webp = {"source": gltf.add("images", bufferView=gltf.view(encoded([[(0, 0, 255)]], "webp")))}
     texture = gltf.texture(extensions={"EXT_texture_webp": webp})

@@ -74,7 +74,14 @@ _MAP_FACTORS = {
 }
 _MIRROR_IOR = 1000.0  # so high that `specular_color` alone is the reflectance
 _WRAPS: dict[int, Wrap] = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-_NEAREST, _LINEAR, _TRILINEAR = 9728, 9729, 9987
+_FILTERS: dict[int, tuple[Filter, Filter | None]] = {  # within a mip, and between mips if they are used
+    9728: ("nearest", None),
+    9729: ("linear", None),
+    9984: ("nearest", "nearest"),
+    9985: ("linear", "nearest"),
+    9986: ("nearest", "linear"),
+    9987: ("linear", "linear"),
+}
 
 
 class GltfMaterials:
@@ -181,7 +188,9 @@ def _transform(source: JsonObject) -> tuple[tuple[float, ...], ...]:
 
 
 def _sampler(source: JsonObject) -> Sampler:
-    smaller = source.whole("minFilter", _TRILINEAR)
-    larger = source.whole("magFilter", _LINEAR if smaller % 2 else _NEAREST)  # OpenGL's linear filters are odd.
-    method: Filter = "nearest" if larger == _NEAREST else "linear"
-    return Sampler(method, source.choice("wrapS", _WRAPS, 10497))
+    method, between_mips = source.choice("minFilter", _FILTERS, 9987)
+    if "magFilter" in source:  # A `Sampler` has one filter for both, and it shows most where a picture is enlarged.
+        method = source.choice("magFilter", _FILTERS)[0]
+    wrap = tuple(source.choice(key, _WRAPS, 10497) for key in ("wrapS", "wrapT"))
+    mip_filter = None if between_mips == method else between_mips
+    return Sampler(method, wrap, mip_filter=mip_filter, lod=None if between_mips else (0, 0))
