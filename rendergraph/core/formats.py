@@ -1,6 +1,7 @@
 """Image formats: their short names, and what each means to numpy, SPIR-V and Vulkan."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from math import prod
 from typing import Any, Literal
 
@@ -189,6 +190,7 @@ BLOCK_FORMATS = {
 """The formats that only a texture from a file can have."""
 
 
+@cache
 def plain_format(dtype: str, channels: int, scalar: str = "float", srgb: bool = False) -> Format | None:
     """The format whose memory is an array of `dtype` with that many channels."""
     plain = (f for f in FORMATS.values() if not (f.packed or f.bgra or f.depth))

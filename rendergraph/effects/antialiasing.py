@@ -38,7 +38,7 @@ def taa(
     chain = Chain("taa", graph, source, target, name, feedback=feedback)
     if motion is not None:
         format = FORMATS[chain.color_image(motion, "motion").format]
-        if format.channels < 2 or not format.dtype.startswith("float"):
+        if format.channels < 2 or not format.signed:
             raise refuse("taa: motion", f'needs two signed channels, as in "rg16f", but "{motion}" is "{format.name}".')
     history = chain.image("history", chain.float_format, like=target)
     moved = Texture(np.zeros((1, 1, 2), np.float16)) if motion is None else motion

@@ -61,7 +61,8 @@ class Chain:
     @property
     def float_format(self) -> FormatName:
         """A format for work in progress that loses nothing visible of the source."""
-        return "rgba32f" if FORMATS[self._source.format].dtype in ("float32", "uint16") else "rgba16f"
+        format = FORMATS[self._source.format]
+        return "rgba32f" if format.dtype in ("float32", "uint16", "int16") and not format.packed else "rgba16f"
 
     def image(self, part: str, format: FormatName, *, like: str | None = None, scale: float = 1, mips: int = 1) -> str:
         return self._graph.image(f"{self._name}/{part}", format, like=like or self._source.name, scale=scale, mips=mips)

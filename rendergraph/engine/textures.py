@@ -15,11 +15,13 @@ from rendergraph.graph.pictures.conversions import decoded, decoded_format
 from rendergraph.graph.pictures.data import TextureData
 from rendergraph.graph.texture import Texture, content_of
 from rendergraph.vk.commands import EVERYTHING, Commands, Region
+from rendergraph.vk.gpu import Handle
 from rendergraph.vk.images import Image, device_format, has_format, usage_for
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import Pipelines
+from rendergraph.vk.rendering import inheritance
 from rendergraph.vk.resampling import Resampling
-from rendergraph.vk.uploads import Job, Staged, Uploads
+from rendergraph.vk.uploads import Staged, Uploads
 
 _ROLES = frozenset((Role.SAMPLED, Role.COPY_FROM, Role.COPY_TO))
 
@@ -49,7 +51,7 @@ class ResidentTexture:
         usage = usage_for(_ROLES | {Role.COLOR} if draws else _ROLES, spec)
         self.target = Image(gpu, spec, usage, swizzle=data.swizzle).allocate(allocator)
         self._uploaded: tuple[TextureData | None, int] = None, 0  # and how often it had been patched
-        self._kept_steps: list[Job] = []
+        self._kept_mips: Handle | None = None
 
     def refresh(self, uploads: Uploads) -> None:
         """Upload what has changed."""
@@ -68,9 +70,9 @@ class ResidentTexture:
             first, layout = self._first_image(), Layout.UNDEFINED
             levels = (decoded(data) if self._decodes else data).levels
             pieces = [_Piece(uploads.stage(level, recurring=bool(known)), mip) for mip, level in enumerate(levels)]
-        steps = self._kept_steps or [self._mip_step(mip) for mip in self._blits]
-        self._kept_steps = steps if known else []  # most textures never change, and need them only once
-        uploads.jobs.append(partial(self._upload, pieces, first, layout, steps))
+        mips = self._kept_mips or self._record_mips()
+        self._kept_mips = mips if known else None  # most textures never change, and need them only once
+        uploads.jobs.append(partial(self._upload, pieces, first, layout, mips))
         self._uploaded = data, content.patched
 
     def _first_image(self) -> Image:
@@ -78,24 +80,35 @@ class ResidentTexture:
             return self.target
         return Image(self.target.gpu, self._blocks, usage_for(_ROLES, self._blocks)).allocate(self._allocator)
 
-    def _mip_step(self, mip: int) -> Job:
-        above, level = _level(self.target, mip - 1), _level(self.target, mip)
-        if self._blits[mip]:
-            return partial(Commands.copy, source=above, target=level)
-        return Resampling(self._allocator, self._pipelines, above, level).record
+    def _record_mips(self) -> Handle | None:
+        if not self._blits:
+            return None
+        commands = Commands(self.target.gpu, f"mips of {self.target.name}", inherits=inheritance(None), shared=True)
+        draws = []
+        for mip, blits in self._blits.items():
+            above, level = _level(self.target, mip - 1), _level(self.target, mip)
+            commands.barrier(EVERYTHING)
+            if blits:
+                commands.copy(above, level)
+            else:
+                draws.append(Resampling(self._allocator, self._pipelines, above, level))
+                draws[-1].record(commands)
+        return commands.end(draws)
 
-    def _upload(self, pieces: list[_Piece], first: Image, layout: Layout, steps: list[Job], commands: Commands) -> None:
+    def _upload(
+        self, pieces: list[_Piece], first: Image, layout: Layout, mips: Handle | None, commands: Commands
+    ) -> None:
         for image in {first, self.target}:
             commands.change_layout(image, layout, Layout.GENERAL)
         for staged, mip, rect in pieces:
+            if rect:  # it may overlap the one before
+                commands.barrier(EVERYTHING)
             commands.upload(staged.buffer, _level(first, mip), rect)
-            commands.barrier(EVERYTHING)
         if first is not self.target:
+            commands.barrier(EVERYTHING)
             commands.copy(_level(first, 0), _level(self.target, 0))
-            commands.barrier(EVERYTHING)
-        for step in steps:
-            step(commands)
-            commands.barrier(EVERYTHING)
+        if mips:
+            commands.execute(mips)
         commands.change_layout(self.target, Layout.GENERAL, Layout.READ_ONLY)
 
 

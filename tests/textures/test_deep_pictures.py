@@ -1,6 +1,7 @@
 """Pictures of more than 8 bits, or of several pages."""
 
 import struct
+import sys
 
 import numpy as np
 import pytest
@@ -186,3 +187,19 @@ def test_an_exr_cube_gets_vulkans_faces(exr):
     data = read_texture(exr({"RGB": np.float32(rows)}, envmap=pytest.importorskip("OpenEXR").ENVMAP_CUBE))
     top_left = [[1, 1, 1], [-1, 1, -1], [-1, 1, -1], [-1, -1, 1], [-1, 1, 1], [1, 1, -1]]
     assert data.kind == "cube" and data.levels[0][:, 0, 0, :3].tolist() == top_left
+
+
+def test_premultiplied_tiff_colours_keep_their_bits(tmp_path):
+    stored = np.uint16([[[0x1234, 0x2001, 0, 0x8000]]])
+    pytest.importorskip("tifffile").imwrite(
+        tmp_path / "glass.tif", stored, photometric="rgb", extrasamples=["assocalpha"]
+    )
+    assert load_picture(tmp_path / "glass.tif").tolist() == [[[0x2468, 0x4002, 0, 0x8000]]]
+
+
+def test_without_the_extra_tiff_planes_open_with_a_warning(tmp_path, monkeypatch):
+    options = {"photometric": "rgb", "planarconfig": "separate", "compression": "zlib"}
+    pytest.importorskip("tifffile").imwrite(tmp_path / "planes.tif", DEEP[..., :3].transpose(2, 0, 1), **options)
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    with pytest.warns(UserWarning, match=r"planes\.tif.*cut to 8 bits.*\[textures\]"):
+        np.testing.assert_array_equal(load_picture(tmp_path / "planes.tif"), OPAQUE >> 8)

@@ -55,7 +55,7 @@ def mirrored(data: TextureData, axis: int) -> TextureData:
 
 
 def _reversed(level: Array, axis: int) -> Array:
-    return np.flip(np.asarray(level) if isinstance(level, CudaArray) else level, axis).copy()
+    return CudaArray.flipped(level, axis) if isinstance(level, CudaArray) else np.flip(level, axis).copy()
 
 
 def in_colour_space(data: TextureData, srgb: bool) -> TextureData:
@@ -63,9 +63,8 @@ def in_colour_space(data: TextureData, srgb: bool) -> TextureData:
     format = data.format
     if format.srgb == srgb:
         return data
-    twins = (BLOCK_FORMATS if format.compressed else FORMATS).values()
     name = format.name + "_srgb" if srgb else format.name.removesuffix("_srgb")
-    if twin := next((each for each in twins if each.name == name), None):
+    if twin := FORMATS.get(name) or BLOCK_FORMATS.get(name):
         return replace(data, format=twin)
     if format.range != (0, 1):
         raise ValueError(f'srgb=True is for colours of 8 or 16 bits, and it holds "{format.name}"')

@@ -13,7 +13,7 @@ from rendergraph.graph.pictures.encodings import require
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_ORIENTATION, _SUBFILE, _THUMBNAIL_OR_MASK = 274, 254, 0b101
+_ORIENTATION, _PLANAR, _SUBFILE, _THUMBNAIL_OR_MASK = 274, 284, 254, 0b101
 _ONE_PICTURE = ("MPO", "PSD")  # their other frames are a phone's second shot, or layers of the first
 _OTHER_BYTE = {"B": "L", "L": "B", "N": "B"}
 
@@ -53,7 +53,12 @@ def read_page(image: Image, upright: bool) -> Array:
     turned = image.getexif().get(_ORIENTATION, 1) if is_tiff else 1  # Pillow turns a TIFF as it loads it
     if image.format == "PPM" and image.mode == "RGB" and tiles and tiles[0][0] == "ppm" and tiles[0][3][-1] > 255:
         return _deep_ppm(image, tiles[0][2], tiles[0][3][-1])
-    is_deep = image.format in ("PNG", "TIFF") and layout[:-1] in ("RGB;16", "RGBA;16", "RGBX;16", "LA;16")
+    in_planes = is_tiff and image.getexif().get(_PLANAR) == 2  # Pillow ignores their raw mode
+    is_deep = (
+        image.format in ("PNG", "TIFF")
+        and not in_planes
+        and layout[:-1] in ("RGB;16", "RGBA;16", "RGBa;16", "RGBX;16", "LA;16")
+    )
     if is_deep and (is_tiff or not getattr(image, "is_animated", False)):
         texels = _deep_colour(image, layout)
     else:
@@ -111,10 +116,14 @@ def _deep_colour(image: Any, layout: str) -> Array:
 
     twin: Any = Image.open(image.fp)
     twin.seek(image.tell())
-    other = "RGBA" if layout == "LA;16B" else layout[:-1] + _OTHER_BYTE[layout[-1]]
+    straight = layout.replace("RGBa", "RGBA")  # premultiplied colours are divided once their bytes are together
+    other = "RGBA" if layout == "LA;16B" else straight[:-1] + _OTHER_BYTE[layout[-1]]
+    image.tile = [_in_raw_mode(tile, straight) for tile in image.tile]
     twin.tile = [_in_raw_mode(tile, other) for tile in twin.tile]
     low = np.asarray(twin)[..., [1, 1, 1, 3]] if layout == "LA;16B" else np.asarray(twin)
     texels = np.asarray(image).astype(np.uint16) << 8 | low
+    if straight != layout:
+        texels[..., :3] = np.rint(texels[..., :3] * (0xFFFF / texels[..., 3:].clip(1))).clip(0, 0xFFFF)
     return with_four_channels(_keyed(texels[..., :3] if "X" in layout else texels, image.info.get("transparency")))
 
 
