@@ -38,18 +38,36 @@ class Packing:
             leaf_view(memory, leaf, 0)[0] = _refit(select(array, leaf.path), leaf)
 
     def unpack(self, memory: Array, like: Array) -> Array:
-        """The inverse of `pack`. Fields that the buffer does not hold keep their values in `like`."""
+        """The inverse of `pack`. Fields that the buffer does not hold keep their values in `like`.
+
+        Raises ValueError for a number that its field cannot hold.
+        """
         array = like.copy()
         for leaf in self.leaves:
             field, stored = select(array, leaf.path), leaf_view(memory, leaf, 0)[0]
             stored = stored[..., :3] if stored.size > field.size else stored
-            normalised = field.dtype == np.uint8 and stored.dtype.kind == "f"
-            field[...] = (np.rint(np.clip(stored, 0, 1) * 255) if normalised else stored).reshape(field.shape)
+            field[...] = _converted_back(stored, field.dtype).reshape(field.shape)
         return array
 
     def is_verbatim(self, like: Array) -> bool:
         """Whether packing changes no byte."""
-        return self == natural_packing(like) and narrowed(like.dtype) == like.dtype
+        return self == _packing_as(like.shape, like.dtype) and like.dtype.isnative
+
+
+def _converted_back(stored: Array, dtype: np.dtype[Any]) -> Array:
+    """Floats may be rounded to fewer bits, or to the 255ths that uint8 stands for. Nothing else may change."""
+    if stored.dtype == dtype:
+        return stored
+    with np.errstate(all="ignore"):
+        wanted = np.rint(stored * 255) if dtype == np.uint8 and stored.dtype.kind == "f" else stored
+        converted = wanted.astype(dtype)
+        if dtype.kind == stored.dtype.kind == "f":
+            lost = np.isinf(converted) & np.isfinite(stored)
+        else:  # each comparison alone misses a change of sign or of the last bits
+            lost = (converted != wanted) | (converted.astype(wanted.dtype) != wanted)
+    if lost.any():
+        raise ValueError(f"a shader left {stored[lost][0]} in it as {stored.dtype}, which {dtype} cannot hold")
+    return converted
 
 
 def _refit(value: Array, leaf: Leaf) -> Array:
@@ -63,6 +81,7 @@ class BufferLayout:
     nbytes: int
     packing: Packing | None  # of the declared data
     users: tuple[ShaderResource, ...]
+    where: str
 
     def field(self, *names: str | None) -> Leaf | None:
         """The array, among those that the buffer holds, with one of these names; else its only one."""
@@ -88,7 +107,7 @@ def buffer_layout(buffer: BufferDeclaration, users: Sequence[ShaderResource]) ->
         if user.block and nbytes < user.block.size + user.block.stride:
             least = user.block.size + user.block.stride
             raise BindingError(f'{where}: it has {nbytes} bytes, and the block "{user.name}" needs at least {least}.')
-    return BufferLayout(nbytes, packing, tuple(users))
+    return BufferLayout(nbytes, packing, tuple(users), where)
 
 
 def packing_for(array: Array, users: Sequence[ShaderResource], where: str) -> Packing:
@@ -135,7 +154,8 @@ def _block_packing(array: Array, user: ShaderResource) -> Packing:
 def _raw_packing(array: Array, user: ShaderResource) -> Packing:
     """A plain array for a struct is taken as it lies, if its rows and its type leave no doubt."""
     assert user.block
-    packing = natural_packing(array)
+    is_wide = array.dtype.itemsize == 8 and all(m.dtype[-4:] == array.dtype.name[-4:] for m in user.block.leaves)
+    packing = _packing_as(array.shape, array.dtype.newbyteorder("=")) if is_wide else natural_packing(array)
     (leaf,) = packing.leaves
     rows_fit = array.ndim < 2 or not user.block.stride or user.block.stride in leaf.strides
     if not rows_fit or (array.dtype != np.uint8 and leaf.dtype[-4:] not in {m.dtype[-4:] for m in user.block.leaves}):
@@ -145,11 +165,16 @@ def _raw_packing(array: Array, user: ShaderResource) -> Packing:
 
 def natural_packing(array: Array) -> Packing:
     """The array's own layout, in types of at most 32 bits."""
-    stored = np.empty(array.shape, narrowed(array.dtype))
-    leaves = []
-    for path, offset in _fields(stored.dtype):
+    packing = _packing_as(array.shape, narrowed(array.dtype))
+    for leaf in packing.leaves:
+        convert(select(array, leaf.path), leaf.dtype)
+    return packing
+
+
+def _packing_as(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Packing:
+    stored, leaves = np.empty(shape, dtype), []
+    for path, offset in _fields(dtype):
         field = select(stored, path)
-        convert(select(array, path), field.dtype)
         leaves.append(Leaf(path, field.dtype.name, offset, field.shape, field.strides, int(field.ndim == 2), ()))
     return Packing(tuple(leaves), stored.nbytes)
 

@@ -1,8 +1,9 @@
 """Arrays of textures and samplers whose index may differ between the invocations of one draw."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
-from rendergraph.spirv.module import Instruction, Module, words
+from rendergraph.spirv.interface import Code, Program
+from rendergraph.spirv.module import Instruction, Module, reading, words
 from rendergraph.spirv.spec import Op, StorageClass
 
 _DECORATION = 5300
@@ -10,6 +11,17 @@ _NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS = 5301, 5307, 5309
 NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS})
 _EXTENSION = Instruction(Op.EXTENSION, words("SPV_EXT_descriptor_indexing"))
 _CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
+
+
+def with_marked_indices(program: Program, codes: Sequence[Code], available: Set[int]) -> tuple[Code, ...]:
+    """Few shaders say which indices vary, so on a device that can tell, all that are computed are taken to."""
+    if not available or all(resource.count == 1 for resource in program.resources):
+        return tuple(codes)
+    with reading(program.label):
+        modules = [Module(code.spirv, code.stage, code.entry) for code in codes]
+        for module in modules:
+            mark_computed_indices(module, available)
+        return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
 
 
 def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPABILITIES) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rendergraph.core.stages import STAGES
 from rendergraph.spirv import Program
+from rendergraph.spirv.split_dispatch import PART_BYTES
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
@@ -29,7 +30,12 @@ class ProgramLayout:
             bindings.append((resource.binding, kind, resource.count, sum(STAGES[s].bit for s in resource.stages)))
             self.counts[kind] += resource.count
         self.sets = gpu.create("DescriptorSetLayout", program.label, bindingCount=len(bindings), pBindings=bindings)
-        self._handle = gpu.create("PipelineLayout", program.label, setLayoutCount=1, pSetLayouts=[self.sets.raw])
+        # Only the parts of a split dispatch have push constants: a shader's own have become uniforms.
+        pushed = [(STAGES["compute"].bit, 0, PART_BYTES) for code in program.stages if code.stage == "compute"]
+        ranges = {"pushConstantRangeCount": len(pushed), "pPushConstantRanges": pushed}
+        self._handle = gpu.create(
+            "PipelineLayout", program.label, setLayoutCount=1, pSetLayouts=[self.sets.raw], **ranges
+        )
         self.raw = self._handle.raw
 
 

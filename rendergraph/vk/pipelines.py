@@ -9,13 +9,15 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.spirv import Code, Program, cache, specialise
+from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
+from rendergraph.spirv.split_dispatch import as_a_part
 from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.limits import Demand, check_limits
-from rendergraph.vk.requirements import check_program
+from rendergraph.vk.requirements import check_program, supported
 
 _LARGEST_CACHE = 64 << 20  # a driver's cache only grows; past this it starts afresh
 
@@ -47,6 +49,7 @@ class PipelineKey(NamedTuple):
     state: PipelineState | None = None
     formats: Formats | None = None
     inputs: tuple[VertexInput, ...] = ()
+    split: bool = False  # it runs parts of a dispatch
 
 
 class DevicePipeline:
@@ -74,6 +77,9 @@ class Pipelines:
             codes = specialise(key.program, dict(key.storage_formats), points)
             if key.state and key.state.space == "opengl":
                 codes = in_opengl_space(key.program, codes, where)
+            if key.split:
+                codes = as_a_part(key.program, codes)
+            codes = with_marked_indices(key.program, codes, supported(self._gpu, NON_UNIFORM_CAPABILITIES))
             check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)
             layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program)
             self._layouts[key.program] = layout

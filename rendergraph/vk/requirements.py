@@ -1,6 +1,6 @@
 """Whether a device can run a program: it must have each feature, and room for all that the stages take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES, StageInfo
@@ -28,6 +28,11 @@ def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targe
     check_limits(gpu, program_demands(program, color_targets), where)
 
 
+def supported(gpu: Gpu, capabilities: Iterable[int]) -> set[int]:
+    """Those of some optional SPIR-V capabilities that the device has."""
+    return {number for number in capabilities if _has_one(gpu, CAPABILITIES[number][1])}
+
+
 def _check_features(gpu: Gpu, info: StageInfo, used: Footprint, where: str) -> None:
     for feature in info.feature[1:]:
         gpu.require(feature, f"{where}: the {info.name} stage")
@@ -49,8 +54,12 @@ def _subgroup_stages(gpu: Gpu) -> int:
     return int(subgroups.supportedStages)
 
 
+def _has_one(gpu: Gpu, ways: tuple[str, ...] | None) -> bool:
+    return ways == () or not gpu.adapter.features.isdisjoint(ways or ())
+
+
 def _require_one(gpu: Gpu, ways: tuple[str, ...] | None, uses: str) -> None:
-    if ways == () or gpu.adapter.features.intersection(ways or ()):
+    if _has_one(gpu, ways):
         return
     if usable := [spelled(way) for way in ways or () if way in WANTED]:
         raise DeviceError(

@@ -63,7 +63,7 @@ def test_a_byte_address_buffer_holds_the_bytes_of_its_array(device, monkeypatch,
     ]:
         row = seen(device, shader, array, way, 2)
         assert row[:, :2].astype("u2").tobytes() == stored.tobytes()
-        assert (row[:, 2] == {"slang": 8, "glslc": 2}[compiler]).all()  # docs/shaders.md states this difference
+        assert (row[:, 2] == stored.nbytes).all()
 
 
 LIGHTS = np.array([((1, 2, 3), 4), ((5, 6, 7), 8)], [("color", "f4", 3), ("reach", "f4")])

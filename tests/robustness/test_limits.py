@@ -23,7 +23,7 @@ def image(**options):
 
 def dispatch(graph):
     graph.render_pass("clear", color="screen")
-    graph.compute_pass("p", DOUBLE, threads=(1, 2**31 - 1), bind={"numbers": [1], "doubled": graph.buffer("x", [1])})
+    graph.compute_pass("p", DOUBLE, threads=(2**31 - 1,) * 3, bind={"numbers": [1], "doubled": graph.buffer("x", [1])})
 
 def passes():
     graph = rg.Graph()
@@ -53,7 +53,7 @@ refused("at most 10,000 passes", passes)
 refused("allows at most", rendered(lambda graph: None, (1, 10**6)))
 refused(r'width of image "x" \\(.*allows at most', image(size=(10**6, 1)))
 refused(r'height of image "x" \\(.*allows at most', image(size=(1, 2**31 - 1)))
-refused("number of groups along an axis", rendered(dispatch))
+refused("needs more than 65,536 dispatches", rendered(dispatch))
 wide = rg.Texture(np.zeros((1, 2**20), np.uint8))
 refused("allows at most", rendered(lambda graph: graph.fullscreen_pass("p", COPY, color="screen", bind={"src": wide})))
 

@@ -53,7 +53,7 @@ class PassShaders:
         return buffer
 
     def pipeline(
-        self, batch: Batch, formats: Formats | None = None, inputs: tuple[VertexInput, ...] = ()
+        self, batch: Batch, formats: Formats | None = None, inputs: tuple[VertexInput, ...] = (), split: bool = False
     ) -> DevicePipeline:
         images, storage_formats = self.context.graph.images, []
         for resource, refs in batch.pairs():
@@ -62,7 +62,7 @@ class PassShaders:
                 if len(numbers) > 1:
                     raise GraphError(f'{batch.where}: the storage images of "{resource.name}" need the same format.')
                 storage_formats.append((resource.binding, numbers.pop()))
-        key = PipelineKey(batch.program, tuple(storage_formats), batch.state, formats, inputs)
+        key = PipelineKey(batch.program, tuple(storage_formats), batch.state, formats, inputs, split)
         self.needs.append(pipeline := self.context.device.pipelines.get(key, batch.where))
         return pipeline
 

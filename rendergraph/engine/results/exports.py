@@ -171,6 +171,8 @@ class CudaResult(Result):
         decode, packing, data = self.decoder.decode, self.decoder.packing, self.decoder.data
         memory = self._memory()
         if packing and data is not None and (fields or not packing.is_verbatim(data)):
+            if not all(np.can_cast(leaf.dtype, select(data, leaf.path).dtype) for leaf in packing.leaves):
+                decode(np.asarray(memory))  # only the host can refuse a number that does not fit
             return _unpacked(memory, packing, data, fields)
         array: CudaArray = decode(memory)  # type: ignore[arg-type, assignment]
         return array.astype(array.dtype) if array.ready and self.exports.pool.lent > _MOST_LEASES else array

@@ -7,6 +7,7 @@ from weakref import WeakSet
 from rendergraph.binding.buffers import BufferLayout, Packing
 from rendergraph.binding.texels import Texels
 from rendergraph.core.checks import Array
+from rendergraph.core.errors import BindingError
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer, Lease, Pool
 from rendergraph.vk.commands import TO_HOST, Commands, Region
@@ -57,7 +58,10 @@ def buffer_reading(buffer: Buffer, layout: BufferLayout, data: Array | None) -> 
             return memory[: layout.nbytes]
         if packing.is_verbatim(data):
             return memory[: data.nbytes].view(data.dtype).reshape(data.shape)
-        return packing.unpack(memory, data)
+        try:
+            return packing.unpack(memory, data)
+        except ValueError as error:
+            raise BindingError(f"{layout.where}: {error}. Declare the buffer with data of the shader's type.") from None
 
     return Reading(buffer, 0, buffer.nbytes, Decoder(decode, packing, data))
 

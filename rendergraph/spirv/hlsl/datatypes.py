@@ -71,6 +71,7 @@ class Namespace:
     variables: dict[str, Symbol] = field(default_factory=dict)
     functions: dict[str, list[Signature]] = field(default_factory=dict)
     types: dict[str, "DataType"] = field(default_factory=dict)
+    is_struct: bool = False
 
 
 DataType = Numeric | Container | Namespace | None
@@ -102,6 +103,12 @@ def element_of(type_: DataType) -> DataType:
     if isinstance(type_, Numeric):
         return Numeric(type_.scalar, type_.shape[1:])
     return type_.element if isinstance(type_, Container) else None
+
+
+def holds_only_numbers(type_: DataType) -> bool:
+    if isinstance(type_, Namespace):
+        return all(each.type is not type_ and holds_only_numbers(each.type) for each in type_.variables.values())
+    return not type_.name and holds_only_numbers(type_.element) if isinstance(type_, Container) else type_ is not None
 
 
 def matrix_swizzle(name: str) -> list[tuple[int, int]]:

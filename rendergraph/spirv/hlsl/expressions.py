@@ -115,9 +115,11 @@ class ExpressionReader:
         if tokens.peek() == "(":
             return self._method(value, name, self._arguments())
         result, formula = datatypes.member_of(value.type, name), None
-        is_read = tokens.peek() not in (*_ASSIGNMENTS, "++", "--")
         if isinstance(value.type, Numeric) and isinstance(result, Numeric) and value.type.is_matrix and result.shape:
-            formula = operators.swizzle(value.type, name, result) if is_read else None
+            if tokens.peek() not in (*_ASSIGNMENTS, "++", "--"):
+                formula = operators.swizzle(value.type, name, result)
+            elif tokens.peek() != "=":
+                self._note_beyond_glslc(value.start, f"{tokens.peek()} on several elements of a matrix")
         return self._made(value.start, result, [value], formula)
 
     def _primary(self) -> Expression:
@@ -170,7 +172,7 @@ class ExpressionReader:
                 self.tokens.replace(start, start + 1, "")
             return self._made(start, given[0], arguments)
         if (name, len(arguments)) == ("asuint", 3):
-            self.beyond_glslc = self.beyond_glslc or (start, "asuint of a double")
+            self._note_beyond_glslc(start, "asuint of a double")
         whole = self._made(start, result, arguments, formula)
         if result is None or name in ("modf", "frexp"):
             whole.constant, whole.effects = False, True
@@ -205,7 +207,12 @@ class ExpressionReader:
 
     def note_type(self, type_: DataType, token: int) -> None:
         if isinstance(type_, Numeric) and type_.is_matrix and not type_.is_float:
-            self.beyond_glslc = self.beyond_glslc or (token, "matrices of integers or bools")
+            self._note_beyond_glslc(token, "matrices of integers or bools")
+        elif isinstance(type_, Numeric) and type_.is_matrix and 1 in type_.shape:
+            self._note_beyond_glslc(token, "matrices of one row or column")
+
+    def _note_beyond_glslc(self, token: int, what: str) -> None:
+        self.beyond_glslc = self.beyond_glslc or (token, what)
 
 
 def _numeric(*operands: Expression) -> list[Numeric]:

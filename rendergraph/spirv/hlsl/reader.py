@@ -1,6 +1,6 @@
 """Reads declarations and statements, to know the type of each name and to reach every expression."""
 
-from rendergraph.spirv.hlsl.datatypes import DataType, Namespace, Numeric, Signature, Symbol
+from rendergraph.spirv.hlsl.datatypes import DataType, Namespace, Signature, Symbol, holds_only_numbers
 from rendergraph.spirv.hlsl.expressions import ExpressionReader
 from rendergraph.spirv.hlsl.tokens import NotUnderstoodError
 
@@ -105,8 +105,8 @@ class StatementReader:
             constant = False
             if tokens.accept("="):
                 constant = self.expressions.assignment().constant and "const" in qualifiers
-            elif "static" in qualifiers and isinstance(type_, Numeric):  # it starts at zero
-                tokens.replace(tokens.at - 1, tokens.at, f"{tokens.peek(-1)} = ({type_})0")
+            elif "static" in qualifiers and holds_only_numbers(type_) and not self.names.scopes[-1].is_struct:
+                tokens.replace(tokens.at - 1, tokens.at, tokens.peek(-1) + " = {}")  # it starts at zero
             if is_typedef:
                 self.names.scopes[-1].types[name] = type_
             else:
@@ -125,7 +125,7 @@ class StatementReader:
         return qualifiers, type_
 
     def _struct(self) -> DataType:
-        tokens, members = self.tokens, Namespace()
+        tokens, members = self.tokens, Namespace(is_struct=True)
         tokens.take()
         if tokens.peek(1) not in ("{", ":") and tokens.peek() != "{":
             return self.names.read_type(tokens)
