@@ -121,10 +121,10 @@ class PassShaders:
         ]
         images = [self._region(texture, ref).image for texture, refs in textures for ref in refs]
         rough = [image for image in images if not image.stored.can("SAMPLED_IMAGE_FILTER_LINEAR")]
-        if rough and sampler.filter == "linear" and not sampler.compare:
+        if rough and "linear" in (sampler.filter, sampler.mip_filter) and not sampler.compare:
             only_depth = all(image.format.depth for image in rough)  # Vulkan leaves the filtering of depth optional
             if only_depth and rough == images:
-                sampler = replace(sampler, filter="nearest", anisotropy=1)
+                sampler = replace(sampler, filter="nearest", mip_filter=None, anisotropy=1)
             elif not (only_depth and lavapipe.drives(self.gpu)):  # Mesa 22 does it without saying so
                 fix = 'Sample it with a Sampler("nearest") of its own.'
                 raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")
