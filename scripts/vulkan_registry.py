@@ -17,7 +17,7 @@ from vulkan_object import get_vulkan_object
 REGISTRY = get_vulkan_object()
 CORE = [f"VK_VERSION_1_{minor}" for minor in range(4)]
 CORE_STRUCTS = [f"VkPhysicalDevice{version}Features" for version in ("", "Vulkan11", "Vulkan12", "Vulkan13")]
-ALSO = ["VK_EXT_provoking_vertex"]  # besides those of Khronos and those that shaders need
+ALSO = ["VK_EXT_custom_border_color", "VK_EXT_provoking_vertex"]  # besides those of Khronos and those that shaders need
 STRUCTS = set(vulkan.ffi.list_types()[0])
 HEADER = '''"""Facts from the registries of Vulkan and SPIR-V. Written by scripts/vulkan_registry.py: do not edit.
 

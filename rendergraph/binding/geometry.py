@@ -1,5 +1,6 @@
 """Matches meshes to vertex inputs, and checks a draw's ranges, which Vulkan leaves undefined."""
 
+import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -10,10 +11,11 @@ from rendergraph.binding.lookups import Lookups
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.checks import Array, describe, is_whole
 from rendergraph.core.errors import BindingError, GraphError, quoted, suggestion
+from rendergraph.core.state import PipelineState
 from rendergraph.core.views import View, as_view
 from rendergraph.graph.arrays import convert
 from rendergraph.graph.draws import DrawCall
-from rendergraph.graph.mesh import Mesh, shape_of
+from rendergraph.graph.mesh import RESTART, IndexRange, Mesh, shape_of
 from rendergraph.spirv import Program, Variable
 
 
@@ -41,11 +43,45 @@ def bind_geometry(program: Program, meshes: tuple[Mesh, ...], merged: bool, wher
     geometry = Geometry(meshes, program.inputs, attributes, merged)
     if merged and any(isinstance(part, str) for part, _ in parts_of(geometry)):
         raise GraphError(f"{where}: draw_many needs meshes of arrays. For graph buffers, use draw(indirect=...).")
+    if merged and any(
+        shape_of(m).per_instance.intersection(names) for m, names in zip(meshes, attributes, strict=True)
+    ):
+        raise GraphError(
+            f"{where}: draw_many takes no per_instance attributes. Bind an array for the instance to index."
+        )
     return geometry
+
+
+def check_restarts(meshes: tuple[Mesh, ...], state: PipelineState | None, where: str) -> None:
+    if not (state and state.primitive_restart):
+        for indices in (shape_of(mesh).indices for mesh in meshes):
+            if isinstance(indices, IndexRange) and indices.restarts:
+                raise GraphError(
+                    f"{where}: the mesh has the restart index, -1, which is out of range for this pipeline. "
+                    "Draw it as a strip with Pipeline(primitive_restart=True)."
+                )
+
+
+def check_shape(shape: tuple[int, ...], variable: Variable, got: str, where: str) -> None:
+    """`shape` is that of one row."""
+    if not variable.shape:
+        fits, wanted = len(shape) <= 1 and math.prod(shape) <= 4, "1 to 4 numbers"
+    else:
+        axes = zip(shape, variable.shape, variable.part, strict=False)
+        fits = len(shape) == len(variable.shape) and all(n == size if size else n > (at or 0) for n, size, at in axes)
+        wanted = f"shape ({', '.join(str(size or 'n') for size in variable.shape)})"
+    if not fits:
+        raise BindingError(f'{where}: the vertex input "{variable.name}" needs rows of {wanted}, and got {got}.')
 
 
 def vertex_data(array: Array, variable: Variable, where: str) -> Array:
     """An attribute as (vertices, components) of the 32-bit type that the shader reads."""
+    if not array.size and variable.part:
+        return np.empty((0, variable.components), variable.scalar + "32")
+    check_shape(array.shape[1:], variable, describe(array), where)
+    if variable.part:
+        index = slice(None), *(slice(None) if at is None else at for at in variable.part)
+        array = np.ascontiguousarray(array[index])
     if array.ndim == 1 and variable.components > 1 and array.size:
         raise BindingError(
             f'{where}: the vertex input "{variable.name}" has {variable.components} components, and got a flat '
@@ -114,16 +150,19 @@ def _checked_count(call: DrawCall, where: str) -> int | None:
     indices, vertices = (mesh.indices, shape_of(mesh).vertex_count) if mesh else (None, None)
     if indices is None and call.base_vertex:
         raise GraphError(f"{where}: base_vertex= is added to indices, and there are none. Use first=.")
-    if call.count is None and not (mesh and (mesh.attributes or indices is not None)):
-        raise GraphError(f"{where}: a draw without a mesh needs count=, the number of vertices.")
+    if call.count is None and not (
+        mesh and (mesh.attributes.keys() - shape_of(mesh).per_instance or indices is not None)
+    ):
+        raise GraphError(f"{where}: a draw without a mesh of vertices needs count=, the number of vertices.")
     available = vertices if indices is None else None if isinstance(indices, str) else len(indices)
     if available is None:
         return None if call.count is None else int(call.count)
     count = checked_range(call.first, call.count, available, "vertices" if indices is None else "indices", where)
     if call.base_vertex and count and isinstance(indices, np.ndarray) and vertices is not None:
         used = indices[call.first : call.first + count]
-        low, high = int(used.min()) + call.base_vertex, int(used.max()) + call.base_vertex
-        if low < 0 or high >= vertices:
+        used = used[used != RESTART]
+        low, high = int(used.min(initial=RESTART)) + call.base_vertex, int(used.max(initial=0)) + call.base_vertex
+        if used.size and (low < 0 or high >= vertices):
             raise GraphError(f"{where}: with base_vertex=, it uses vertices {low} to {high} of a mesh of {vertices}.")
     return count
 

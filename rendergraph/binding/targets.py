@@ -14,6 +14,7 @@ from rendergraph.core.state import PipelineState
 from rendergraph.core.views import View
 from rendergraph.graph.kinds import FullscreenDeclaration, TargetDeclaration
 from rendergraph.spirv import Program
+from rendergraph.spirv.interface import SECOND_SOURCE
 
 _without_depth = lru_cache(256)(PipelineState.without_depth)
 
@@ -46,6 +47,12 @@ def state_for(
         raise GraphError(f"{where}: blend= lists {len(state.blend)} entries. Give one for each colour location.")
     if program.takes:
         _check_primitive(program.takes, state, f"{where}: the {program.stages[1].stage} shader")
+    if state.alpha_to_coverage and not any(
+        (o.location, o.scalar, o.components) == (0, "float", 4) for o in program.outputs
+    ):
+        raise BindingError(f"{where}: alpha_to_coverage needs an alpha. Make {program.label} output a float4 first.")
+    if state.second_source_factors:
+        _check_second_source(targets, program, state, where)
     if state.color_write:
         _check_outputs(targets, graph, program, state, where)
     if state.space != graph.space:
@@ -63,10 +70,29 @@ def _check_primitive(takes: Primitive, state: PipelineState, shader: str) -> Non
         )
 
 
+def _check_second_source(targets: TargetDeclaration, program: Program, state: PipelineState, where: str) -> None:
+    if list(targets.colors) != [0]:
+        raise GraphError(f"{where}: a blend with src1 factors needs exactly one colour target. Split the pass.")
+    others = [output for output in program.outputs if output.location]
+    if [(output.location, output.scalar) for output in others] not in ([(1, "float")], [(SECOND_SOURCE, "float")]):
+        raise BindingError(
+            f"{where}: the blend has src1 factors, and {program.label} has no second source, or more outputs. "
+            "Give it two float outputs: the second is SV_Target1, or layout(location = 0, index = 1)."
+        )
+    needed = 4 if any("alpha" in factor for factor in state.second_source_factors) else program.components_at(0)
+    if others[0].components < needed:
+        raise BindingError(
+            f"{where}: {program.label} has a second source of {others[0].components} components, and its blend "
+            f"needs {needed}. Output that many."
+        )
+
+
 def _check_outputs(
     targets: TargetDeclaration, graph: Lookups, program: Program, state: PipelineState, where: str
 ) -> None:
     for output in program.outputs:
+        if output.location == SECOND_SOURCE or (output.location and state.second_source_factors):
+            continue
         view = targets.colors.get(output.location)
         writes = f'{where}: {program.label} writes {output.scalar} "{output.name}" to location {output.location}'
         if view is None:
@@ -108,7 +134,7 @@ def _covers(targets: FullscreenDeclaration, graph: Lookups, batch: Batch, locati
         state is not None
         and program.builtin_triangle
         and not (program.discards or program.takes or targets.viewport or targets.scissor)
-        and not (state.stencil or state.depth_test or state.blend_at(location))
+        and not (state.stencil or state.depth_test or state.alpha_to_coverage or state.blend_at(location))
         and (state.cull, state.topology, state.polygon) == ("none", "triangles", "fill")
         and state.channels_written(program.components_at(location)).startswith("rgba"[: image.format.channels])
         and (image.layers == 1 or view.layer is not None)

@@ -22,14 +22,15 @@ POINTS, LINES, TRIANGLES = Primitive("points", 1), Primitive("lines", 2), Primit
 class TopologyInfo(NamedTuple):
     vulkan: str  # its VkPrimitiveTopology
     primitive: Primitive
+    is_strip: bool = False
 
 
 TOPOLOGIES: dict[Topology, TopologyInfo] = {
     "points": TopologyInfo("POINT_LIST", POINTS),
     "lines": TopologyInfo("LINE_LIST", LINES),
-    "line_strip": TopologyInfo("LINE_STRIP", LINES),
+    "line_strip": TopologyInfo("LINE_STRIP", LINES, is_strip=True),
     "triangles": TopologyInfo("TRIANGLE_LIST", TRIANGLES),
-    "triangle_strip": TopologyInfo("TRIANGLE_STRIP", TRIANGLES),
+    "triangle_strip": TopologyInfo("TRIANGLE_STRIP", TRIANGLES, is_strip=True),
     "patches": TopologyInfo("PATCH_LIST", Primitive("patches", 0)),
 }
 

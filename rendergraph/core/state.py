@@ -1,5 +1,6 @@
 """The fixed-function state of pipelines and samplers."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, get_args
 
@@ -14,6 +15,7 @@ BlendOp = Literal["add", "subtract", "reverse_subtract", "min", "max"]
 Factor = Literal[
     "zero", "one", "src_color", "one_minus_src_color", "dst_color", "one_minus_dst_color",
     "src_alpha", "one_minus_src_alpha", "dst_alpha", "one_minus_dst_alpha",
+    "src1_color", "one_minus_src1_color", "src1_alpha", "one_minus_src1_alpha",
 ]  # fmt: skip
 Polygon = Literal["fill", "line"]
 Cull = Literal["none", "front", "back"]
@@ -56,7 +58,10 @@ class Stencil:
 
 @dataclass(frozen=True)
 class Blend:
-    """`op(source * src, target * dst)`. Alpha is blended the same way unless it is given its own terms."""
+    """`op(source * src, target * dst)`. Alpha is blended the same way unless it is given its own terms.
+
+    The "src1" factors come from the fragment shader's second source: `SV_Target1`, or the output with `index = 1`.
+    """
 
     src: Factor = "one"
     dst: Factor = "zero"
@@ -97,6 +102,10 @@ class PipelineState:
     topology: Topology
     primitive: Primitive
     polygon: Polygon
+    line_width: float = 1
+    primitive_restart: bool = False
+    alpha_to_coverage: bool = False
+    depth_clamp: bool = False
     space: Space = "default"  # of the graph that it draws in
 
     def without_depth(self) -> "PipelineState":
@@ -109,6 +118,12 @@ class PipelineState:
     def blend_at(self, location: int) -> Blend | None:
         return self.blend[location] if isinstance(self.blend, tuple) else self.blend
 
+    @property
+    def second_source_factors(self) -> set[str]:
+        blends = filter(None, self.blend if isinstance(self.blend, tuple) else [self.blend])
+        factors = (factor for each in blends for factor in (each.src, each.dst, each.src_alpha, each.dst_alpha))
+        return {factor for factor in factors if factor and "src1" in factor}
+
 
 Filter = Literal["nearest", "linear"]
 
@@ -120,8 +135,10 @@ Wrap = Literal["repeat", "mirror", "clamp", "border"]
 class Sampler:
     """How a texture is filtered and wrapped. `compare` makes it a comparison sampler, for shadow maps.
 
-    Outside the texture, "border" gives transparent black, or the far plane to a comparison. `wrap` may be a tuple, one
-    for each axis. `mip_filter` chooses between mips, by default as `filter` does, and `lod` is the first and last used.
+    `wrap` may be a tuple, for u, v and w. Outside the texture, "border" gives the colour `border`: a number, RGB or
+    RGBA. Without one it gives transparent black, or the far plane to a comparison.
+    `lod_bias` is added to the mip level, which `lod` then holds to one level or to (lowest, highest).
+    `mip_filter` blends between mips or picks the nearest; by default it follows `filter`.
     """
 
     filter: Filter = "linear"
@@ -129,24 +146,55 @@ class Sampler:
     _: KW_ONLY
     anisotropy: float = 1
     compare: Compare | None = None
+    lod_bias: float = 0
+    lod: float | tuple[float, float] | None = None
+    border: float | tuple[float, ...] | None = None
     mip_filter: Filter | None = None
-    lod: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         one_of(self.filter, get_args(Filter), "Sampler: filter")
-        wraps = tuple(one_of(each, get_args(Wrap), "Sampler: wrap") for each in items(self.wrap))
-        if not 1 <= len(wraps) <= 3:
-            raise refuse("Sampler: wrap", f"needs one mode, or one for each of up to three axes, not {self.wrap!r}.")
-        object.__setattr__(self, "wrap", wraps if len(set(wraps)) > 1 else wraps[0])
-        _check_options(self, mip_filter=Filter)
-        if self.lod is not None:
-            lod = tuple(finite(each, "Sampler: lod") for each in items(self.lod))
-            if len(lod) != 2 or not 0 <= lod[0] <= lod[1]:
-                raise refuse("Sampler: lod", f"needs (first, last) with 0 <= first <= last, not {self.lod!r}.")
-            object.__setattr__(self, "lod", lod)
-        if self.compare is not None:
-            one_of(self.compare, get_args(Compare), "Sampler: compare")
+        _check_options(self, compare=Compare, mip_filter=Filter)
         if self.anisotropy is None:
             object.__setattr__(self, "anisotropy", 1)
         if finite(self.anisotropy, "Sampler: anisotropy") < 1:
             raise refuse("Sampler: anisotropy", f"must be at least 1, not {self.anisotropy}.")
+        # In one spelling, so that samplers which do the same are equal, and can be hashed.
+        vars(self).update(
+            wrap=_wrap(self.wrap),
+            lod_bias=finite(self.lod_bias, "Sampler: lod_bias"),
+            lod=None if self.lod is None else _lod_range(self.lod),
+            border=None if self.border is None else _border(self.border),
+        )
+        if self.border is not None and "border" not in axis_wraps(self):
+            raise refuse("Sampler: border", f'shows only with wrap="border", not {self.wrap!r}.')
+
+
+def axis_wraps(sampler: Sampler) -> tuple[Wrap, ...]:
+    """For u, v and w."""
+    return (sampler.wrap,) * 3 if isinstance(sampler.wrap, str) else sampler.wrap
+
+
+def _wrap(value: object) -> object:
+    if not isinstance(value, list | tuple):
+        return one_of(value, get_args(Wrap), "Sampler: wrap")
+    if len(value) not in (1, 2, 3):
+        raise refuse("Sampler: wrap", f"needs one mode, or two or three for the axes, not {value!r}.")
+    modes = [one_of(mode, get_args(Wrap), "Sampler: wrap") for mode in value]
+    return modes[0] if len(set(modes)) == 1 else (*modes, modes[-1])[:3]
+
+
+def _lod_range(value: object) -> tuple[float, float]:
+    parts = [
+        1000.0 if isinstance(part, float) and part == math.inf else finite(part, "Sampler: lod")
+        for part in items(value)
+    ]
+    if len(parts) not in (1, 2) or parts[0] > parts[-1]:
+        raise refuse("Sampler: lod", f"needs a mip level or (lowest, highest), not {value!r}.")
+    return parts[0], parts[-1]
+
+
+def _border(value: object) -> tuple[float, ...]:
+    parts = tuple(finite(part, "Sampler: border") for part in items(value))
+    if len(parts) not in (1, 3, 4):
+        raise refuse("Sampler: border", f"needs a number, RGB or RGBA, not {value!r}.")
+    return parts * 4 if len(parts) == 1 else (*parts, 1.0)[:4]

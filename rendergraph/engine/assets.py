@@ -19,9 +19,9 @@ from rendergraph.spirv import Variable
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Handle
-from rendergraph.vk.images import make_sampler
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import Pipelines
+from rendergraph.vk.samplers import make_sampler
 from rendergraph.vk.uploads import Staged, Uploads
 
 
@@ -66,9 +66,10 @@ class Assets:
         for resident in (*(each for asset in assets for each in self._residents(asset).values()), *merged):
             resident.refresh(self._uploads)
 
-    def sampler(self, sampler: Sampler, integer: bool) -> Handle:
+    def sampler(self, sampler: Sampler, integer: bool, where: str = "A sampler") -> Handle:
         if (made := self._samplers.get((sampler, integer))) is None:
-            made = self._samplers[sampler, integer] = make_sampler(self._allocator.gpu, sampler, integer)
+            made = make_sampler(self._allocator.gpu, sampler, integer, len(self._samplers), where)
+            self._samplers[sampler, integer] = made
         return made
 
     def texture(self, texture: Texture, scalar: str, name: str) -> ResidentTexture:
@@ -90,7 +91,11 @@ class Assets:
 
         merged = geometry.merged
         known: MutableMapping[Any, Resident] = self._merged if merged else self._residents(geometry.meshes[0])
-        key = (geometry, _reshapes(geometry), index) if merged else (names[0], variable and variable.scalar)
+        key = (
+            (geometry, _reshapes(geometry), index)
+            if merged
+            else (names[0], variable and (variable.scalar, variable.shape, variable.part))
+        )
         if (resident := known.get(key)) is None:
             combine = partial(_joined, variable, merged, where)
             name = f'mesh attribute "{names[0]}"' if variable else "mesh indices"

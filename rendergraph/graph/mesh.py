@@ -1,5 +1,6 @@
 """Vertices and indices."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,37 @@ from rendergraph.core.views import View, whole_name
 from rendergraph.graph.arrays import convert, numbers
 from rendergraph.graph.assets import Asset
 
+RESTART = 2**32 - 1  # the index that ends a strip
+_LONGEST_ARRAY = 32  # of numbers in one vertex input: more suggests that rows and columns were swapped
+
+
+@dataclass(frozen=True, eq=False)
+class PerInstance:
+    rows: ArrayLike | str
+
+
+def per_instance(rows: ArrayLike | str) -> PerInstance:
+    """Marks a mesh attribute as having a row for each instance: `Mesh(position=corners, offset=per_instance(places))`.
+
+    `rows` is an array or the name of a graph buffer. A draw's `instances=` says how many of the rows to draw.
+    """
+    return PerInstance(rows)
+
+
+Attribute = ArrayLike | str | PerInstance
+
+
+class IndexRange(NamedTuple):
+    length: int
+    highest: int
+    restarts: bool
+
 
 class MeshShape(NamedTuple):
     attributes: tuple[tuple[str, Any], ...]
-    indices: Any
+    indices: Any  # an IndexRange, a buffer's name or None
     vertex_count: int | None  # None where graph buffers hold every attribute
+    per_instance: frozenset[str] = frozenset()
 
 
 class Mesh(Asset):
@@ -23,14 +50,17 @@ class Mesh(Asset):
 
     Attributes are matched to vertex inputs by variable name or HLSL semantic, ignoring case and an `in_` prefix.
     A field of a structured buffer is found by the attribute's name, or is written "buffer.field".
+    A row may be a matrix or an array, and `per_instance` gives an attribute a row for each instance instead.
+    Among the indices, -1 or the type's largest value ends a strip, for `Pipeline(primitive_restart=True)`.
     """
 
     _outline: MeshShape
 
-    def __init__(self, indices: ArrayLike | str | None = None, **attributes: ArrayLike | str) -> None:
+    def __init__(self, indices: ArrayLike | str | None = None, **attributes: Attribute) -> None:
         super().__init__()
         self._indices: Array | str | None = None
         self._attributes: dict[str, Array | str] = {}
+        self._per_instance: frozenset[str] = frozenset()
         self._set(indices, attributes)
 
     @property
@@ -43,8 +73,8 @@ class Mesh(Asset):
         """The attributes by name, as read-only arrays or names of buffers."""
         return dict(self._attributes)
 
-    def update(self, indices: ArrayLike | str | None = None, **attributes: ArrayLike | str) -> None:
-        """Replace the indices or some attributes, from the next frame on. Lengths may change."""
+    def update(self, indices: ArrayLike | str | None = None, **attributes: Attribute) -> None:
+        """Replace the indices or some attributes, from the next frame on. Lengths may change; `per_instance` stays."""
         if unknown := attributes.keys() - self._attributes.keys():
             name = min(unknown)
             raise refuse("Mesh.update", f'the mesh has no attribute "{name}". {suggestion(name, self._attributes)}')
@@ -52,20 +82,33 @@ class Mesh(Asset):
         self._set(indices, attributes)
         self._changed(before)
 
-    def _set(self, indices: ArrayLike | str | None, given: dict[str, ArrayLike | str]) -> None:
+    def _set(self, indices: ArrayLike | str | None, given: dict[str, Attribute]) -> None:
+        instanced = self._per_instance | {name for name, value in given.items() if isinstance(value, PerInstance)}
         attributes = self._attributes | {name: _attribute(name, value) for name, value in given.items()}
-        new_indices = self._indices if indices is None else _indices(indices)
-        lengths = {name: len(value) for name, value in attributes.items() if not isinstance(value, str)}
-        if len(set(lengths.values())) > 1:
-            raise refuse("Mesh", f"each attribute needs one row for each vertex, but their lengths are {lengths}.")
-        count = next(iter(lengths.values()), None)
+        count = _rows({name: value for name, value in attributes.items() if name not in instanced}, "vertex")
+        _rows({name: value for name, value in attributes.items() if name in instanced}, "instance")
+        new_indices = self._indices if indices is None else _indices(indices, count)
         shape: Any = new_indices
         if isinstance(new_indices, np.ndarray):
-            shape = len(new_indices), int(new_indices.max(initial=0))
-            if count is not None and len(new_indices) and shape[1] >= count:
-                raise refuse("Mesh", f"index {shape[1]} is out of range for {count} vertices. Indices start at 0.")
+            shape = _range_of(new_indices)
+            if count is not None and shape.length and shape.highest >= count:
+                raise refuse("Mesh", f"index {shape.highest} is out of range for {count} vertices. Indices start at 0.")
         forms = tuple((name, v if isinstance(v, str) else (v.dtype, v.shape)) for name, v in attributes.items())
-        self._indices, self._attributes, self._outline = new_indices, attributes, MeshShape(forms, shape, count)
+        self._indices, self._attributes, self._per_instance = new_indices, attributes, instanced
+        self._outline = MeshShape(forms, shape, count, instanced)
+
+
+def _rows(attributes: dict[str, Array | str], unit: str) -> int | None:
+    lengths = {name: len(value) for name, value in attributes.items() if not isinstance(value, str)}
+    if len(set(lengths.values())) > 1:
+        raise refuse("Mesh", f"each attribute needs one row for each {unit}, but their lengths are {lengths}.")
+    return next(iter(lengths.values()), None)
+
+
+def _range_of(indices: Array) -> IndexRange:
+    if (highest := int(indices.max(initial=0))) != RESTART:
+        return IndexRange(len(indices), highest, False)
+    return IndexRange(len(indices), int(indices.max(initial=0, where=indices != RESTART)), True)
 
 
 def _frozen(array: Array) -> Array:
@@ -74,25 +117,31 @@ def _frozen(array: Array) -> Array:
     return copy
 
 
-def _attribute(name: str, value: ArrayLike | str) -> Array | str:
+def _attribute(name: str, value: Attribute) -> Array | str:
+    value = value.rows if isinstance(value, PerInstance) else value
     if isinstance(value, str | View):
         return whole_name(value, "Mesh")
     what = f'Mesh attribute "{name}"'
     array = numbers(value, what)
-    if array.dtype.names or array.ndim not in (1, 2) or (array.ndim == 2 and not 1 <= array.shape[1] <= 4):
-        raise refuse(what, f"needs numbers of shape (vertices, 1 to 4), not {describe(array)}.")
+    if array.dtype.names or not array.ndim or not all(1 <= side <= _LONGEST_ARRAY for side in array.shape[1:]):
+        wanted = "numbers of shape (vertices, 1 to 4), or rows that are matrices or short arrays"
+        raise refuse(what, f"needs {wanted}, not {describe(array)}.")
     try:
         return _frozen(convert(array, np.float32) if array.dtype.kind == "f" else array)
     except ValueError as error:
         raise refuse(what, f"{describe(array)} cannot be used: {error}.") from None
 
 
-def _indices(value: ArrayLike | str) -> Array | str:
+def _indices(value: ArrayLike | str, vertices: int | None) -> Array | str:
     if isinstance(value, str | View):
         return whole_name(value, "Mesh")
     array = numbers(value, "Mesh indices")
     if array.size and array.dtype.kind not in "iu":
         raise refuse("Mesh indices", f"need integers, not {describe(array)}. Attributes go by name: position=...")
+    if array.dtype.kind == "i" and array.min(initial=0) == -1:
+        array = np.where(array == -1, RESTART, array.astype(np.int64))
+    elif array.dtype == np.uint16 and vertices is not None and vertices <= 0xFFFF:  # or else it is a vertex
+        array = np.where(array == 0xFFFF, RESTART, array.astype(np.uint32))
     try:
         return _frozen(convert(array, np.uint32).ravel())
     except ValueError as error:

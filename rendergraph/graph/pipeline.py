@@ -30,6 +30,8 @@ class Pipeline:
     The tessellation stages go with `topology="patches"`, which makes a patch of every `patch_size` vertices.
     `depth_test=None` turns the test and the write off; without a depth target both are ignored.
     `depth_bias` is a constant, or (constant, slope). `blend` may be a list, with an entry for each colour location.
+    With `primitive_restart`, the index -1 ends a strip. `alpha_to_coverage` keeps the share of a pixel's samples that
+    the first output's alpha gives. `depth_clamp` draws what is outside the near and far planes at their depth.
     """
 
     _recipe: Recipe = field(repr=False)
@@ -55,6 +57,10 @@ class Pipeline:
         topology: Topology = "triangles",
         patch_size: int = 3,
         polygon: Polygon = "fill",
+        line_width: float = 1,
+        primitive_restart: bool = False,
+        alpha_to_coverage: bool = False,
+        depth_clamp: bool = False,
     ) -> None:
         if shader is None and vertex is None and fragment is None:
             raise refuse("Pipeline", "needs a shader, or vertex= and fragment=.")
@@ -74,7 +80,15 @@ class Pipeline:
             one_of(topology, get_args(Topology), "Pipeline: topology"),
             _primitive(topology, patch_size),
             one_of(polygon, get_args(Polygon), "Pipeline: polygon"),
+            finite(line_width, "Pipeline: line_width"),
+            flag(primitive_restart, "Pipeline: primitive_restart"),
+            flag(alpha_to_coverage, "Pipeline: alpha_to_coverage"),
+            flag(depth_clamp, "Pipeline: depth_clamp"),
         )
+        if state.line_width <= 0:
+            raise refuse("Pipeline: line_width", f"must be more than 0, not {line_width}.")
+        if state.primitive_restart and not TOPOLOGIES[topology].is_strip:
+            raise refuse("Pipeline: primitive_restart", f'needs "line_strip" or "triangle_strip", not "{topology}".')
         recipe = _recipe(
             shader,
             topology,

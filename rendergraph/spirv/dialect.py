@@ -6,6 +6,7 @@ from itertools import count
 from rendergraph.core.errors import ShaderError
 
 _ATTRIBUTE = r"\[\s*\[\s*vk\s*::\s*builtin\s*\(\s*"
+_BLEND_INDEX = re.compile(r"vk::location\s*\(\s*0\s*\)\s*(?:,|\]\]\s*\[\[)\s*vk::index\s*\(\s*([01])\s*\)")
 _POINT_ATTRIBUTE = re.compile(
     _ATTRIBUTE + r'"(PointSize|PointCoord)"\s*\)\s*\]\]((?:\s*\w+\b)+)(?:\s*:\s*\w+)?(?=\s*[;,)])'
 )
@@ -16,6 +17,8 @@ _CONST_WITHOUT_VALUE = re.compile(r"(\bstatic\s+)?\bconst[ \t]+(\w[^;=(){}\n]*(?
 
 
 def respell(text: str) -> str:
+    # glslc has no vk::index. A blend with src1 factors takes location 1 for its second source, as in Direct3D.
+    text = _BLEND_INDEX.sub(lambda match: _in_place_of(match, f"vk::location({match[1]})"), text)
     text = _POINT_ATTRIBUTE.sub(lambda match: _in_place_of(match, f"{match[2]} : SV_{match[1]}"), text)
     # Slang refuses SV_PointSize in a struct that the fragment stage takes too. The linker gives PSIZE its meaning.
     text = re.sub(r"\bSV_PointSize\b", "PSIZE", text, flags=re.IGNORECASE)

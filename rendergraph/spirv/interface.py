@@ -12,6 +12,8 @@ Scalar = Literal["float", "int", "uint"]
 ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image"]
 Dimension = Literal["2d", "array", "cube", "cube_array", "3d"]
 
+SECOND_SOURCE = -1  # as the location of the output that only blend factors see
+
 
 @dataclass(frozen=True)
 class Source:
@@ -113,6 +115,10 @@ class Variable:
     location: int
     scalar: Scalar
     components: int
+    # Of an input that is one vector of a matrix or an array: the shape of the whole, with 0 for an unknown length,
+    # and the indices that pick this vector from it, with None for all of an axis.
+    shape: tuple[int, ...] = ()
+    part: tuple[int | None, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from rendergraph.spirv import patches, varyings
+from rendergraph.spirv.attributes import colour_outputs, vertex_inputs
 from rendergraph.spirv.checks import check_structure, validate
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.hlsl.arithmetic import correct_arithmetic
@@ -130,13 +131,13 @@ def _connect(
             varyings.connect_triangle(ports(before, StorageClass.OUTPUT), ports(after, StorageClass.INPUT))
         else:
             varyings.connect(ports(before, StorageClass.OUTPUT), ports(after, StorageClass.INPUT), before[0].stage)
-    inputs = varyings.vertex_inputs(ports(stages[0], StorageClass.INPUT))
+    inputs = vertex_inputs(ports(stages[0], StorageClass.INPUT))
     if not fragment:
         varyings.connect(ports(rasterised, StorageClass.OUTPUT), [], rasterised[0].stage)
         return inputs, ()
     if not patches.writes_output(rasterised[0], BuiltIn.POSITION):
         raise UnsupportedError(f"the {rasterised[0].stage} stage never writes SV_Position or gl_Position.")
-    return inputs, varyings.colour_outputs(ports(fragment, StorageClass.OUTPUT))
+    return inputs, colour_outputs(ports(fragment, StorageClass.OUTPUT))
 
 
 def _group_size(module: Module) -> tuple[int, int, int]:

@@ -1,12 +1,12 @@
-"""Inputs and outputs: what a pipeline takes from a mesh and gives to its targets, and what its stages pass on."""
+"""What the stages pass on to each other."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rendergraph.core.errors import quoted
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv.declarations import Declarations
-from rendergraph.spirv.interface import Scalar, Variable
+from rendergraph.spirv.interface import Scalar
 from rendergraph.spirv.layout import scalar_kind
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError, split_decoration, text
 from rendergraph.spirv.patches import make_private
@@ -61,40 +61,6 @@ def is_per_vertex(module: Module, variable: int) -> bool:
         type_ = module.element(type_)
     decorations = module.decorations[variable] + module.decorations[type_.result]
     return all(split_decoration(i)[1] != Decoration.PATCH for i in decorations)
-
-
-def vertex_inputs(inputs: list[Port]) -> tuple[Variable, ...]:
-    if len({port.location for port in inputs}) < len(inputs):  # automatic locations ignore the explicit ones
-        inputs = [replace(port, location=location) for location, port in enumerate(inputs)]
-    for port in inputs:
-        if port.type.op in (Op.TYPE_MATRIX, Op.TYPE_ARRAY, Op.TYPE_STRUCT):
-            raise UnsupportedError(
-                f'the vertex input "{port}" is a matrix, array or struct. Pass vectors, or keep per-object data '
-                "in a buffer that the instance index indexes."
-            )
-        _place(port, port.location)
-    return tuple(_variable(port, port.type, port.location) for port in inputs)
-
-
-def colour_outputs(outputs: list[Port]) -> tuple[Variable, ...]:
-    found = []
-    for port in outputs:
-        module = port.module
-        if module.number(port.variable, Decoration.INDEX):
-            raise UnsupportedError(f'"{port}" is a second source for blending, which is not supported. Use two passes.')
-        is_array = port.type.op == Op.TYPE_ARRAY
-        type_ = module.element(port.type) if is_array else port.type
-        found += [_variable(port, type_, port.location + i) for i in range(len(slots_of(module, port.type)))]
-    if len({variable.location for variable in found}) < len(found):
-        raise UnsupportedError(f"two of the outputs {quoted(outputs)} share a location. Give each its own.")
-    return tuple(found)
-
-
-def _variable(port: Port, type_: Instruction, location: int) -> Variable:
-    (scalar, width, components), *_ = slots_of(port.module, type_)
-    if width != 32:
-        raise UnsupportedError(f'"{port}" has {width}-bit components. Use 32-bit ones.')
-    return Variable(port.name, port.semantic, location, scalar, components)
 
 
 def connect(outputs: list[Port], inputs: list[Port], producer: Stage) -> None:
@@ -192,7 +158,7 @@ def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
             make_private(output.module, output.variable)
             continue
         written = slots_of(output.module, output.type)
-        _place(output, location)
+        place(output, location)
         for port in readers:
             read = slots_of(port.module, port.type)
             if not _fits(output, port):
@@ -200,13 +166,13 @@ def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
                     f'the {port.module.stage} stage reads "{port}" as {_spell(read)}, but the {output.module.stage} '
                     f'stage writes "{output}" as {_spell(written)}. Give both the same type.'
                 )
-            _place(port, location)
+            place(port, location)
             if port.module.stage == "fragment" and port.type.op != Op.TYPE_STRUCT and read[0][0] != "float":
                 port.module.decorate(port.variable, Decoration.FLAT)  # as Direct3D does for integers
         location += sum(2 if width * components > 128 else 1 for _, width, components in written)
 
 
-def _place(port: Port, location: int) -> None:
+def place(port: Port, location: int) -> None:
     port.module.undecorate(port.type.result, Decoration.LOCATION, Decoration.COMPONENT)
     port.module.undecorate(port.variable, Decoration.COMPONENT)
     port.module.decorate(port.variable, Decoration.LOCATION, location)

@@ -20,13 +20,17 @@ FEATURES: dict[str, tuple[str, ...]] = {
     "astc": ("textureCompressionASTC_LDR",),
     "astc_hdr": ("textureCompressionASTC_HDR",),
     "bc": ("textureCompressionBC",),
+    "border_colors": ("customBorderColors", "customBorderColorWithoutFormat"),
+    "depth_clamp": ("depthClamp",),
     "draw_many": ("multiDrawIndirect", "drawIndirectFirstInstance"),
+    "dual_source": ("dualSrcBlend",),
     "etc2": ("textureCompressionETC2",),
     "float16": ("shaderFloat16",),
     "float64": ("shaderFloat64",),
     "indirect_count": ("drawIndirectCount",),
     "int64": ("shaderInt64",),
     "last_provoking_vertex": ("provokingVertexLast",),
+    "wide_lines": ("wideLines",),
     "wireframe": ("fillModeNonSolid",),
 }
 

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 
 from rendergraph.core.accesses import Role
-from rendergraph.core.checks import items
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.formats import Format
 from rendergraph.core.specs import ImageSpec, Part
-from rendergraph.core.state import Sampler
-from rendergraph.vk import enums
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.memory import Allocation, Allocator
@@ -145,27 +142,3 @@ class Image:
                 subresourceRange=(key[2], *part),
             )
         return self._views[key].raw
-
-
-def make_sampler(gpu: Gpu, sampler: Sampler, integer: bool) -> Handle:
-    filter, wraps = enums.texel_filter(sampler.filter), items(sampler.wrap)
-    u, v, w = map(enums.address_mode, (*wraps, wraps[-1], wraps[-1])[:3])
-    first, last = sampler.lod or (0, 1000)
-    anisotropy = min(sampler.anisotropy, gpu.limits.maxSamplerAnisotropy)
-    return gpu.create(
-        "Sampler",
-        str(sampler),
-        magFilter=filter,
-        minFilter=filter,
-        mipmapMode=enums.mipmap_mode(sampler.mip_filter or sampler.filter),
-        addressModeU=u,
-        addressModeV=v,
-        addressModeW=w,
-        anisotropyEnable=anisotropy > 1 and "samplerAnisotropy" in gpu.adapter.features,
-        maxAnisotropy=anisotropy,
-        compareEnable=sampler.compare is not None,
-        compareOp=enums.compare_op(sampler.compare or "never"),
-        minLod=first,
-        maxLod=last,
-        borderColor=vk.BORDER_COLOR_FLOAT_OPAQUE_WHITE if sampler.compare else int(integer),
-    )

@@ -9,6 +9,7 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.spirv import Code, Program, cache, specialise
+from rendergraph.spirv.attributes import with_second_source
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
 from rendergraph.spirv.split_dispatch import as_a_part
@@ -41,6 +42,7 @@ class VertexInput(NamedTuple):
     location: int
     format: int
     stride: int
+    per_instance: bool = False
 
 
 class PipelineKey(NamedTuple):
@@ -80,6 +82,8 @@ class Pipelines:
             if key.split:
                 codes = as_a_part(key.program, codes)
             codes = with_marked_indices(key.program, codes, supported(self._gpu, NON_UNIFORM_CAPABILITIES))
+            if key.state and key.state.second_source_factors:
+                codes = (*codes[:-1], with_second_source(codes[-1]))
             check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)
             layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program)
             self._layouts[key.program] = layout
@@ -129,8 +133,7 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
     state, formats, inputs = key.state, key.formats, key.inputs
     assert state and formats
     blends = [_blend(key.program, state, location) for location in range(len(formats.colors))]
-    if state.polygon == "line":
-        gpu.require("fillModeNonSolid", f'{where}: polygon="line"')
+    _check_state(gpu, state, where)
     if len(set(blends)) > 1:
         gpu.require("independentBlend", where)
     _check_vertices(gpu, state, inputs, where)
@@ -142,11 +145,13 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
         "pVertexInputState": _state(
             "VertexInput",
             vertexBindingDescriptionCount=len(inputs),
-            pVertexBindingDescriptions=[(at, each.stride, 0) for at, each in enumerate(inputs)],
+            pVertexBindingDescriptions=[(at, each.stride, each.per_instance) for at, each in enumerate(inputs)],
             vertexAttributeDescriptionCount=len(inputs),
             pVertexAttributeDescriptions=[(each.location, at, each.format, 0) for at, each in enumerate(inputs)],
         ),
-        "pInputAssemblyState": _state("InputAssembly", topology=enums.topology(state.topology)),
+        "pInputAssemblyState": _state(
+            "InputAssembly", topology=enums.topology(state.topology), primitiveRestartEnable=state.primitive_restart
+        ),
         "pTessellationState": _state("Tessellation", patchControlPoints=state.primitive.vertices),
         "pViewportState": _state("Viewport", viewportCount=1, scissorCount=1),
         "pRasterizationState": _state(
@@ -158,9 +163,12 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
             depthBiasEnable=state.depth_bias is not None,
             depthBiasConstantFactor=constant,
             depthBiasSlopeFactor=slope,
-            lineWidth=1,
+            depthClampEnable=state.depth_clamp,
+            lineWidth=state.line_width,
         ),
-        "pMultisampleState": _state("Multisample", rasterizationSamples=formats.samples),
+        "pMultisampleState": _state(
+            "Multisample", rasterizationSamples=formats.samples, alphaToCoverageEnable=state.alpha_to_coverage
+        ),
         "pDepthStencilState": _state(
             "DepthStencil",
             depthTestEnable=state.depth_test is not None,
@@ -173,6 +181,18 @@ def _fixed_function(gpu: Gpu, key: PipelineKey, where: str) -> dict[str, Raw]:
         "pColorBlendState": _state("ColorBlend", attachmentCount=len(blends), pAttachments=blends),
         "pDynamicState": _state("Dynamic", dynamicStateCount=len(dynamic), pDynamicStates=dynamic),
     }
+
+
+def _check_state(gpu: Gpu, state: PipelineState, where: str) -> None:
+    for is_used, option, feature in (
+        (state.polygon == "line", 'polygon="line"', "fillModeNonSolid"),
+        (state.line_width != 1, "line_width", "wideLines"),
+        (state.depth_clamp, "depth_clamp", "depthClamp"),
+        (state.second_source_factors, "a blend with src1 factors", "dualSrcBlend"),
+    ):
+        if is_used:
+            gpu.require(feature, f"{where}: {option}")
+    check_limits(gpu, [Demand("line_width", state.line_width, "lineWidthRange", "Draw quads instead.", 1)], where)
 
 
 def _check_vertices(gpu: Gpu, state: PipelineState, inputs: Sequence[VertexInput], where: str) -> None:

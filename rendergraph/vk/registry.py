@@ -175,6 +175,8 @@ FIELDS: dict[str, tuple[str, str]] = {
     "workgroupMemoryExplicitLayoutScalarBlockLayout": ("PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout"),
     "workgroupMemoryExplicitLayout8BitAccess": ("PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout"),
     "workgroupMemoryExplicitLayout16BitAccess": ("PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout"),
+    "customBorderColors": ("PhysicalDeviceCustomBorderColorFeaturesEXT", "VK_EXT_custom_border_color"),
+    "customBorderColorWithoutFormat": ("PhysicalDeviceCustomBorderColorFeaturesEXT", "VK_EXT_custom_border_color"),
     "fragmentDensityMap": ("PhysicalDeviceFragmentDensityMapFeaturesEXT", "VK_EXT_fragment_density_map"),
     "fragmentDensityMapDynamic": ("PhysicalDeviceFragmentDensityMapFeaturesEXT", "VK_EXT_fragment_density_map"),
     "fragmentDensityMapNonSubsampledImages": ("PhysicalDeviceFragmentDensityMapFeaturesEXT", "VK_EXT_fragment_density_map"),

@@ -120,7 +120,6 @@ def test_which_stages_a_shared_source_gives():
         ({"shared": hlsl("float4 PSMain() : SV_Target { return 0; }")}, 'entry=.*"PSMain"'),
         ({"compute": hlsl("")}, 'no entry point "cs_main"'),
         ({"shared": hlsl("float4 vs_main() : POSITION { return 0; }" + RED)}, "never writes SV_Position"),
-        ({"vertex": hlsl("float4 vs_main(float4x4 m : M) : SV_Position { return m[0]; }")}, "instance index"),
         (
             {"fragment": hlsl("float4 ps_main(float2 a : A, float2 b : B) : SV_Target { return a.x + b.x; }")}
             | {"fullscreen": True},

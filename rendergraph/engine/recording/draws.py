@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from rendergraph.binding.bound import Batch, BoundDraw
-from rendergraph.binding.geometry import checked_range
+from rendergraph.binding.geometry import check_restarts, checked_range
 from rendergraph.core.errors import DeviceError, GraphError
 from rendergraph.core.views import View
 from rendergraph.engine.recording.shaders import PassShaders
@@ -39,6 +39,7 @@ class DrawCalls:
         streams, context, shaders = Streams(), self._context, self._shaders
         if draw.geometry is not None:
             geometry = self._bound.geometries[draw.geometry]
+            check_restarts(geometry.meshes, batch.state, batch.where)
             streams = streams_of(geometry, context.graph, context.device.assets, shaders.buffer, batch.where)
             shaders.needs.append(streams)
         for location, image in self._colors.items():
@@ -80,6 +81,10 @@ class DrawCalls:
             count = checked_range(draw.first, count, streams.available, "elements of its buffer", where)
         if count is None:
             raise GraphError(f"{where}: the shader reads none of the mesh's buffers, so the draw needs count=.")
+        if streams.instances is not None and draw.instances > streams.instances:
+            raise GraphError(
+                f"{where}: instances={draw.instances}, but the per_instance attributes have {streams.instances} rows."
+            )
         if not count or not draw.instances:
             return "", ()
         if streams.indices:

@@ -1,13 +1,14 @@
 """The vertex and index buffers of a draw, from a mesh's arrays or from graph buffers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rendergraph.binding.bound import BoundGraph, Geometry
 from rendergraph.binding.buffers import BufferLayout
-from rendergraph.binding.geometry import split_buffer_name
+from rendergraph.binding.geometry import check_shape, split_buffer_name
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import BindingError
 from rendergraph.core.views import View
@@ -29,24 +30,28 @@ class Streams(NamedTuple):
     indices: tuple[Raw, int, int] | None = None
     available: int | None = None  # indices or vertices, where a graph buffer decides it
     needs: tuple[object, ...] = ()
+    instances: int | None = None  # the rows of the per-instance attributes
 
 
 def streams_of(geometry: Geometry, graph: BoundGraph, assets: Assets, find: FindBuffer, where: str) -> Streams:
     mesh = geometry.meshes[0]
-    inputs, buffers, offsets, counts = [], [], [], []
+    inputs, buffers, offsets, counts, instances = [], [], [], [], []
     needs: list[object] = []
     for index, (variable, attribute) in enumerate(zip(geometry.inputs, geometry.attributes[0], strict=True)):
-        value = mesh.attributes[attribute]
+        value, per_instance = mesh.attributes[attribute], attribute in shape_of(mesh).per_instance
         if isinstance(value, str):
             name, field = split_buffer_name(value, graph.buffers, where)
             buffer, layout = find(View(name), Role.VERTEX)
             leaf = _vertex_field(layout, field, attribute, variable, f'{where}: buffer "{name}"')
-            counts.append(leaf.shape[0])
         else:
             needs.append(resident := assets.mesh_part(geometry, index, where))
-            components = variable.components if geometry.merged else (*value.shape, 1)[1]
+            components = variable.components if geometry.merged or variable.part else (*value.shape, 1)[1]
             buffer, leaf = resident.target, _tight(variable, components, len(value))
-        inputs.append(VertexInput(variable.location, _format(leaf, variable, where), leaf.strides[0]))
+        if per_instance:
+            instances.append(leaf.shape[0])
+        elif isinstance(value, str):
+            counts.append(leaf.shape[0])
+        inputs.append(VertexInput(variable.location, _format(leaf, variable, where), leaf.strides[0], per_instance))
         buffers.append(buffer.raw)
         offsets.append(leaf.offset)
 
@@ -56,11 +61,14 @@ def streams_of(geometry: Geometry, graph: BoundGraph, assets: Assets, find: Find
         buffer, layout = find(View(name), Role.INDEX)
         indices, available = _graph_indices(buffer, layout, field, f'{where}: buffer "{name}"')
     elif mesh.indices is not None or geometry.merged:
-        if available is not None and shape_of(mesh).indices[1] >= available:
-            raise BindingError(f"{where}: index {shape_of(mesh).indices[1]} is past the buffer's {available} vertices.")
+        if available is not None and shape_of(mesh).indices.highest >= available:
+            raise BindingError(
+                f"{where}: index {shape_of(mesh).indices.highest} is past the buffer's {available} vertices."
+            )
         needs.append(resident := assets.mesh_part(geometry, None, where))
         indices, available = (resident.target.raw, 0, vk.INDEX_TYPE_UINT32), None
-    return Streams(tuple(inputs), (buffers, offsets) if buffers else None, indices, available, tuple(needs))
+    vertices = (buffers, offsets) if buffers else None
+    return Streams(tuple(inputs), vertices, indices, available, tuple(needs), min(instances, default=None))
 
 
 def _tight(variable: Variable, components: int, count: int) -> Leaf:
@@ -71,15 +79,28 @@ def _vertex_field(layout: BufferLayout, field: str | None, attribute: str, varia
     leaf = layout.field(field, attribute)
     if leaf is None and (field or layout.packing or layout.users):
         raise BindingError(f'{where} has no field "{field or attribute}". Name the right one as "buffer.field".')
+    if variable.part:
+        leaf = _part_of(leaf, variable, where)
     if leaf is None:
         return _tight(variable, variable.components, layout.nbytes // (4 * variable.components))
     size = np.dtype(leaf.dtype).itemsize
-    if len(leaf.shape) == 1 and leaf.strides[0] == size:  # a flat array of numbers
+    if len(leaf.shape) == 1 and leaf.strides[0] == size and not variable.part:  # a flat array of numbers
         shape, strides = (leaf.shape[0] // variable.components, variable.components), (size * variable.components, size)
         return Leaf((), leaf.dtype, leaf.offset, shape, strides, 1, ())
     if not 1 <= len(leaf.shape) <= 2 or (*leaf.shape, 1)[1] > 4 or (*leaf.strides, size)[1] != size:
         raise BindingError(f'{where} gives "{attribute}" the shape {leaf.shape}, not (vertices, 1 to 4).')
     return leaf
+
+
+def _part_of(leaf: Leaf | None, variable: Variable, where: str) -> Leaf:
+    """One vector of each of a buffer's matrices or arrays."""
+    if leaf is None:
+        raise BindingError(f'{where} has only bytes, and "{variable.name}" needs a shape. Declare it with an array.')
+    check_shape(leaf.shape[1:], variable, f"the shape {leaf.shape}", where)
+    axes = list(zip((None, *variable.part), leaf.shape, leaf.strides, strict=True))
+    _, shape, strides = zip(*(axis for axis in axes if axis[0] is None), strict=True)
+    offset = leaf.offset + sum(at * stride for at, _, stride in axes if at)
+    return replace(leaf, offset=offset, shape=shape, strides=strides)
 
 
 def _format(leaf: Leaf, variable: Variable, where: str) -> int:
