@@ -1,8 +1,8 @@
 """Deferred shading: store the surfaces first, then light each pixel once.
 
-The geometry pass has three colour targets, the G-buffer. The lighting pass declares textures of the same names, and
-runs its 64 lamps only on what ended up visible, however much was drawn over. The bulbs are then drawn in the ordinary
-way, tested against the depth that the geometry pass left.
+The geometry pass has three colour targets, the G-buffer. The lighting pass declares subpass inputs of the same names,
+and runs its 64 lamps only on what ended up visible, however much was drawn over. The bulbs are then drawn in the
+ordinary way, tested against the depth that the geometry pass left.
 """
 
 import itertools

@@ -36,6 +36,11 @@ def texture_problem(resource: ShaderResource, texture: Texture) -> str | None:
     if resource.kind == "image" or resource.multisampled or resource.compares:
         kind = "storage" if resource.kind == "image" else "multisampled" if resource.multisampled else "depth"
         return f"as a {kind} image, which a Texture cannot be. Declare it with graph.image()."
+    if resource.shape == "pixel":
+        return "as a subpass input, which a Texture cannot be. Declare it with graph.image()."
+    if resource.shape == "row" and (height := content_of(texture).data.size[1]) > 1:
+        kind = "1d" if resource.dimension == "2d" else "1d_array"
+        return f'as 1D, but the Texture is {height} texels high. Give it kind="{kind}", or one row.'
     if resource.dimension != content_of(texture).kind:
         return f'as {resource.dimension}, but the Texture has kind="{content_of(texture).kind}". Change one.'
     if texture_format(texture, resource.scalar) is None:

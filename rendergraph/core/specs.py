@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from rendergraph.core.checks import Size
 from rendergraph.core.formats import Format
 from rendergraph.core.spaces import Space
 
 Extent = tuple[int, int, int]
+# What a shader needs of an image's size: a subpass input has a texel for each "pixel", and a 1D texture is one "row".
+Shape = Literal["any", "pixel", "row"]
 
 
 class Part(NamedTuple):

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from rendergraph.core.checks import instance
+from rendergraph.core.checks import instance, is_whole, refuse
 from rendergraph.core.errors import ShaderError, one_of, user_site
 from rendergraph.spirv import language_of
-from rendergraph.spirv.interface import Source
+from rendergraph.spirv.interface import Constants, Source
 
 
 class Shader:
@@ -18,6 +18,7 @@ class Shader:
 
     A relative path is resolved at once, from the working folder. HLSL entries default to `vs_main`, `ps_main`,
     `gs_main` and `cs_main`. "shadertoy" is a fragment shader with `mainImage`.
+    `constants` sets specialisation constants, by name or id.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class Shader:
         language: Literal["glsl", "hlsl", "slang", "shadertoy"] | None = None,
         entry: str | None = None,
         defines: Mapping[str, object] | None = None,
+        constants: Mapping[str | int, float] | None = None,
     ) -> None:
         where = f"Shader ({user_site()})"
         if (path is None) == (source is None):
@@ -40,16 +42,17 @@ class Shader:
             (str(name), str(int(value) if isinstance(value, bool | np.bool_) else "" if value is None else value))
             for name, value in sorted(instance({} if defines is None else defines, dict, "Shader: defines").items())
         )
+        values = _constants({} if constants is None else constants)
         if source is not None:
             text = instance(source, str, "Shader: source")
             guess: Literal["glsl", "hlsl"] = "glsl" if "#version" in text else "hlsl"
-            self._source = Source(None, text, language or guess, entry, macros, Path.cwd())
+            self._source = Source(None, text, language or guess, entry, macros, Path.cwd(), values)
         elif not isinstance(path, str | os.PathLike) or "\n" in str(path) or str(path).rstrip().endswith(("}", ";")):
             raise ShaderError(f"{where}: a shader is a path; for text, use Shader(source=..., language=...).")
         else:
             file = Path(path).absolute()
             try:
-                self._source = Source(file, None, language or language_of(file), entry, macros)
+                self._source = Source(file, None, language or language_of(file), entry, macros, constants=values)
             except ShaderError as error:
                 raise ShaderError(f"{where}: {error}") from None
 
@@ -61,6 +64,19 @@ class Shader:
 
     def __repr__(self) -> str:
         return f"Shader({str(self._source.path)!r})" if self._source.path else "Shader(source=...)"
+
+
+def _constants(given: object) -> Constants:
+    found = []
+    for key, value in instance(given, dict, "Shader: constants").items():
+        if not isinstance(key, str) and not is_whole(key, 0, 2**32 - 1):
+            raise refuse("Shader: constants", f"a key is a constant's name or its id, not {key!r}.")
+        if not isinstance(value, int | float | np.integer | np.floating | np.bool_) or value != value:
+            raise refuse("Shader: constants", f"{key!r} needs one number or bool, not {value!r}.")
+        found.append(
+            (key if isinstance(key, str) else int(key), value.item() if isinstance(value, np.generic) else value)
+        )
+    return tuple(sorted(found, key=repr))
 
 
 ShaderLike = Shader | str | os.PathLike[str]

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ from rendergraph.tensors.copies import Scaling
 Pixels = ArrayLike | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _FRONT_AXES = {"2d": "", "cube": "6, ", "cube_array": "6 * cubes, ", "array": "layers, ", "3d": "depth, "}
+_ROWS = {"1d": "2d", "1d_array": "array"}  # what they are, with a height of 1
 _PATCHES_KEPT = 256  # a device that has missed more takes the whole texture again
 
 
@@ -31,6 +32,7 @@ class Texture(Asset):
     """A picture file, or an array of shape (height, width) or (height, width, channels) with row 0 at the top.
 
     The other kinds have one more axis in front, or take a list of files, or a file of that kind or of several pages.
+    "1d" and "1d_array" are "2d" and "array" without the axis for the height.
     A cube's faces are +X, -X, +Y, -Y, +Z, -Z. uint8 and uint16 are normalised for a shader that reads floats.
 
     `srgb=None` follows the format of a DDS or KTX file, and takes all else as it is stored. With `mips`, it has the
@@ -41,14 +43,15 @@ class Texture(Asset):
         self,
         array_or_path: Pixels,
         *,
-        kind: Kind = "2d",
+        kind: Kind | Literal["1d", "1d_array"] = "2d",
         srgb: bool | None = None,
         mips: bool = True,
         upright: bool = True,
         flip: bool = False,
     ) -> None:
         super().__init__()
-        self._kind: Kind = one_of(kind, get_args(Kind), "Texture: kind")
+        self._is_row = one_of(kind, (*get_args(Kind), *_ROWS), "Texture: kind") in _ROWS
+        self._kind = cast(Kind, _ROWS.get(kind, kind))
         self._srgb = None if srgb is None else flag(srgb, "Texture: srgb")
         self._mips, self._upright, self._flip = (flag(each, "Texture") for each in (mips, upright, flip))
         self._patches: deque[tuple[int, int, int, int]] = deque(maxlen=_PATCHES_KEPT)
@@ -128,9 +131,10 @@ class Texture(Asset):
     def _layered(self, array: Array) -> Array:
         """Of shape (layers or depth, height, width, 1 to 4)."""
         texels = array.reshape(1, *array.shape) if self._kind == "2d" else array
+        texels = texels.reshape(*texels.shape[:1], 1, *texels.shape[1:]) if self._is_row else texels
         texels = texels.reshape(*texels.shape, 1) if texels.ndim == 3 else texels
         if array.dtype.names or texels.ndim != 4 or not texels.size or texels.shape[3] > 4:
-            shape = f"({_FRONT_AXES[self._kind]}height, width[, 1 to 4])"
+            shape = f"({_FRONT_AXES[self._kind]}{'' if self._is_row else 'height, '}width[, 1 to 4])"
             raise refuse("Texture", f"needs the shape {shape}, not {describe(array)}.")
         return texels
 

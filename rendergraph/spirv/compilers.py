@@ -10,6 +10,7 @@ from typing import Protocol
 from rendergraph.core.errors import ShaderError, missing_extra
 from rendergraph.core.stages import Stage
 from rendergraph.spirv import cache, dialect, opengl, process, shadertoy, slang
+from rendergraph.spirv.constants import with_constant_groups
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
 from rendergraph.spirv.hlsl.compiling import Compile, with_corrections
@@ -17,7 +18,7 @@ from rendergraph.spirv.hlsl.samplers import find_states, without_states
 from rendergraph.spirv.interface import Code
 from rendergraph.spirv.units import Job, Unit
 
-_REVISION = 7  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 8  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 
@@ -67,6 +68,8 @@ def _cache_name(job: Job, compiler: Compiler) -> str:
 
 def _compile(compiler: Compiler, job: Job) -> Unit:
     language, files = job.source.language, _respelled(job)
+    if language == "hlsl" and isinstance(compiler, Glslc):
+        files = with_constant_groups(files)
     with process.scratch_folder() as folder:
         preprocessed = _preprocess(compiler, job, folder, files)
         if states := find_states(preprocessed):

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from rendergraph.core.specs import Shape
 from rendergraph.core.stages import STAGES, Primitive, Stage, stages_drawing
 
 Language = Literal["glsl", "hlsl", "slang", "shadertoy", "spirv"]
 Scalar = Literal["float", "int", "uint"]
 ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image"]
 Dimension = Literal["2d", "array", "cube", "cube_array", "3d"]
+Constants = tuple[tuple[str | int, float], ...]  # by name or id
 
 SECOND_SOURCE = -1  # as the location of the output that only blend factors see
 
@@ -25,6 +27,7 @@ class Source:
     entry: str | None = None
     defines: tuple[tuple[str, str], ...] = ()
     folder: Path | None = None  # where the includes of a text are looked up
+    constants: Constants = ()  # they change the compiled code, so neither the cache nor baked files know them
 
 
 @dataclass(frozen=True, init=False)
@@ -99,6 +102,7 @@ class ShaderResource:
     measured: bool = False  # the code asks for the length of the runtime array
     by_instance: bool = False  # the code indexes the block's array by exactly the instance index
     dimension: Dimension = "2d"
+    shape: Shape = "any"
     scalar: Scalar = "float"
     multisampled: bool = False
     compares: bool = False  # used in a depth comparison: set on the sampler and on the texture

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from rendergraph.spirv import patches, varyings
 from rendergraph.spirv.attributes import colour_outputs, vertex_inputs
+from rendergraph.spirv.bounds import guard_indices
 from rendergraph.spirv.checks import check_structure, validate
+from rendergraph.spirv.constants import freeze_constants
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.hlsl.arithmetic import correct_arithmetic
-from rendergraph.spirv.interface import Code, Program, Variable
+from rendergraph.spirv.interface import Code, Constants, Program, Variable
 from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.loose_block import initial_values, with_initial_values
 from rendergraph.spirv.module import Module, UnsupportedError, reading
@@ -21,8 +23,10 @@ from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, s
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.primitives import connect_primitives
 from rendergraph.spirv.resources import assign_bindings, find_resources
+from rendergraph.spirv.rows import widen_1d_images
 from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
 from rendergraph.spirv.storage_formats import pass_formats_to_functions, set_formats
+from rendergraph.spirv.subpasses import fetch_subpass_inputs
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class CompiledStage:
 
     code: Code
     declarations: Declarations
+    constants: Constants = ()
 
 
 def link(
@@ -38,7 +43,7 @@ def link(
 ) -> Program:
     """`parts` are in the pipeline's order."""
     with reading(label):
-        modules = [_read(part.code) for part in parts]
+        modules = [_read(part) for part in parts]
         initial = initial_values(modules)
         stages = [(_patch(module, part), part.declarations) for module, part in zip(modules, parts, strict=True)]
         resources = assign_bindings([found for stage in stages for found in find_resources(*stage)])
@@ -56,7 +61,15 @@ def link(
             *(resource.keys for resource in resources),
             *(leaf.path for resource in resources if resource.block for leaf in resource.block.leaves),
         ) - {""}
-        facts = [label, sorted(declared), sorted(files), [r.keys for r in resources], inputs, builtin_triangle, initial]
+        facts = [
+            label,
+            sorted(declared),
+            sorted(files),
+            [(r.keys, r.shape) for r in resources],
+            inputs,
+            builtin_triangle,
+            initial,
+        ]
         last = modules[-1]
         return Program(
             digest=hashlib.sha256(b"".join(code.spirv for code in codes) + ascii(facts).encode()).hexdigest()[:32],
@@ -90,9 +103,10 @@ def specialise(program: Program, image_formats: Mapping[int, int], points: bool)
         return tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules)
 
 
-def _read(code: Code) -> Module:
-    module = Module(code.spirv, code.stage, code.entry)
+def _read(part: CompiledStage) -> Module:
+    module = Module(part.code.spirv, part.code.stage, part.code.entry)
     check_structure(module)
+    freeze_constants(module, part.constants)
     return module
 
 
@@ -105,6 +119,9 @@ def _patch(module: Module, part: CompiledStage) -> Module:
         patches.direct3d_position(module)
         pack_structured_buffers(module)
         correct_arithmetic(module, part.declarations)
+    fetch_subpass_inputs(module)
+    widen_1d_images(module)
+    guard_indices(module)
     if part.declarations.nonuniform:
         mark_computed_indices(module)
     order_matrices(module)
@@ -145,8 +162,6 @@ def _group_size(module: Module) -> tuple[int, int, int]:
     for mode in module.modes:
         if mode.args[1] == Mode.LOCAL_SIZE:
             size = mode.args[2:]
-        elif mode.args[1] == Mode.LOCAL_SIZE_ID:
-            size = [module.constant(id_) for id_ in mode.args[2:]]
     for id_, constant in module.globals.items():
         if module.number(id_, Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
             size = [module.constant(component) for component in constant.args[2:]]

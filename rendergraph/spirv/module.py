@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rendergraph.core.errors import ShaderError, quoted
+from rendergraph.core.specs import Shape
 from rendergraph.core.stages import STAGE_OF_MODEL, STAGES, Stage
 from rendergraph.spirv.spec import MAGIC, Op, SourceLanguage, StorageClass
 
@@ -38,8 +39,11 @@ class Instruction:
     @property
     def result(self) -> int:
         """The id that a type, constant or variable defines. Types have no result type before it."""
-        is_type = Op.TYPE_VOID <= self.op <= Op.TYPE_FORWARD_POINTER or self.op in (4472, 5341)
-        return self.args[0 if is_type else 1]
+        return self.args[0 if self.is_type else 1]
+
+    @property
+    def is_type(self) -> bool:
+        return Op.TYPE_VOID <= self.op <= Op.TYPE_FORWARD_POINTER or self.op in (4472, 5341)
 
     def id_positions(self) -> Sequence[int]:
         """Which operands of an instruction inside a function are ids rather than literals."""
@@ -109,6 +113,7 @@ class Module:
         self.decorations: defaultdict[int, list[Instruction]] = defaultdict(list)  # by target
         self.globals: dict[int, Instruction] = {}  # types, constants and variables, in order
         self.functions: dict[int, list[Instruction]] = {}
+        self.shapes: dict[int, Shape] = {}  # of the variables that a patch has made 2D textures of
         entries: dict[tuple[Stage | None, str], list[int]] = {}
         stream = _instructions(data)
         for i in stream:
@@ -203,7 +208,7 @@ class Module:
     def constant(self, id_: int) -> int:
         constant = self.globals[id_]
         if constant.op not in (Op.CONSTANT, Op.SPEC_CONSTANT):
-            raise UnsupportedError("a size is computed from specialisation constants. Use defines= instead.")
+            raise UnsupportedError("a size is computed in a way that only a driver can follow. Use integers.")
         return constant.args[2]
 
     def decoration(self, target: int, kind: int, member: int = WHOLE) -> list[int] | None:

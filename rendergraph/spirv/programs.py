@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from rendergraph.core.bundled import ROOT
@@ -10,10 +11,11 @@ from rendergraph.core.errors import ShaderError, quoted
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import baked, process, shadertoy
 from rendergraph.spirv.compilers import cached, compile_cached, demanded
+from rendergraph.spirv.constants import refuse_unknown
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code, Program, Recipe, Source
 from rendergraph.spirv.link import CompiledStage, link
-from rendergraph.spirv.module import entry_points, reading
+from rendergraph.spirv.module import Module, entry_points, reading
 from rendergraph.spirv.sources import Bundle, gather, glsl_stage, label_of, read_bytes
 from rendergraph.spirv.units import Entry, Job, Unit
 
@@ -37,11 +39,15 @@ def build(recipes: Sequence[Recipe]) -> list[Program]:
     """Compile, reflect and link. Every call reads the files again, so an edit gives a new program."""
     programs = {recipe: given[recipe] for given in list(_preloaded.values()) for recipe in recipes if recipe in given}
     jobs = {recipe: jobs_of(recipe) for recipe in dict.fromkeys(recipes) if recipe not in programs}
-    distinct = {(job.source, job.entries): job for each in jobs.values() for job in each}
+    distinct = {_variant(job): job for each in jobs.values() for job in each}
     units = dict(zip(distinct, _units(list(distinct.values())), strict=True))
     for recipe, each in jobs.items():
-        programs[recipe] = _assemble(recipe, [(job, units[job.source, job.entries]) for job in each])
+        programs[recipe] = _assemble(recipe, [(job, units[_variant(job)]) for job in each])
     return [programs[recipe] for recipe in recipes]
+
+
+def _variant(job: Job) -> tuple[Source, tuple[Entry, ...]]:
+    return replace(job.source, constants=()), job.entries
 
 
 def jobs_of(recipe: Recipe) -> list[Job]:
@@ -135,7 +141,11 @@ def _precompiled(job: Job, spirv: bytes) -> Unit:
 def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
     label = " + ".join(dict.fromkeys(job.bundle.label for job, _ in units))
     files = frozenset(path for job, _ in units for path in (*job.bundle.paths, *job.bundle.named) if path)
-    parts = [CompiledStage(code, unit.declarations) for _, unit in units for code in unit.codes]
+    for job, unit in (pair for pair in units if pair[0].source.constants):
+        with reading(job.bundle.label):
+            modules = [Module(code.spirv, code.stage, code.entry) for code in unit.codes]
+            refuse_unknown(job.source.constants, modules, job.bundle.files.values())
+    parts = [CompiledStage(c, unit.declarations, job.source.constants) for job, unit in units for c in unit.codes]
     present = {part.code.stage for part in parts}
     for info in (STAGES[stage] for stage in recipe.open_to if stage not in present):
         if info.topology:

@@ -23,9 +23,7 @@ _DIMENSIONS: dict[tuple[int, int], Dimension] = {
     (3, 1): "cube_array",
 }
 _ALTERNATIVES = {
-    0: "a 1D texture. Use a 2D texture that is one texel high",
     5: "a texel buffer. Use a StructuredBuffer, or a buffer block in GLSL",
-    6: "a subpass input. Declare a 2D texture of the image's name, and fetch the texel at the fragment's position",
 }
 # The formats that HLSL compilers make up from a storage image's element type: 32 bits a channel.
 _GUESSED_FORMATS = {1, 3, 6, 21, 24, 25, 30, 33, 35}
@@ -72,7 +70,7 @@ def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
 
 
 def _shape(r: ShaderResource) -> tuple[object, ...]:
-    return r.name, r.kind, r.count, r.block, r.dimension, r.scalar, r.multisampled, r.format
+    return r.name, r.kind, r.count, r.block, r.dimension, r.shape, r.scalar, r.multisampled, r.format
 
 
 def _union(a: ShaderResource, b: ShaderResource) -> ShaderResource:
@@ -95,6 +93,7 @@ def _describe(module: Module, variable: int, use: VariableUse, declarations: Dec
     name = keys[0] if keys else "push constants"  # all that lacks both a name and a binding
     keys = keys or (name,)
     resource = ShaderResource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
+    resource = replace(resource, shape=module.shapes.get(variable, "any"))
     if type_.op == Op.TYPE_RUNTIME_ARRAY:
         raise UnsupportedError(f'"{name}" {UNBOUNDED}')
     if type_.op == Op.TYPE_ARRAY:

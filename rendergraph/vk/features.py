@@ -25,6 +25,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
     "draw_many": ("multiDrawIndirect", "drawIndirectFirstInstance"),
     "dual_source": ("dualSrcBlend",),
     "etc2": ("textureCompressionETC2",),
+    "float_atomics": ("shaderBufferFloat32AtomicAdd", "shaderSharedFloat32AtomicAdd", "shaderImageFloat32AtomicAdd"),
     "float16": ("shaderFloat16",),
     "float64": ("shaderFloat64",),
     "indirect_count": ("drawIndirectCount",),

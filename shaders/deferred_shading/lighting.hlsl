@@ -1,19 +1,18 @@
-// Lights each pixel from the G-buffer. These textures are the graph's images of the same names.
+// Lights each pixel from the G-buffer. These inputs are the graph's images of the same names.
 #include "../common/camera.hlsli"
 #include "lamps.hlsli"
 
-Texture2D g_position;
-Texture2D g_normal;
-Texture2D g_albedo;
+[[vk::input_attachment_index(0)]] SubpassInput g_position;
+[[vk::input_attachment_index(1)]] SubpassInput g_normal;
+[[vk::input_attachment_index(2)]] SubpassInput g_albedo;
 int mode;
 
 static const float AMBIENT = 0.012;
 
-float4 ps_main(float4 pixel : SV_Position) : SV_Target
+float4 ps_main() : SV_Target
 {
-    int3 texel = int3(pixel.xy, 0);
-    float4 world = g_position.Load(texel);
-    float3 normal = g_normal.Load(texel).xyz, color = g_albedo.Load(texel).rgb;
+    float4 world = g_position.SubpassLoad();
+    float3 normal = g_normal.SubpassLoad().xyz, color = g_albedo.SubpassLoad().rgb;
     if (world.w == 0)
         return float4(0, 0, 0, 1);
     switch (mode)

@@ -6,6 +6,7 @@ import struct
 from dataclasses import replace
 
 import pytest
+from spirv.patched import PATCHED
 from spirv.support import by_name, file, fullscreen, glsl, hlsl, leaves, program, spv_file
 from spirv.test_linking import GEOMETRY, VERTEX
 from spirv.test_opengl import EVERY_TYPE, LOOSE_FRAGMENT, LOOSE_VERTEX
@@ -62,6 +63,7 @@ def test_spirv_val_catches_what_the_structure_does_not_show(tmp_path, whole):
 
 
 SEEDS = [
+    *PATCHED,
     Recipe(compute=glsl(GLSL_BLOCKS)),
     Recipe(compute=hlsl(HLSL_BLOCKS, **HLSL_TYPES)),
     Recipe(shared=hlsl(VERTEX + GEOMETRY)),

@@ -217,8 +217,6 @@ def test_comparison_marks_the_texture_and_its_sampler():
     ("declaration", "use", "advice"),
     [
         ("Buffer<float4> x;", "x[0]", "Use a StructuredBuffer"),
-        ("Texture1D x;", "x[0]", "2D texture that is one texel high"),
-        ("[[vk::input_attachment_index(0)]] SubpassInput x;", "x.SubpassLoad()", "Declare a 2D texture"),
         ("Texture2D x[]; uint i;", "x[i][int2(0, 0)]", "Give it a length"),
         ("ConsumeStructuredBuffer<float4> x;", "x.Consume()", "InterlockedAdd"),
         ("struct S { float4 v; }; ConstantBuffer<S> x[2];", "x[1].v", "inside one block"),
