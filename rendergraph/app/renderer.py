@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.app.device import Device
 from rendergraph.app.reload import ReloadingEngine
-from rendergraph.core.checks import Array, Size, instance, items, pixel_size, whole
+from rendergraph.core.checks import MAX_BYTES, Array, Size, instance, items, pixel_size, whole
 from rendergraph.core.errors import DeviceError, GraphError, user_site
 from rendergraph.core.views import View, as_view
 from rendergraph.engine.engine import Engine
@@ -118,10 +118,13 @@ class Renderer:
             self._gpu.instance.raise_reports()
             return array
 
-    def write(self, name: str | View, array: ArrayLike) -> None:
-        """Replace the content of a persistent image, or the start of a persistent buffer, from the next frame on."""
+    def write(self, name: str | View, array: ArrayLike, *, offset: int = 0) -> None:
+        """Replace the content of a persistent image, or a part of a persistent buffer, from the next frame on.
+
+        The array goes to `offset`, which counts rows of the buffer's `data`, or else bytes.
+        """
         with self._gpu.lock:
-            self._engine.write(as_view(name, "write"), array)
+            self._engine.write(as_view(name, "write"), array, whole(offset, "write: offset", 0, MAX_BYTES))
 
     def resize(self, size: Size) -> None:
         """Render at another size from the next frame on. Only the images whose size changes are reset."""

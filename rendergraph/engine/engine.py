@@ -12,7 +12,7 @@ from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
 from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.memo import Latest
-from rendergraph.core.views import Previous, View
+from rendergraph.core.views import Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
 from rendergraph.engine.holdings import Content, Holdings, holdings_for
@@ -27,6 +27,7 @@ from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.engine.writes import Writes
 from rendergraph.graph.assets import UPDATES, Asset, version_of
 from rendergraph.graph.graph import Graph
+from rendergraph.planner.boxes import box_of
 from rendergraph.planner.model import Request
 from rendergraph.planner.resolves import resolved_name
 from rendergraph.planner.steps import locate
@@ -69,6 +70,7 @@ class Engine:
         self.readbacks = ReadbackPool(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
         self.request = Request(size, alias=alias)  # as the user asked
+        self._read_views: frozenset[View] = frozenset()  # with their rectangles, which no plan depends on
 
         # What frames and writes have left behind.
         self.holdings = Holdings()
@@ -88,8 +90,10 @@ class Engine:
 
     def ask_for(self, read: frozenset[View]) -> None:
         """Change what each frame brings back."""
-        if read != self.request.read:
-            self.request = replace(self.request, read=read)
+        whole = frozenset(map(uncropped, read))
+        if whole != self.request.read:
+            self.request = replace(self.request, read=whole)
+        self._read_views = read
 
     def prepare(self) -> Prepared:
         known = self._prepared
@@ -187,12 +191,11 @@ class Engine:
         size: Size,
     ) -> Frame:
         exports, in_cuda, replay = self.exports, self.exports.wanted, prepared.replay
-        copies = {
-            view: exports.land(view, reading)
-            if in_cuda and view in in_cuda
-            else Result(self.readbacks, reading, exports)
-            for view, reading in replay.readings.items()
-        }
+        copies: dict[View, Result] = {}
+        for view in self._read_views:
+            reading, whole = replay.reading(view), uncropped(view)
+            shared = in_cuda and whole in in_cuda
+            copies[view] = exports.land(whole, reading) if shared else Result(self.readbacks, reading, exports)
         buffers += [copy.commands for copy in copies.values()]
         jobs = self.writes.jobs(prepared.holdings) if self.writes.pending else ()
         waits: Sequence[Signal] = ()
@@ -200,7 +203,7 @@ class Engine:
         if shown := swapchain and swapchain.acquire(_presentable(replay.output), size):
             buffers.append(shown.commands)
             waits, signals = [(shown.acquired, 0)], [(shown.rendered, 0)]
-        if in_cuda and not in_cuda.isdisjoint(copies):
+        if in_cuda and not in_cuda.isdisjoint(replay.readings):
             signals = [*signals, exports.signal]
 
         def commit_all(serial: int) -> None:
@@ -213,7 +216,7 @@ class Engine:
 
         return Frame(self.gpu, self.context.uploads.submit(buffers, jobs, waits, signals, commit_all), {**copies})
 
-    def write(self, view: View, array: object) -> None:
+    def write(self, view: View, array: object, offset: int) -> None:
         known = self._prepared
         if known and (known.stamp, known.asked, known.programs) == (
             self.graph.stamp,
@@ -223,7 +226,7 @@ class Engine:
             graph, holdings = known.graph, known.holdings
         else:
             graph, _, holdings = self._follow_graph()
-        key, write = self.writes.captured(view, array, holdings, graph.outline)
+        key, write = self.writes.captured(view, array, offset, holdings, graph.outline)
         if known and write.name in known.once.inputs:
             self._prepared = None
         self.holdings, self.writes.pending[key] = holdings, write
@@ -249,7 +252,8 @@ class Engine:
         if not spec.retained or spec.samples > 1 or isinstance(view, Previous):
             raise GraphError(f"{where}: it is gone once its frame ends. Ask for it with render(read=[{view}]).")
         target = self.storage.own(holdings.contents[spec.name]).held
-        reading = reading_of(Region(target, part) if isinstance(target, Image) else target, view, holdings)
+        box = box_of(view, spec, where)
+        reading = reading_of(Region(target, part, box=box) if isinstance(target, Image) else target, view, holdings)
         copy = Result(self.readbacks, reading, self.exports)
         barrier = self.context.full_barrier.raw
         serial = copy.lease.serial = self.context.uploads.submit([barrier, copy.commands, barrier])

@@ -9,7 +9,7 @@ from rendergraph.binding.packing import select
 from rendergraph.binding.texels import Texels
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import GraphError, quoted, user_site
-from rendergraph.core.views import View, as_view, as_written
+from rendergraph.core.views import View, as_view, as_written, uncropped
 from rendergraph.engine.results.exports import CudaResult
 from rendergraph.engine.results.previews import figure
 from rendergraph.engine.results.readback import Result
@@ -69,6 +69,19 @@ class Frame(Mapping[str | View, Array]):
                 result = self._results[view] = result.array()
             return result
 
+    @property
+    def ready(self) -> bool:
+        """Whether the frame has finished, so that `frame[name]` would not wait. Asking never waits."""
+        gpu = self._gpu
+        # Another thread may hold the lock while it waits for a later frame.
+        if self._serial > gpu.queue.completed and gpu.lock.acquire(blocking=False):
+            try:
+                gpu.ensure_usable()
+                gpu.queue.poll()
+            finally:
+                gpu.lock.release()
+        return self._serial <= gpu.queue.completed
+
     def tensor(self, name: str | View) -> Tensor:
         """The same numbers as `frame[name]`, for any library's `from_dlpack`. "buffer.field" picks a struct's field.
 
@@ -86,7 +99,7 @@ class Frame(Mapping[str | View, Array]):
             result = self._results[view]
             _check_fields(view, fields, result.decoder.data if isinstance(result, Result) else result)
             if type(result) is Result and result.exports and result.exports.can_land:
-                result = self._results[view] = result.exports.move(view, result)
+                result = self._results[view] = result.exports.move(uncropped(view), result)
             if isinstance(result, CudaResult):
                 return Tensor(result.tensor(fields))
             array, cuda = select(self[view], fields), cuda_of(self._gpu)

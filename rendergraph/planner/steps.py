@@ -22,6 +22,8 @@ def locate(view: View, resources: Resources, where: object, *, all_mips: bool = 
         has = f"{resource.mips} mips and {resource.layers} layers, counted from 0"
         size = f"At {resource.size}, " if isinstance(resource, ImageSpec) else ""
         raise GraphError(f'{where}: there is no {view}. {size}"{view.name}" has {has}.')
+    if view.rect and all_mips:
+        raise GraphError(f"{where}: {view}: rect= is for reading back and write().")
     if view.stencil and not has_stencil(resource):
         raise GraphError(f'{where}: {view} has no stencil. Declare it as "depth_stencil".')
     mips = resource.mips if all_mips and view.mip is None else 1
@@ -35,6 +37,9 @@ def has_stencil(resource: ResourceSpec) -> bool:
 def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
     view, role = access.view, access.role
     resource, part = locate(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
+    if view.rect or (isinstance(view.resolve, View) and view.resolve.rect):
+        fix = "Give the draw a viewport= or a scissor=." if role in TARGETS else "Crop it with a copy_pass first."
+        raise GraphError(f"{spec}: {view}: rect= is for reading back, write() and copies. {fix}")
     is_written = access.writes or role in TARGETS  # a reader may be given a target's view, and ignores its options
     if is_written:
         check_written(view, spec, target=role in TARGETS)

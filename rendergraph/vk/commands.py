@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.specs import Part
 from rendergraph.core.synchronisation import Layout, MemoryAccess, PipelineStage
+from rendergraph.core.views import Box
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.gpu import Gpu, Handle
@@ -35,13 +37,22 @@ class Region(NamedTuple):
     image: Image
     part: Part
     layout: Layout = Layout.GENERAL
+    box: Box | None = None
 
     def level(self, aspects: int = 0) -> tuple[int, int, int, int]:
         return aspects or self.image.aspects, self.part.mip, self.part.layer, self.part.layers
 
     @property
     def extent(self) -> tuple[int, int, int]:
-        return self.image.spec.extent_at(self.part.mip)
+        return self.box.extent if self.box else self.image.spec.extent_at(self.part.mip)
+
+    @property
+    def offset(self) -> tuple[int, int, int]:
+        return self.box.offset if self.box else (0, 0, 0)
+
+    @property
+    def corners(self) -> tuple[tuple[int, ...], ...]:
+        return self.offset, tuple(map(add, self.offset, self.extent))
 
 
 def _scopes(scopes: Scopes) -> dict[str, int]:
@@ -124,10 +135,10 @@ class Commands:
         if isinstance(source, Region) and isinstance(target, Region):
             self._copy_image(source, target)
         elif isinstance(source, Region) and isinstance(target, Buffer):
-            region = (0, 0, 0, source.level(aspect), (0, 0, 0), source.extent)
+            region = (0, 0, 0, source.level(aspect), source.offset, source.extent)
             vk.vkCmdCopyImageToBuffer(self.raw, source.image.raw, source.layout, target.raw, 1, [region])
         elif isinstance(source, Buffer) and isinstance(target, Region):
-            region = (0, 0, 0, target.level(aspect), (0, 0, 0), target.extent)
+            region = (0, 0, 0, target.level(aspect), target.offset, target.extent)
             vk.vkCmdCopyBufferToImage(self.raw, source.raw, target.image.raw, target.layout, 1, [region])
         elif isinstance(source, Buffer) and isinstance(target, Buffer):
             vk.vkCmdCopyBuffer(self.raw, source.raw, target.raw, 1, [(0, 0, nbytes or source.nbytes)])

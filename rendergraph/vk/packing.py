@@ -21,8 +21,14 @@ def _program() -> Program:
 
 def can_pack(source: Region, target: Buffer) -> bool:
     image = source.image
+    is_whole = not (source.box or image.spec.volume)
     is_storage = source.layout is Layout.GENERAL and bool(image.usage & vk.IMAGE_USAGE_STORAGE_BIT)
-    return is_storage and image.format.name == "rgba8" and target.nbytes <= image.gpu.limits.maxStorageBufferRange
+    return (
+        is_storage
+        and is_whole
+        and image.format.name == "rgba8"
+        and target.nbytes <= image.gpu.limits.maxStorageBufferRange
+    )
 
 
 def pack(commands: Commands, pipelines: Pipelines, source: Region, target: Buffer) -> object:

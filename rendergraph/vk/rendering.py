@@ -70,7 +70,7 @@ def _may_discard(gpu: Gpu) -> bool:
 def _attachment_info(gpu: Gpu, attachment: Attachment | None, *, writes: bool = True) -> Raw:
     if attachment is None:
         return struct("RenderingAttachmentInfo")
-    (image, part, layout), resolve, clear = attachment.region, attachment.resolve, attachment.clear
+    (image, part, layout, _), resolve, clear = attachment.region, attachment.resolve, attachment.clear
     stores = attachment.stores or not _may_discard(gpu)
     store = vk.ATTACHMENT_STORE_OP_STORE if stores else vk.ATTACHMENT_STORE_OP_DONT_CARE
     load = vk.ATTACHMENT_LOAD_OP_LOAD if attachment.loads else vk.ATTACHMENT_LOAD_OP_DONT_CARE

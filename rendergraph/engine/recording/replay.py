@@ -6,9 +6,9 @@ from functools import partial
 
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Size
-from rendergraph.core.errors import GraphError
+from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.outline import Outline
-from rendergraph.core.views import View
+from rendergraph.core.views import View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.holdings import Holdings
 from rendergraph.engine.recording.context import RecordingContext, region_of
@@ -16,6 +16,7 @@ from rendergraph.engine.recording.recorder import Recorder
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
+from rendergraph.planner.boxes import box_of
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import schedule
 from rendergraph.vk.api import Raw
@@ -62,6 +63,15 @@ class Replay:
         ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
         self.readings = {view: reading_of(ends[view], view, holdings) for view in request.read}
         self._output, self._output_name = ends.get(View(output)), output
+
+    def reading(self, view: View) -> Reading:
+        """Of a view that was asked for, or of any rectangle of one."""
+        if not view.rect:
+            return self.readings[view]
+        box = box_of(view, self.schedule.resources[view.name], f"read= ({user_site()})")
+        source = self.readings[uncropped(view)].source
+        assert isinstance(source, Region)
+        return image_reading(source._replace(box=box), view.stencil)
 
     @property
     def output(self) -> Region:

@@ -100,7 +100,7 @@ class PassShaders:
         if isinstance(ref.target, View):
             use = self._use(resource, ref)
             return sampler, *self.context.physical[use.resource].descriptor(use, resource, batch.where)
-        image, part, layout = self._region(resource, ref)
+        image, part, layout, _ = self._region(resource, ref)
         return sampler, image.view(part, resource.dimension), layout
 
     def _region(self, resource: ShaderResource, ref: Ref) -> Region:
