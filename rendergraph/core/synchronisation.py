@@ -19,6 +19,7 @@ class PipelineStage(IntFlag):
     TASK = 0x80000
     MESH = 0x100000
     RAY_TRACING = 0x200000
+    BUILD = 0x2000000  # of acceleration structures
     INDEX_INPUT = 1 << 36
     VERTEX_INPUT = 1 << 37
 
@@ -28,6 +29,7 @@ class MemoryAccess(IntFlag):
     INDEX_READ = 0x2
     VERTEX_READ = 0x4
     UNIFORM_READ = 0x8
+    SHADER_READ = 0x20
     COLOR_READ = 0x80
     COLOR_WRITE = 0x100
     DEPTH_READ = 0x200
@@ -36,6 +38,8 @@ class MemoryAccess(IntFlag):
     TRANSFER_WRITE = 0x1000
     ANY_READ = 0x8000
     ANY_WRITE = 0x10000
+    STRUCTURE_READ = 0x200000
+    STRUCTURE_WRITE = 0x400000
     SAMPLED_READ = 1 << 32
     STORAGE_READ = 1 << 33
     STORAGE_WRITE = 1 << 34

@@ -36,6 +36,7 @@ class Adapter:
         self.graphics_family = next((at for at, has in enumerate(flags) if has & both == both), -1)
         self.transfer_family = next((at for at, has in enumerate(flags) if has == vk.QUEUE_TRANSFER_BIT), None)
         self.features: frozenset[str] = frozenset()
+        self._further: dict[str, Raw] = {}
         name, kind = text(self.properties.deviceName), _KINDS[self.properties.deviceType]
         self.info = DeviceInfo(index, name, kind, self._problem())
 
@@ -43,7 +44,8 @@ class Adapter:
         version = self.properties.apiVersion >> 22, self.properties.apiVersion >> 12 & 0x3FF
         if version < (1, 3):
             return f"its driver has Vulkan {version[0]}.{version[1]}, and 1.3 is needed"
-        self.uuid = self._uuid()  # now, since a frame may ask for it when the instance is gone
+        # What CUDA and other processes know it by. A frame may ask for it when the instance is gone.
+        self.uuid = bytes(self.properties_of("IDProperties").deviceUUID)
         self.offer = features.query(self.raw, self.extensions())
         self.features = self.offer.met
         lacking = [name for name in features.REQUIRED if name not in self.features]
@@ -51,11 +53,13 @@ class Adapter:
             lacking.append("graphics")
         return f"it lacks {', '.join(lacking)}" if lacking else None
 
-    def _uuid(self) -> bytes:
-        """What CUDA, and other processes, know the same GPU by."""
-        ids = struct("PhysicalDeviceIDProperties")
-        vk.vkGetPhysicalDeviceProperties2(self.raw, struct("PhysicalDeviceProperties2", pNext=ids))
-        return bytes(ids.deviceUUID)
+    def properties_of(self, kind: str) -> Raw:
+        """Its `VkPhysicalDevice<kind>`."""
+        if kind not in self._further:
+            answer = struct("PhysicalDevice" + kind)
+            vk.vkGetPhysicalDeviceProperties2(self.raw, struct("PhysicalDeviceProperties2", pNext=answer))
+            self._further[kind] = answer
+        return self._further[kind]
 
     def extensions(self) -> set[str]:
         found = listed(vk.vkEnumerateDeviceExtensionProperties, "VkExtensionProperties", self.raw, vk.NULL)

@@ -17,7 +17,8 @@ from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocation, Allocator, Purpose
 
 _T = TypeVar("_T")
-_EVERY_USAGE = 0x1F3  # transfers, uniform, storage, indices, vertices and indirect: none of them costs anything
+ADDRESSED = 0x20000
+EVERY_USAGE = 0x1F3  # transfers, uniform, storage, indices, vertices and indirect: none of them costs anything
 _IDLE_SUBMISSIONS = 64  # after which a pooled buffer is let go
 _SERIAL = itemgetter(0)
 
@@ -26,7 +27,7 @@ class Buffer:
     """It has no memory until `allocate` or `bind`. A shared one may be used on the transfer queue too."""
 
     def __init__(
-        self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False, chain: Raw = None, usage: int = _EVERY_USAGE
+        self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False, chain: Raw = None, usage: int = EVERY_USAGE
     ) -> None:
         self.gpu, self.nbytes, self.name = gpu, nbytes, name
         self._handle = gpu.create(
@@ -46,14 +47,21 @@ class Buffer:
         vk.vkGetBufferMemoryRequirements(self.gpu.raw, self.raw, needs)
         return needs
 
-    def allocate(self, allocator: Allocator, purpose: Purpose) -> "Buffer":
-        self.bind(allocator.allocate_for(self.requirements(), purpose, self.name, linear=True), 0)
+    def allocate(self, allocator: Allocator, purpose: Purpose, *, alignment: int = 1) -> "Buffer":
+        needs = self.requirements()
+        needs.alignment = max(needs.alignment, alignment)
+        self.bind(allocator.allocate_for(needs, purpose, self.name, linear=True), 0)
         return self
 
     def bind(self, memory: Allocation, offset: int) -> None:
         self._memory = memory
         result = vk.vkBindBufferMemory(self.gpu.raw, self.raw, memory.handle.raw, memory.offset + offset)
         check(result, f"give memory to {self.name}")
+
+    @property
+    def address(self) -> int:
+        """Where the device finds it. It must have been made with `ADDRESSED` among its usages."""
+        return int(vk.vkGetBufferDeviceAddress(self.gpu.raw, struct("BufferDeviceAddressInfo", buffer=self.raw)))
 
     @property
     def is_writable(self) -> bool:

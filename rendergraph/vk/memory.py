@@ -162,7 +162,9 @@ class Allocator:
         out, mapped = vk.ffi.new("VkDeviceMemory[1]"), vk.ffi.new("void**")
 
         def fill(block: _Block) -> None:
-            info = struct("MemoryAllocateInfo", allocationSize=nbytes, memoryTypeIndex=memory_type)
+            addressed = struct("MemoryAllocateFlagsInfo", flags=vk.MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
+            chain = addressed if "bufferDeviceAddress" in self.gpu.adapter.features else vk.NULL
+            info = struct("MemoryAllocateInfo", pNext=chain, allocationSize=nbytes, memoryTypeIndex=memory_type)
             if result := vk.vkAllocateMemory(device, info, vk.NULL, out):
                 out[0] = vk.NULL
                 check(result, f"allocate {nbytes:,} bytes for {what}")

@@ -138,5 +138,6 @@ def record_calls(commands: Commands, calls: Iterable[Call]) -> None:
             vk.vkCmdSetViewport(raw, 0, 1, [(x, y + height, width, -height, 0, 1)])  # flipped: clip-space y is up
             vk.vkCmdSetScissor(raw, 0, 1, [scissor])
             vk.vkCmdSetStencilReference(raw, vk.STENCIL_FACE_FRONT_AND_BACK, reference)
-        getattr(vk, call.function)(raw, *call.arguments)
+        owner = commands.gpu.functions if call.function.endswith(("KHR", "EXT")) else vk
+        getattr(owner, call.function)(raw, *call.arguments)
         last = call
