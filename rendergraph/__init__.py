@@ -11,6 +11,7 @@ from rendergraph.core.views import View, previous
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.draws import Draw, DrawMany
 from rendergraph.graph.graph import Graph
+from rendergraph.graph.groups import Group, Loop
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
@@ -51,9 +52,11 @@ __all__ = [
     "FullscreenPass",
     "Graph",
     "GraphError",
+    "Group",
     "ImageInfo",
     "Lens",
     "Light",
+    "Loop",
     "Material",
     "Mesh",
     "ModelPart",

@@ -93,14 +93,11 @@ def _checked(scene: BatchGraph, binder: Binder, request: Request, frames: Iterab
     for number, bindings in enumerate(frames):
         scene.bind(number, bindings)
         bound = binder.bound()
-        checked.get(bound, partial(_refuse_dependent, bound, request))
+        checked.get(bound, partial(_refuse_dependent, bound, replace(request, disabled=binder.graph.disabled)))
         yield _pickled((number, {key: scene.graph[key] for key in bindings}))
 
 
 def _refuse_dependent(graph: BoundGraph, request: Request) -> None:
-    request = replace(
-        request, disabled=frozenset(name for name, each in graph.passes.items() if not each.owner.enabled)
-    )
     first_schedule(graph, request)
     steps, resources, written, *_ = expand(graph.outline, request)
     persistent = {name for name, resource in resources.items() if resource.persistent}

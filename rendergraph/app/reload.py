@@ -95,7 +95,7 @@ class ReloadingEngine(Engine):
             trial.ask_for(self.request.read)
             prepared = trial.prepare()
             trial.value_buffers.write(0)
-            trial.replays.record(prepared.replay, prepared.graph, 0)
+            trial.replays.record(prepared.replay, prepared.graph, self.graph.turns, 0)
         finally:
             trial.abandon()
         before = self.binder.last.passes
@@ -109,7 +109,7 @@ class ReloadingEngine(Engine):
     def _circumstances(self) -> object:
         """What could mend a broken edit: an include that nobody watches yet, or a value that the program binds."""
         graph = self.graph
-        stores = graph.store, *(each.store for each in graph.passes)
+        stores = graph.store, *(each.store for each in graph.passes), *(each.store for each in graph.groups)
         names = [set(store.values) for store in stores], {*graph.images, *graph.buffers}
         return names, _sources(self._recipes())
 

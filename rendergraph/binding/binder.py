@@ -13,12 +13,13 @@ from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import is_declared
 from rendergraph.core.declarations import BufferDeclaration
 from rendergraph.core.errors import GraphError, ShaderError, closest, user_site
-from rendergraph.core.outline import Outline, SizedBuffer
+from rendergraph.core.outline import GroupSpec, Outline, SizedBuffer
 from rendergraph.core.text import printable
 from rendergraph.core.views import View
 from rendergraph.graph.assets import UPDATES, reshapes_of, version_of
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.model import GraphState, PassState
+from rendergraph.graph.tree import GroupState
 from rendergraph.spirv import Program, Recipe, ShaderResource, build
 
 
@@ -83,6 +84,10 @@ class Binder:
             self._warn_of_unknown_keys(owner, [passes[owner].bound])
         if not same:
             self._warn_of_unknown_keys(graph, self.last.passes.values())
+            for group in graph.groups:
+                self._warn_of_unknown_keys(
+                    group, (passes[each].bound for each in group.inside() if isinstance(each, PassState))
+                )
         return self.last
 
     def _still_valid(self, known: _Remembered | None, changed: _Inputs) -> _Remembered | None:
@@ -99,7 +104,7 @@ class Binder:
         return None if _differs(_structure(owner), known.structure) else known._replace(stamp=owner.stamp)
 
     def _bind(self, owner: PassState, structure: object) -> _Remembered:
-        lookups, programs = Lookups(self.graph), {recipe: self.programs[recipe] for recipe in recipes_of(owner)}
+        lookups, programs = Lookups(owner), {recipe: self.programs[recipe] for recipe in recipes_of(owner)}
         bound, before = bind_pass(owner, lookups, programs), self._last.passes.get(owner)
         bound = before.bound if before and before.bound == bound else bound  # which keeps its recorded commands
         return _Remembered(bound, owner.stamp, structure, programs, lookups, _asset_counts(bound))
@@ -113,7 +118,8 @@ class Binder:
             SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in graph.buffers.items()
         )
         specs = tuple(bound.spec for bound in passes.values())
-        outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space)
+        groups = tuple(GroupSpec(g.name, g.times is not None, g.swap, g.bypass, g.site) for g in graph.groups)
+        outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space, groups)
         outline = last.outline if outline == last.outline else outline  # whose hash is known
         return BoundGraph(passes, outline, dict(graph.images), dict(graph.buffers), layouts)
 
@@ -136,7 +142,7 @@ class Binder:
                     raise ShaderError(f"{owner} ({owner.site}): {error}") from None
             raise
 
-    def _warn_of_unknown_keys(self, scope: GraphState | PassState, passes: Iterable[BoundPass]) -> None:
+    def _warn_of_unknown_keys(self, scope: GraphState | GroupState | PassState, passes: Iterable[BoundPass]) -> None:
         programs = {batch.program for bound in passes for batch in bound.batches} if scope.store.values else ()
         if not programs:
             return
@@ -160,6 +166,7 @@ def _structure(owner: PassState) -> object:
     draws = owner.draws
     return (
         owner.declaration,
+        owner.groups,
         owner.store.kinds(),
         draws.earlier.copy(),
         (len(draws.recent), draws.recent),  # it only ever grows, so its length stands in for a copy

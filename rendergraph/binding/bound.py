@@ -9,14 +9,15 @@ from rendergraph.core.accesses import PassSpec
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import BindingError
-from rendergraph.core.outline import Outline
+from rendergraph.core.outline import Disabled, Outline
 from rendergraph.core.state import PipelineState
 from rendergraph.core.views import View
-from rendergraph.graph.addresses import Address, ColumnAddress
+from rendergraph.graph.addresses import Address, ColumnAddress, TurnAddress
 from rendergraph.graph.assets import Asset
 from rendergraph.graph.draws import Rect
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.model import PassState
+from rendergraph.graph.tree import GroupState
 from rendergraph.graph.values import Refs
 from rendergraph.spirv import Program, Variable
 from rendergraph.spirv.interface import ShaderResource
@@ -43,6 +44,12 @@ class Values:
     """A block that is filled from bound values: a source for each leaf, or None where the shader ignores it."""
 
     sources: tuple[ValueSource | None, ...]
+
+    @cached_property
+    def loop(self) -> GroupState | None:
+        """The loop whose turn it takes."""
+        turns = (source.address for source in self.sources if source)
+        return next((address.loop for address in turns if isinstance(address, TurnAddress)), None)
 
     @property
     def per_draw(self) -> bool:
@@ -145,7 +152,7 @@ class BoundGraph:
     def _incomplete(self) -> list[BoundPass]:
         return [bound for bound in self.passes.values() if bound.missing]
 
-    def refuse_missing(self, disabled: Collection[str], culled: Collection[str] = ()) -> None:
+    def refuse_missing(self, disabled: Disabled, culled: Collection[str] = ()) -> None:
         for bound in self._incomplete:
             name = bound.spec.name
             lacking = [each for each in bound.missing if each.written or name not in culled]

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from rendergraph.graph.model import GraphState
+from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.graph.model import PassState
 from rendergraph.graph.values import kind_of
 
 _V = TypeVar("_V")
@@ -41,11 +42,18 @@ class Noted(Mapping[str, _V]):
         return same_names and all(gist(table.get(key)) == seen for key, seen in self._seen.items())
 
 
+def _identity(image: ImageDeclaration | None) -> object:
+    """It stays through `Graph.resize`, since binding never looks at sizes."""
+    return image and image.identity
+
+
 class Lookups:
-    def __init__(self, graph: GraphState) -> None:
+    def __init__(self, owner: PassState) -> None:
+        graph = owner.graph
         self.space = graph.space
-        self.images, self.buffers = Noted(graph.images), Noted(graph.buffers)
-        self.scopes = [(graph.store, Noted(graph.store.values, kind_of))]  # those around the pass, nearest first
+        self.images, self.buffers = Noted(graph.images, _identity), Noted(graph.buffers)
+        stores = *(group.store for group in reversed(owner.groups)), graph.store  # those around the pass, nearest first
+        self.scopes = [(store, Noted(store.values, kind_of)) for store in stores]
 
     def still_hold(self) -> bool:
         values = (noted for _, noted in self.scopes)

@@ -16,7 +16,7 @@ from rendergraph.core.accesses import Access, PassSpec, Role, Traits
 from rendergraph.core.errors import BindingError, GraphError, suggestion
 from rendergraph.core.state import PipelineState
 from rendergraph.core.views import View
-from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, unpack
+from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, TurnAddress, unpack
 from rendergraph.graph.assets import Asset, reshapes_of
 from rendergraph.graph.draws import DrawCall, DrawList
 from rendergraph.graph.kinds import TargetDeclaration
@@ -29,12 +29,14 @@ from rendergraph.spirv import Program, Recipe
 Programs = Mapping[Recipe, Program]
 
 _FRAME = {"rg_frame": np.zeros(())}  # only the names and kinds matter here
+_TURN = {"rg_iteration": np.zeros(())}
 _EXTENTS = {"rg_resolution": np.zeros(()), "rg_threads": np.zeros(())}
 
 
 def pass_spec(owner: PassState, kind: str, accesses: Iterable[Access], traits: Traits = Traits.NONE) -> PassSpec:
     declared, unique = owner.declaration, tuple(dict.fromkeys(accesses))
-    return PassSpec(owner.name, kind, unique, traits, declared.once, declared.bypass, owner.site)
+    groups = tuple(group.name for group in owner.groups)
+    return PassSpec(owner.name, kind, unique, traits, declared.once, declared.bypass, owner.site, groups)
 
 
 class ShaderPassBuilder:
@@ -64,6 +66,8 @@ class ShaderPassBuilder:
         if given:
             levels.insert(1, Level(store, given))
         levels.append(Level(BuiltinAddress(None), _FRAME))
+        if loops := [group for group in self._owner.groups if group.times is not None]:
+            levels.append(Level(TurnAddress(loops[-1]), _TURN))
         if self._extent:
             levels.append(Level(BuiltinAddress(extent or self._extent), _EXTENTS))
         if draw:

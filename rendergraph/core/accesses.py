@@ -56,6 +56,7 @@ class PassSpec:
     once: bool = False
     bypass: tuple[tuple[str, str], ...] = ()
     site: Site | None = field(default=None, compare=False)
+    groups: tuple[str, ...] = ()  # from the outermost inwards
     reduce: Reduce = "average"  # how it fills a mip from the one above
 
     def __str__(self) -> str:

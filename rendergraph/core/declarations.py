@@ -28,6 +28,7 @@ class ImageDeclaration:
     persistent: bool = False
     site: Site | None = field(default=None, compare=False)
     clear_given: bool = False
+    as_declared: "ImageDeclaration | None" = field(default=None, compare=False)  # before `Graph.resize`
     identity: object = field(default_factory=object, compare=False)  # declaring a name again starts its content afresh
 
 

@@ -1,11 +1,12 @@
 """A graph as the planner sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from rendergraph.core.accesses import PassSpec
 from rendergraph.core.declarations import ImageDeclaration
+from rendergraph.core.errors import Site
 from rendergraph.core.spaces import Space
 
 
@@ -17,6 +18,29 @@ class SizedBuffer(NamedTuple):
     persistent: bool
 
 
+class GroupName(NamedTuple):
+    """Groups have a namespace of their own."""
+
+    name: str
+
+
+Disabled = frozenset[str | GroupName]  # the passes and groups that are off, by themselves or with a group around them
+
+
+@dataclass(frozen=True)
+class GroupSpec:
+    """How often a loop runs is no part of it, so a plan holds for any number of turns but none."""
+
+    name: str
+    loops: bool
+    swap: tuple[tuple[str, str], ...]
+    bypass: tuple[tuple[str, str], ...]
+    site: Site | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return f'{"loop" if self.loops else "group"} "{self.name}" ({self.site})'
+
+
 @dataclass(frozen=True)
 class Outline:
     """All of a graph that a plan depends on, apart from the size and what is switched on."""
@@ -26,6 +50,7 @@ class Outline:
     buffers: tuple[SizedBuffer, ...]
     passes: tuple[PassSpec, ...]
     space: Space = "default"
+    groups: tuple[GroupSpec, ...] = ()
 
     @cached_property
     def _hash(self) -> int:

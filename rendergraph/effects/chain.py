@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,16 @@ from rendergraph.core.formats import FORMATS, FormatName
 from rendergraph.core.state import BlendName
 from rendergraph.effects.options import OPTIONS, shader_values
 from rendergraph.graph.graph import Graph
+from rendergraph.graph.groups import Group, effect_passes, make_effect
 from rendergraph.graph.passes import Name
 from rendergraph.graph.pipeline import Pipeline
 
 
 def adjust(graph: Graph, name: str, /, **options: Any) -> None:
-    """Change options of the effect whose last pass is called `name`, from the next frame on."""
-    one_of(name, instance(graph, Graph, "adjust: graph").passes, "adjust: the effect")
-    passes = [each for key, each in graph.passes.items() if key == name or key.startswith(f"{name}/")]
+    """Change options of the effect called `name`, from the next frame on."""
+    groups = instance(graph, Graph, "adjust: graph").groups
+    if not (isinstance(name, str) and name in groups and (passes := effect_passes(groups[name]))):
+        one_of(name, [key for key, group in groups.items() if effect_passes(group)], "adjust: the effect")
     for key in options:
         if key not in OPTIONS or not any(key in each for each in passes):
             one_of(key, [known for known in OPTIONS if any(known in each for each in passes)], f'An option of "{name}"')
@@ -31,7 +34,7 @@ def adjust(graph: Graph, name: str, /, **options: Any) -> None:
 
 
 class Chain:
-    """One use of an effect. Its inner passes and images are called "NAME/part"."""
+    """One use of an effect: a group, made at its first part. Inner passes and images are called "NAME/part"."""
 
     def __init__(
         self, effect: str, graph: Graph, source: str, target: str | None, name: str | None, **options: Any
@@ -64,39 +67,49 @@ class Chain:
         format = FORMATS[self._source.format]
         return "rgba32f" if format.dtype in ("float32", "uint16", "int16") and not format.packed else "rgba16f"
 
+    @cached_property
+    def _group(self) -> Group:
+        return self._graph.group(self._name)
+
     def image(self, part: str, format: FormatName, *, like: str | None = None, scale: float = 1, mips: int = 1) -> str:
-        return self._graph.image(f"{self._name}/{part}", format, like=like or self._source.name, scale=scale, mips=mips)
+        with self._group:
+            return self._graph.image(
+                f"{self._name}/{part}", format, like=like or self._source.name, scale=scale, mips=mips
+            )
 
     def step(
         self, part: str, shader: str, color: Name, *options: str, blend: BlendName | None = None, **bind: Any
     ) -> None:
         """Add an inner pass. `options` names those of the effect that its shader takes."""
         pipeline = Pipeline(_shader(shader), blend=blend)
-        self._graph.fullscreen_pass(f"{self._name}/{part}", pipeline, color=color, bind=self._bound(options, bind))
+        with self._group:
+            self._graph.fullscreen_pass(f"{self._name}/{part}", pipeline, color=color, bind=self._bound(options, bind))
 
     def finish(
         self, shader: str, *options: str, format: FormatName | None = None, also: Sequence[str] = (), **bind: Any
     ) -> str:
-        """Add the last pass. Nothing else reads what the inner ones write, so they are culled when it is off."""
+        """Add the last pass, which is one switch with the group."""
         source = self._source
-        if self._target is None:
-            self._graph.image(self.result, format or source.format, like=source.name)
-        self._graph.fullscreen_pass(
-            self._name,
-            _shader(shader),
-            color=[self.result, *also],
-            bind=self._bound(options, bind),
-            bypass={self.result: source.name},
-        )
+        with self._group:
+            if self._target is None:
+                self._graph.image(self.result, format or source.format, like=source.name)
+            self._graph.fullscreen_pass(
+                self._name,
+                _shader(shader),
+                color=[self.result, *also],
+                bind=self._bound(options, bind),
+                bypass={self.result: source.name},
+            )
+        make_effect(self._group)
         return self.result
 
     def _bound(self, options: Sequence[str], bind: dict[str, Any]) -> dict[str, Any]:
         return {key: self._options[key] for key in options if key in self._options} | bind
 
     def _choose_name(self, wanted: str | None) -> str:
-        taken = {*self._graph.passes, *self._graph.frame_buffer.keys() - {self._target}}
+        taken = {*self._graph.passes, *self._graph.groups, *self._graph.frame_buffer.keys() - {self._target}}
         if wanted in taken:
-            raise refuse(self._effect, f'the graph already has a pass or image "{wanted}". Give another name=.')
+            raise refuse(self._effect, f'the graph already has a pass, group or image "{wanted}". Give another name=.')
         numbered = itertools.chain([self._effect], (f"{self._effect}_{n}" for n in itertools.count(2)))
         return next(name for name in numbered if name not in taken) if wanted is None else wanted
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
-from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.errors import BindingError, GraphError, user_site
 from rendergraph.core.memo import Latest
 from rendergraph.core.views import Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
@@ -107,7 +107,11 @@ class Engine:
             or (known.once.watched and known.once.is_touched(self.dirty))
         ):
             self._prepared = None
-            known = self._prepared = self._prepare_anew()
+            try:
+                known = self._prepared = self._prepare_anew()
+            except (GraphError, BindingError) as error:
+                self.graph.explain(error)
+                raise
         return known
 
     def _prepare_anew(self) -> Prepared:
@@ -122,7 +126,7 @@ class Engine:
             raise
         graph.refuse_missing(request.disabled, planned.culled)
         replay = self.replays.get(graph.outline, request, holdings, planned)
-        self.value_buffers.lay_out(graph, holdings.specs)
+        self.value_buffers.lay_out(graph, holdings.specs, self.graph.turns)
         self._upload_updates(graph.assets)
         return Prepared(*inputs, graph, holdings, once, replay)
 
@@ -151,7 +155,7 @@ class Engine:
         self.value_buffers.write(slot)
         recording = replay.recordings[slot]
         if recording is None or recording.generation != self.value_buffers.generation:
-            recording = self.replays.record(replay, prepared.graph, slot)
+            recording = self.replays.record(replay, prepared.graph, self.graph.turns, slot)
             timings.next_frame = 0
         switched, held = replay is not self.last, self.holdings
         timed = switched or frame >= timings.next_frame or recording.plain is recording.timed

@@ -67,9 +67,12 @@ class OncePasses:
 
 def _fingerprint(needs: OnceNeeds, keys: list[ValueKey], graph: BoundGraph, holdings: Holdings) -> object:
     passes = [graph.passes[each] for each in needs.passes]
+    turns = passes[0].owner.graph.turns
     measured = (holdings.specs[bound.extent.name] for bound in passes if isinstance(bound.extent, View))
     return (
         needs.steps,
+        [group.times for bound in passes for group in bound.owner.groups],
+        [turns.get(step.loop.name) for step in needs.steps if step.loop],
         passes,
         [version_of(asset) for bound in passes for asset, _ in bound.assets],
         {each: holdings.contents.get(each) or holdings.specs.get(each) for each in needs.resources},

@@ -16,7 +16,7 @@ from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.recording.context import RecordingContext, region_of
-from rendergraph.engine.recording.recorder import Recorder
+from rendergraph.engine.recording.recorder import Recorder, timed_steps
 from rendergraph.engine.resources import DeviceResource, create_resource
 from rendergraph.engine.results.previews import MOST_LAYERS
 from rendergraph.engine.results.readback import ReadbackPool, Reading, Result, buffer_reading, image_reading
@@ -78,7 +78,7 @@ class Rehearsal:
         gpu, planned = self._engine.gpu, self.schedule
         if not Timestamps.valid_bits(gpu):
             return {}
-        names = [step.name for step in planned.steps if step.declared]
+        names = timed_steps(planned, self._engine.graph.turns)
         runs: dict[str, list[float]] = defaultdict(lambda: [0.0] * _TIMED_RUNS)
         for run in range(_TIMED_RUNS):
             stamps = Timestamps(gpu, len(names) + 1)
@@ -91,7 +91,9 @@ class Rehearsal:
     def _probes(self) -> Iterator[Probe]:
         resources, shown = self.schedule.resources, {*self.schedule.passes, *self.request.up_to_date}
         for spec, steps in declared_steps(self.graph.outline, resources):
-            written = (use for step in steps for use in step.uses if use.writes and spec.name in shown)
+            if not (isinstance(spec, PassSpec) and spec.name in shown):
+                continue
+            written = (use for step in steps for use in step.uses if use.writes)
             yield from dict.fromkeys(
                 Probe(spec.name, resources[use.resource], mip, layer)
                 for use in written
@@ -133,7 +135,7 @@ class Rehearsal:
         """One submission: set aside all that outlives a frame, run the frame, and put everything back."""
         engine, context = self._engine, self._engine.context
         recording_context = RecordingContext(context, engine.value_buffers, self.graph, physical)
-        frame = Recorder().frame(recording_context, planned, self._slot, stamps)
+        frame = Recorder().frame(recording_context, planned, engine.graph.turns, self._slot, stamps)
         writes = engine.writes.jobs(self._holdings)  # they stay pending, for the real frame
         made = (content.resource for content in self._holdings.contents.values())
         spares = {kept: self._spare(kept) for kept in made if kept}
@@ -156,6 +158,7 @@ class Rehearsal:
 def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
     """The graph with a copy pass behind each pass, for each thing that it writes."""
     images, buffers = list(outline.images), list(outline.buffers)
+    groups = {spec.name: spec.groups for spec in outline.passes}
     copies: dict[str, list[PassSpec]] = defaultdict(list)
     for probe in probes:
         source = probe.resource
@@ -166,6 +169,8 @@ def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:
             view = View(source.name)
             buffers.append(SizedBuffer(probe.copy, probe.nbytes, persistent=False))
         accesses = Access(view, Role.COPY_FROM), Access(View(probe.copy), Role.COPY_TO, writes=True)
-        copies[probe.after].append(PassSpec(probe.copy, "copy", accesses, Traits.FILLS_MIPS))
+        copies[probe.after].append(
+            PassSpec(probe.copy, "copy", accesses, Traits.FILLS_MIPS, groups=groups[probe.after])
+        )
     passes = tuple(each for spec in outline.passes for each in (spec, *copies[spec.name]))
     return replace(outline, images=tuple(images), buffers=tuple(buffers), passes=passes)

@@ -11,12 +11,13 @@ from rendergraph.core.views import View
 if TYPE_CHECKING:
     from rendergraph.graph.draws import ManyStore
     from rendergraph.graph.model import PassState
+    from rendergraph.graph.tree import GroupState
 
 WHICH = "<which>"  # the key of `DrawMany.which`
 
 
 class Address(Protocol):
-    """The four kinds are a scope's own `ValueStore`, and the three below."""
+    """A scope's own `ValueStore`, or one of those below."""
 
     @property
     def owner(self) -> "PassState | None":
@@ -70,6 +71,19 @@ class BuiltinAddress(NamedTuple):
 
     def value(self, key: str, draw: int) -> Array:
         return np.zeros(())
+
+    def every_value(self, key: str) -> Iterable[Array | bytes]:
+        return ()
+
+
+class TurnAddress(NamedTuple):
+    """The number of a loop's turn. A block that takes it has a copy for each turn."""
+
+    loop: "GroupState"
+    owner: None = None
+
+    def value(self, key: str, draw: int) -> Array:
+        return np.arange(self.loop.times or 1)
 
     def every_value(self, key: str) -> Iterable[Array | bytes]:
         return ()

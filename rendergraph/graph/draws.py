@@ -204,6 +204,12 @@ class Draw:
         """Take the draw out of its pass."""
         self._list.remove(self._number)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Draw) and (other._list, other._number) == (self._list, self._number)
+
+    def __hash__(self) -> int:
+        return hash((self._list, self._number))
+
     def __setitem__(self, key: str, value: Any) -> None:
         draws, number = self._list, self._number
         draws.require(number)
@@ -236,9 +242,9 @@ class ManyStore(ValueStore):
 
     which: Array
 
-    def __init__(self, address: ManyAddress, meshes: tuple[Mesh, ...]) -> None:
+    def __init__(self, address: ManyAddress, meshes: tuple[Mesh, ...], handle: "DrawMany") -> None:
         super().__init__(address.owner.graph.watchers)
-        self.address, self.meshes = address, meshes
+        self.address, self.meshes, self.handle = address, meshes, handle
 
 
 class DrawMany(Scope):
@@ -253,7 +259,7 @@ class DrawMany(Scope):
         checked = tuple(instance(mesh, Mesh, f"{self}: each of the meshes") for mesh in items(meshes))
         if not checked:
             raise refuse(str(self), "needs at least one mesh.")
-        store = self._store = ManyStore(ManyAddress(draws.owner, draws.added), checked)
+        store = self._store = ManyStore(ManyAddress(draws.owner, draws.added), checked, self)
         self._set_which(which)
         store.values = capture_all(bind, self)
         draws.many[draws.added], draws.sites[draws.added] = store, user_site()
@@ -303,3 +309,13 @@ class DrawMany(Scope):
 
     def __str__(self) -> str:
         return f"draw_many in {self._list.owner}"
+
+
+def handles_of(draws: DrawList) -> tuple[Draw | DrawMany, ...]:
+    def handle(number: int) -> Draw:
+        draw = Draw()
+        draw._list, draw._number = draws, number
+        return draw
+
+    numbers = *draws.earlier, *range(draws.added - len(draws.recent) // 2, draws.added)
+    return tuple(draws.many[number].handle if number in draws.many else handle(number) for number in numbers)

@@ -1,6 +1,8 @@
 """The graph: named images and buffers, and the passes that use them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, TypeVar, get_args
 
@@ -14,8 +16,10 @@ from rendergraph.core.formats import FORMATS, FormatName
 from rendergraph.core.mips import Reduce
 from rendergraph.core.spaces import Space, checked_space
 from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
+from rendergraph.graph import places
 from rendergraph.graph.arrays import numbers
 from rendergraph.graph.draws import Rectangle
+from rendergraph.graph.groups import Group, Loop, Swap
 from rendergraph.graph.kinds import (
     ComputeDeclaration,
     CopyDeclaration,
@@ -25,7 +29,9 @@ from rendergraph.graph.kinds import (
     PassDeclaration,
     RenderDeclaration,
 )
-from rendergraph.graph.model import GraphState, default_output
+from rendergraph.graph.members import find
+from rendergraph.graph.model import GraphState
+from rendergraph.graph.ordered import PassesInOrder
 from rendergraph.graph.passes import (
     Colors,
     ComputePass,
@@ -46,6 +52,7 @@ MAX_PASSES = 10_000
 
 Bypass = Mapping[str, str] | None
 _P = TypeVar("_P", bound=Pass)
+_G = TypeVar("_G", bound=Group)
 
 
 class Graph(Scope):
@@ -77,7 +84,31 @@ class Graph(Scope):
     @property
     def passes(self) -> Mapping[str, Pass]:
         """The passes by name, in order."""
-        return MappingProxyType(self._state.handles)
+        return PassesInOrder(self._state)
+
+    @property
+    def groups(self) -> Mapping[str, Group]:
+        """The groups and loops by name. Their names are apart from those of passes."""
+        return MappingProxyType(self._state.group_handles)
+
+    def group(self, name: str) -> Group:
+        """Add a group. It owns the passes, groups, images and buffers that are declared inside `with` it."""
+        return self._add_group(Group(self._state, name))
+
+    def loop(self, name: str, times: int, *, swap: Swap = None) -> Loop:
+        """Add a group whose passes run `times` times in each frame.
+
+        After each turn, the two names of `swap`, or of each pair in it, exchange their contents.
+        """
+        return self._add_group(Loop(self._state, name, times, swap))
+
+    def before(self, place: Pass | Group | str) -> AbstractContextManager[None]:
+        """Inside `with` this, passes go in front of a pass or group, in order, and join the group around it."""
+        return places.adding_beside(find(self._state, place, "Graph.before"), after=False)
+
+    def after(self, place: Pass | Group | str) -> AbstractContextManager[None]:
+        """Like `before`, but behind it."""
+        return places.adding_beside(find(self._state, place, "Graph.after"), after=True)
 
     def image(
         self,
@@ -126,6 +157,7 @@ class Graph(Scope):
         )
         if problem := _contradiction(image):
             raise refuse(what, problem)
+        places.own(self._state, name)
         self._state.images[name] = image
         self._stamp()
         return name
@@ -147,17 +179,35 @@ class Graph(Scope):
             raise refuse(what, "needs data that is not empty, or nbytes=.")
         size = 0 if nbytes is None else whole(nbytes, f"{what}: nbytes", 1, MAX_BYTES)
         kept = flag(persistent, f"{what}: persistent") or array is not None
+        places.own(self._state, name)
         self._state.buffers[name] = BufferDeclaration(name, array, size, kept, user_site())
         self._stamp()
         return name
 
+    def resize(self, name: str, *, size: Size | None = None, scale: float | None = None) -> None:
+        """Give an image another `size` or `scale` than it was declared with; with neither, its own again.
+
+        Images that are `like` it follow. Those whose size stays keep their content.
+        """
+        images, what = self._state.images, f'Graph.resize of "{name}"'
+        now = images[one_of(name, images, "Graph.resize: the image")]
+        image = declared = now.as_declared or now
+        if size is not None:
+            image = replace(image, size=pixel_size(size, f"{what}: size"), like=None, scale=1.0)
+        if scale is not None:
+            image = replace(image, scale=finite(scale, f"{what}: scale"))
+        if problem := _contradiction(image):
+            raise refuse(what, problem)
+        if image != now:
+            images[name] = replace(image, as_declared=declared)
+            self._stamp()
+
     def remove(self, name: str) -> None:
         """Forget an image or buffer. The output goes back to its default declaration."""
-        instance(name, str, "Graph.remove")
-        if self._state.images.pop(name, None) is None and self._state.buffers.pop(name, None) is None:
-            known = [*self._state.images, *self._state.buffers]
+        known = [*self._state.images, *self._state.buffers]
+        if instance(name, str, "Graph.remove") not in known:
             raise refuse("Graph.remove", f'there is no image or buffer "{name}". {suggestion(name, known)}')
-        self._state.images.setdefault(self._state.output, default_output(self._state.output))
+        places.forget(self._state, name)
         self._stamp()
 
     def render_pass(
@@ -196,7 +246,7 @@ class Graph(Scope):
         """
         pipeline = shader_or_pipeline if isinstance(shader_or_pipeline, Pipeline) else Pipeline(shader_or_pipeline)
         declaration = FullscreenDeclaration(*checked_targets(color, depth, f'pass "{name}"'), pipeline)
-        settings = {"viewport": viewport, "scissor": scissor, "stencil_ref": stencil_ref}
+        settings = {"viewport": viewport, "scissor": scissor, "stencil_ref": stencil_ref, "_shader": shader_or_pipeline}
         return self._add(FullscreenPass, name, declaration, bind, enabled, bypass, once, **settings)
 
     def compute_pass(
@@ -220,7 +270,7 @@ class Graph(Scope):
             raise refuse(f'pass "{name}"', "needs a shader, and either threads= or indirect=.")
         arguments = None if indirect is None else as_view(indirect, f'pass "{name}": indirect')
         declaration = ComputeDeclaration(Recipe(compute=source_of(shader)), arguments)
-        return self._add(ComputePass, name, declaration, bind, enabled, bypass, once, threads=threads)
+        return self._add(ComputePass, name, declaration, bind, enabled, bypass, once, threads=threads, _shader=shader)
 
     def copy_pass(
         self, name: str, source: Name, target: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False
@@ -253,7 +303,7 @@ class Graph(Scope):
             raise refuse(what, "give reduce= or shader=, not both.")
         pipeline = None if shader is None else Pipeline(shader, depth_test="always")
         declaration = MipmapDeclaration(as_view(image, f"{what}: image"), reduce, pipeline)
-        return self._add(Pass, name, declaration, bind, enabled, bypass, once)
+        return self._add(Pass, name, declaration, bind, enabled, bypass, once, _shader=shader)
 
     def custom_pass(
         self,
@@ -299,8 +349,23 @@ class Graph(Scope):
         added._store.values = capture_all(bind, added)
         for setting, value in {**settings, "enabled": enabled, "bypass": bypass, "once": once}.items():
             setattr(added, setting, value)
+        graph.insert(added._state, places.open_cursor(graph, str(added)))
         graph.handles[name] = added
         graph.edited()
+        return added
+
+    def _add_group(self, added: _G) -> _G:
+        graph = self._state
+        if other := graph.group_handles.get(added.name):
+            fix = f'Choose another name, or reopen it: with graph.groups["{added.name}"].'
+            raise refuse(str(added), f"a group of that name was already added at {other._state.site}. {fix}")
+        if len(graph.group_handles) >= MAX_PASSES:
+            raise refuse(str(added), f"a graph holds at most {MAX_PASSES:,} groups. Add them once, not each frame.")
+        cursor = places.open_cursor(graph, str(added))
+        places.check_depth(added._state, cursor.group if cursor else None)
+        graph.insert(added._state, cursor)
+        graph.group_handles[added.name] = added
+        self._stamp()
         return added
 
     def _claim(self, name: str, what: str) -> None:

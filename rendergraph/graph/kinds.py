@@ -21,6 +21,7 @@ class PassDeclaration:
 class ColorTargets(NamedTuple):
     located: tuple[tuple[int, View], ...]
     explicit: bool  # the user gave the locations, so a shader may have outputs that go nowhere
+    listed: bool = False
 
 
 @dataclass(frozen=True)

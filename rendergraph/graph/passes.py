@@ -12,7 +12,7 @@ from pyglm.glm import mat4, transpose
 
 from rendergraph.core.checks import flag, instance, items, refuse, whole
 from rendergraph.core.errors import user_site
-from rendergraph.core.views import View, as_view, whole_name
+from rendergraph.core.views import View, as_view, as_written
 from rendergraph.graph.draws import (
     Draw,
     DrawArguments,
@@ -21,12 +21,14 @@ from rendergraph.graph.draws import (
     Rectangle,
     as_rect,
     captured_arguments,
+    handles_of,
 )
-from rendergraph.graph.kinds import ColorTargets, PassDeclaration
+from rendergraph.graph.kinds import ColorTargets, PassDeclaration, TargetDeclaration
+from rendergraph.graph.members import GraphMember, checked_bypass
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.model import GraphState, PassState
 from rendergraph.graph.pipeline import Pipeline
-from rendergraph.graph.scope import Scope
+from rendergraph.graph.shader import ShaderLike
 from rendergraph.graph.values import Bindings, capture, capture_all
 
 _T = TypeVar("_T")
@@ -61,21 +63,14 @@ class _Setting(Generic[_T]):
             state.edited()
 
 
-def _bypass(value: Any, what: str) -> tuple[tuple[str, str], ...]:
-    if value is None:
-        return ()
-    pairs = value if isinstance(value, Mapping) else instance(value, dict, what)
-    return tuple({whole_name(output, what): whole_name(source, what) for output, source in pairs.items()}.items())
-
-
 def checked_targets(color: Colors, depth: Name | None, what: str) -> tuple[ColorTargets, View | None]:
     given = color.items() if isinstance(color, Mapping) else enumerate(() if color is None else items(color))
     located = tuple((whole(at, f"{what}: a location", 0, 7), as_view(view, f"{what}: color")) for at, view in given)
     if not located and depth is None:
         raise refuse(what, "needs a target: give color=, depth= or both.")
-    return ColorTargets(located, isinstance(color, Mapping)), None if depth is None else as_view(
-        depth, f"{what}: depth"
-    )
+    return ColorTargets(
+        located, isinstance(color, Mapping), not isinstance(color, str | View | None)
+    ), None if depth is None else as_view(depth, f"{what}: depth")
 
 
 def _rect_setting() -> _Setting[Rectangle | None]:
@@ -91,53 +86,67 @@ def _threads(value: Any, what: str) -> View | tuple[int, ...] | None:
     return (*counts, 1, 1)[:3]
 
 
-class Pass(Scope):
+class Pass(GraphMember):
     """What every pass has. `pass_[name] = value` binds a value for all of its draws.
 
     While `enabled` is false, readers of each key of `bypass` get its value instead. With `once`, the pass's outputs
     persist, and it runs again only when a value or input that it uses has changed.
     """
 
+    _state: PassState
+
     once = _Setting[bool](flag)
-    bypass = _Setting[Mapping[str, str]](_bypass, lambda pairs: MappingProxyType(dict(pairs)))
+    bypass = _Setting[Mapping[str, str]](checked_bypass, lambda pairs: MappingProxyType(dict(pairs)))
 
     def __init__(self, graph: GraphState, name: str, declaration: PassDeclaration) -> None:
         self._state = PassState(graph, instance(name, str, "the name of a pass"), declaration)
         self._store = self._state.store
+        self._shader: ShaderLike | Pipeline | None = None
 
     @property
-    def name(self) -> str:
-        return self._state.name
+    def color(self) -> Colors:
+        """Its colour targets, spelled as they were given. Those of a pass that draws can be assigned."""
+        declared = self._state.declaration
+        if not isinstance(declared, TargetDeclaration):
+            return None
+        views = {location: as_written(view) for location, view in declared.color.located}
+        listed = list(views.values())
+        return views if declared.color.explicit else listed if declared.color.listed else next(iter(listed), None)
+
+    @color.setter
+    def color(self, value: Colors) -> None:
+        self._retarget(value, self.depth)
 
     @property
-    def enabled(self) -> bool:
-        return self._state.enabled
+    def depth(self) -> Name | None:
+        """Its depth target, which can be assigned likewise."""
+        declared = self._state.declaration
+        return declared.depth and as_written(declared.depth) if isinstance(declared, TargetDeclaration) else None
 
-    @enabled.setter
-    def enabled(self, value: bool) -> None:
-        state, enabled = self._state, flag(value, f"{self}: enabled")
-        if enabled != state.enabled:
-            state.enabled = enabled
-            state.graph.edited()
+    @depth.setter
+    def depth(self, value: Name | None) -> None:
+        self._retarget(self.color, value)
 
-    def remove(self) -> None:
-        """Take the pass out of its graph."""
-        graph = self._state.graph
-        if graph.handles.get(self.name) is not self:
-            raise refuse(str(self), "it was already removed.")
-        del graph.handles[self.name]
-        graph.edited()
+    @property
+    def shader(self) -> ShaderLike | Pipeline | None:
+        """The shader or pipeline that it was given, if any."""
+        return self._shader
+
+    @property
+    def draws(self) -> Sequence[Draw | DrawMany]:
+        """A render pass's draws, in order."""
+        return handles_of(self._state.draws)
+
+    def _retarget(self, color: Colors, depth: Name | None) -> None:
+        state = self._state
+        if not isinstance(state.declaration, TargetDeclaration):
+            raise refuse(str(self), "it draws nothing, so it has no color or depth to assign.")
+        colors, view = checked_targets(color, depth, str(self))
+        state.declaration = replace(state.declaration, color=colors, depth=view)
+        state.edited()
 
     def _stamp(self) -> None:
         self._state.edited()
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if not name.startswith("_") and not hasattr(type(self), name):
-            raise AttributeError(f'{self} has no setting "{name}". To bind a value, write pass_["{name}"] = ...')
-        super().__setattr__(name, value)
-
-    def __str__(self) -> str:
-        return str(self._state)
 
 
 class RenderPass(Pass):

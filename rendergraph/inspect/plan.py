@@ -1,14 +1,17 @@
 """A plan as users see it."""
 
+from collections.abc import Callable
+
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundGraph
+from rendergraph.core.accesses import Role
 from rendergraph.core.checks import Size, pixel_size
-from rendergraph.core.errors import GraphError
+from rendergraph.core.errors import BindingError, GraphError
 from rendergraph.graph.graph import Graph
 from rendergraph.inspect.drawing import as_svg
 from rendergraph.inspect.flow import as_graphviz, as_mermaid
 from rendergraph.inspect.text import as_text
-from rendergraph.planner.model import Request, Schedule
+from rendergraph.planner.model import Request, Schedule, Use
 from rendergraph.planner.pipeline import estimate, schedule
 
 
@@ -27,6 +30,24 @@ class Plan:
     def culled(self) -> list[str]:
         """The names of the enabled passes that nothing needs."""
         return list(self._schedule.culled)
+
+    @property
+    def reads(self) -> dict[str, set[str]]:
+        """For each pass that runs, the images and buffers whose content it uses."""
+        return self._names(lambda use: use.reads and (use.observes or not use.writes))
+
+    @property
+    def writes(self) -> dict[str, set[str]]:
+        """For each pass that runs, the images and buffers that it writes."""
+        return self._names(lambda use: use.writes)
+
+    def _names(self, counts: Callable[[Use], bool]) -> dict[str, set[str]]:
+        names: dict[str, set[str]] = {name: set() for name in self.passes}
+        stand_ins = self._schedule.stand_ins
+        for step in (step for step in self._schedule.steps if step.declared):
+            uses = (use for use in step.uses if counts(use) and (use.view or use.role is not Role.RESOLVE))
+            names[step.name] |= {stand_ins.get(use.resource, use.resource) for use in uses}
+        return names
 
     @property
     def transient_bytes(self) -> int:
@@ -65,7 +86,11 @@ class Plan:
 def plan(graph: Graph, size: Size) -> Plan:
     """The plan of a graph's first frame, made with no GPU. Its sizes in bytes are estimates."""
     binder = Binder(graph)
-    return Plan(first_schedule(binder.bound(), Request(pixel_size(size, "plan: size"), binder.graph.disabled)))
+    try:
+        return Plan(first_schedule(binder.bound(), Request(pixel_size(size, "plan: size"), binder.graph.disabled)))
+    except (GraphError, BindingError) as error:
+        binder.graph.explain(error)
+        raise
 
 
 def first_schedule(graph: BoundGraph, request: Request) -> Schedule:

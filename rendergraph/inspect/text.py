@@ -46,7 +46,8 @@ def as_text(schedule: Schedule) -> str:
             lines.append("barrier")
         lines += [f"  {describe_barrier(each, schedule)}  [{each.reason}]" for each in wave.barriers]
         for step in wave.steps:
-            lines.append(f'{step.kind} pass "{step.name}"' if step.declared else step.name)
+            around = "".join(f' in "{group}"' for group in reversed(schedule.groups.get(step.name, ())))
+            lines.append(f'{step.kind} pass "{step.name}"{around}' if step.declared else step.name)
             lines += [f"  {describe_use(use, schedule)}" for use in step.uses]
     if schedule.culled:
         lines.append(f"culled: {quoted(schedule.culled)}")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rendergraph.core.rounding import round_up
+from rendergraph.planner.loops import wave_spans
 from rendergraph.planner.model import Heap, Placement, Requirement, Step
 
 HEAP_LIMIT = 1 << 30  # every device can allocate this much at once; a larger resource gets a heap of its own
@@ -16,6 +17,9 @@ def lifetimes(waves: list[list[Step]]) -> dict[str, tuple[int, int]]:
     for index, wave in enumerate(waves):
         for use in (use for step in wave for use in step.uses):
             spans[use.resource] = spans.get(use.resource, (index,))[0], index
+    for first, last in wave_spans(waves).items():
+        for name in {use.resource for wave in waves[first:last] for step in wave for use in step.uses}:
+            spans[name] = min(spans[name][0], first), max(spans[name][1], last)
     return spans
 
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 from rendergraph.core.synchronisation import Layout
+from rendergraph.planner.loops import wave_spans
 from rendergraph.planner.model import Barrier, Step, Use
 from rendergraph.planner.scopes import WRITES, scope_of
 from rendergraph.planner.steps import Resources
@@ -29,6 +30,7 @@ class _Phase:
     keeps: bool = False  # the content from before is wanted
     stages: int = 0
     access: int = 0
+    until: int = 0  # its last wave
 
 
 def barriers_for(
@@ -40,7 +42,8 @@ def barriers_for(
         for step in wave:
             for use in step.uses:
                 events[use.resource].append(_Event(index, step, use))
-    rings = {name: {mask: _phases(each, mask) for mask in _classes(each)} for name, each in events.items()}
+    loops = {span: waves[span[1]][0].name for span in wave_spans(waves).items()}
+    rings = {name: {mask: _phases(each, mask, loops) for mask in _classes(each)} for name, each in events.items()}
 
     merged: list[dict[tuple[object, ...], Barrier]] = [{} for _ in waves]
     for name, classes in rings.items():
@@ -55,9 +58,9 @@ def barriers_for(
                 found = [*_first_use(name, mask, phases[0], own, others), *_chain(name, mask, phases)]
             for index, barrier in found:
                 key = barrier.resource, barrier.scopes, barrier.old, barrier.new
-                twin = merged[index].setdefault(key, barrier)
-                if twin is not barrier:
-                    merged[index][key] = twin._replace(mask=twin.mask | barrier.mask)
+                known = merged[index].setdefault(key, barrier)
+                if known is not barrier:
+                    merged[index][key] = known._replace(mask=known.mask | barrier.mask)
     return [_with_one_on_all_memory(list(barriers.values())) for barriers in merged]
 
 
@@ -88,18 +91,29 @@ def _classes(events: list[_Event]) -> list[int]:
     return classes
 
 
-def _phases(events: list[_Event], mask: int) -> list[_Phase]:
+def _phases(events: list[_Event], mask: int, loops: Mapping[tuple[int, int], str]) -> list[_Phase]:
     mine = [event for event in events if event.use.mask & mask]
     writing = {wave for wave, _, use in mine if use.writes}
+    closed = [(first, last) for first, last in loops if any(first < wave < last for wave in writing)]
     phases: list[_Phase] = []
     for wave, step, use in mine:
-        if not phases or (wave != phases[-1].wave and (phases[-1].writes or wave in writing)):
+        after_a_loop = phases and closed and any(phases[-1].wave < last < wave for _, last in closed)
+        if not phases or after_a_loop or (wave != phases[-1].wave and (phases[-1].writes or wave in writing)):
             phases.append(_Phase(wave, use.layout, step.name, step.name, wave in writing))
         phase, (stages, access) = phases[-1], scope_of(use, step)
         phase.stages |= stages
         phase.access |= access
         phase.keeps |= use.reads or not use.writes
-        phase.last = step.name
+        phase.last, phase.until = step.name, wave
+    for first, last in loops:
+        inside = [at for at, phase in enumerate(phases) if phase.wave <= last and phase.until > first]
+        if inside:  # its first barrier goes before the loop, and the back edge makes it ready for the same again
+            entry = phases[inside[0]]
+            entry.wave = min(entry.wave, first)
+            if (first, last) in closed:
+                again = replace(entry, wave=last, until=last, keeps=True, last=loops[first, last])
+                again.first = f"in the next turn, {entry.first}"
+                phases.insert(inside[-1] + 1, again)
     return phases
 
 

@@ -5,34 +5,52 @@ from operator import or_
 
 from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.errors import GraphError
+from rendergraph.core.outline import Disabled, GroupName, GroupSpec
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import Previous
 from rendergraph.planner.copies import copy_uses
+from rendergraph.planner.groups import Boundary
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.order import Declared
 from rendergraph.planner.steps import Resources
 
 
-def enabled_steps(
-    declared: Declared, end: Step, disabled: frozenset[str], resources: Resources, output: str
-) -> list[Step]:
-    later = [end]  # walking backwards, a chain of bypasses resolves itself
-    for spec, steps in reversed(declared):
+def enabled_steps(declared: Declared, end: Step, disabled: Disabled, resources: Resources, output: str) -> list[Step]:
+    later, loops = [end], 0  # walking backwards, a chain of bypasses resolves itself
+    for index, (entry, steps) in reversed(list(enumerate(declared))):
+        spec = entry.group if isinstance(entry, Boundary) else entry
+        is_off = (GroupName(spec.name) if isinstance(entry, Boundary) else spec.name) in disabled
+        if not is_off:
+            later += reversed(steps)
+            loops += sum((step.kind == "turn") - (step.kind == "loop") for step in steps)
+        if isinstance(entry, Boundary):
+            steps = [] if entry.begins else _inside(declared, index)
+        if not (spec.bypass and steps):
+            continue
         written = {use.resource for step in steps for use in step.uses if use.writes}
         if unwritten := dict(spec.bypass).keys() - written:
-            name = min(unwritten)
-            raise GraphError(f'{spec}: bypass= names "{name}", which the pass does not write. Write {{output: input}}.')
-        if spec.name not in disabled:
-            later += reversed(steps)
-            continue
-        for name, source in spec.bypass:
+            name, kind = min(unwritten), "pass" if spec is entry else "group"
+            raise GraphError(
+                f'{spec}: bypass= names "{name}", which the {kind} does not write. Write {{output: input}}.'
+            )
+        for name, source in spec.bypass if is_off else ():
+            mask = _written(steps, name)
             if name == source:
                 continue
-            if name != output and _can_rename(resources[name], resources[source], _written(steps, name), later):
+            # In a loop, the next turn's readers stand before this step too.
+            if name != output and not loops and _can_rename(resources[name], resources[source], mask, later):
                 later = [_renamed(step, name, source) for step in later]
             else:
-                later += _copies(spec, resources[source], resources[name], _written(steps, name))
+                later += _copies(spec, resources[source], resources[name], mask)
     return later[::-1]
+
+
+def _inside(declared: Declared, end: int) -> list[Step]:
+    """The steps of the group that ends there."""
+    boundary = declared[end][0]
+    assert isinstance(boundary, Boundary)
+    start = next(at for at in range(end, -1, -1) if declared[at][0] == boundary._replace(begins=True))
+    return [step for _, steps in declared[start : end + 1] for step in steps]
 
 
 def _is_current(use: Use, name: str) -> bool:
@@ -64,7 +82,7 @@ def _renamed(step: Step, name: str, source: str) -> Step:
     return step._replace(uses=tuple(u._replace(resource=source) if _is_current(u, name) else u for u in step.uses))
 
 
-def _copies(spec: PassSpec, source: ResourceSpec, output: ResourceSpec, mask: int) -> list[Step]:
+def _copies(spec: PassSpec | GroupSpec, source: ResourceSpec, output: ResourceSpec, mask: int) -> list[Step]:
     """Copies into each part of the output that the pass would have written."""
     copies = []
     for part in output.parts(mask):

@@ -8,7 +8,7 @@ from rendergraph.core.mips import blit_averages
 from rendergraph.core.specs import BufferSpec, Extent, ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
-from rendergraph.planner.steps import Resources, check_feedback, check_written, locate
+from rendergraph.planner.steps import Resources, check_feedback, check_written, locate, locate_read
 
 
 def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
@@ -21,7 +21,7 @@ def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
         levels = []
     else:
         view = spec.accesses[0].view
-        source, part = locate(view, resources, spec, all_mips=True)
+        source, part = locate_read(view, resources, spec, all_mips=True)
         alike = part.mips == to.mips and _extent(source, part) == _extent(target, to)
         levels = [
             copy_uses(source, _level(part, mip), view, target, _level(to, mip), spec)
@@ -69,7 +69,7 @@ def _level(part: Part, mip: int) -> Part:
 
 
 def copy_uses(
-    source: ResourceSpec, at: Part, view: View | None, target: ResourceSpec, to: Part, spec: PassSpec
+    source: ResourceSpec, at: Part, view: View | None, target: ResourceSpec, to: Part, spec: object
 ) -> tuple[Use, Use]:
     if problem := _problem(source, at, target, to):
         raise GraphError(f'{spec}: "{source.name}" cannot be copied to "{target.name}": {problem}')

@@ -7,6 +7,7 @@ from dataclasses import replace
 from rendergraph.core.accesses import Role
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.views import Previous
+from rendergraph.planner.loops import levels, spans
 from rendergraph.planner.model import Step, Use
 
 
@@ -25,8 +26,9 @@ def with_history(steps: list[Step], resources: dict[str, ResourceSpec]) -> tuple
         name: replace(resources[name], name=f"previous({name})", persistent=False, retained=False) for name in due
     }
     result = []
-    for step in steps:
-        for use in step.uses:
+    loops = spans(steps)
+    for index, step in enumerate(steps):
+        for use in (use for each in steps[index : loops.get(index, index) + 1] for use in each.uses):
             if use.resource in due:  # as late as possible: any use may write it, if only by clearing it
                 result += _copies(resources[use.resource], asides[use.resource], due.pop(use.resource))
         uses = (u._replace(resource=asides[u.resource].name) if isinstance(u.view, Previous) else u for u in step.uses)
@@ -35,9 +37,8 @@ def with_history(steps: list[Step], resources: dict[str, ResourceSpec]) -> tuple
 
 
 def _copies(resource: ResourceSpec, aside: ResourceSpec, mask: int) -> list[Step]:
-    levels = (part._replace(mip=part.mip + mip, mips=1) for part in resource.parts(mask) for mip in range(part.mips))
     copies = []
-    for level in map(resource.mask, levels):
+    for level in levels(resource, mask):
         source = Use(resource.name, level, Role.COPY_FROM)
         target = Use(aside.name, level, Role.COPY_TO, writes=True, reads=False, observes=False)
         copies.append(Step(f"copy to {aside.name}", "history", (source, target)))

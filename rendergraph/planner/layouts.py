@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.synchronisation import Layout
+from rendergraph.planner.loops import partners, spans
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources, has_stencil
 
@@ -16,10 +17,14 @@ def with_layouts(steps: list[Step], resources: Resources) -> list[Step]:
     for use in (use for step in steps for use in step.uses if not use.writes):
         wishes[use.resource].add(_READING.get(use.role, Layout.GENERAL))
 
+    swapped = partners(steps)
+
     def layout_of(use: Use, step: Step) -> Layout:
         resource = resources[use.resource]
         if not resource.has_layout:
             return Layout.UNDEFINED
+        if use.resource in swapped:  # one layout, so that it does not matter which stands behind a name
+            return Layout.GENERAL
         if has_stencil(resource) and _samples_depth_and_writes_stencil(step, use):
             return Layout.DEPTH_READ_STENCIL_WRITE
         if use.writes and use.role in _DRAWING:
@@ -42,9 +47,13 @@ def _samples_depth_and_writes_stencil(step: Step, use: Use) -> bool:
 def _ending_in_general(steps: list[Step], resources: Resources) -> list[Step]:
     """Retained images are left in one known layout, whatever the plan."""
     astray: dict[str, int] = defaultdict(int)
-    for use in (use for step in steps for use in step.uses if use.layout and resources[use.resource].retained):
-        mask = astray[use.resource]
-        astray[use.resource] = mask & ~use.mask if use.layout is Layout.GENERAL else mask | use.mask
+    looping = {index for first, last in spans(steps).items() for index in range(first, last)}
+    for index, step in enumerate(steps):
+        for use in (use for use in step.uses if use.layout and resources[use.resource].retained):
+            if use.layout is not Layout.GENERAL:
+                astray[use.resource] |= use.mask
+            elif index not in looping:  # a loop leaves each image ready for another turn
+                astray[use.resource] &= ~use.mask
     returns = (
         Use(name, mask, Role.COPY_FROM, reads=False, observes=False, layout=Layout.GENERAL)
         for name, mask in astray.items()

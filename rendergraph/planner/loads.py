@@ -16,12 +16,16 @@ def with_clears(
     defined = defaultdict(int, {name: each.whole for name, each in resources.items() if each.persistent})
     result: list[Step] = []
 
-    def clear(resource: ResourceSpec, mask: int, value: tuple[float, ...]) -> None:
+    loops, start, before_loops = 0, 0, list[Step]()  # what is cleared in the first turn only goes before all loops
+
+    def clear(resource: ResourceSpec, mask: int, value: tuple[float, ...], into: list[Step] = result) -> None:
         use = Use(resource.name, mask, Role.CLEAR, writes=True, reads=False, observes=False, clear=value)
-        result.append(Step(f'clear "{resource.name}"', "clear", (use,)))
+        into.append(Step(f'clear "{resource.name}"', "clear", (use,)))
         defined[resource.name] |= mask
 
     for step in steps:
+        if step.kind == "loop":
+            start, loops = start if loops else len(result), loops + 1
         if step.kind == "end":
             for name, mask in remembered.items():
                 if mask & ~defined[name]:
@@ -34,7 +38,9 @@ def with_clears(
                     clear(resource, use.mask, use.clear)
                     use = use._replace(clear=None)
                 elif blank and use.reads and step.kind != "history":
-                    if blank == use.mask and _clears_itself(use, step):
+                    if loops:
+                        clear(resource, blank, resource.clear, before_loops)
+                    elif blank == use.mask and _clears_itself(use, step):
                         use = use._replace(reads=False, clear=resource.clear)
                     else:
                         clear(resource, blank, resource.clear)
@@ -43,6 +49,8 @@ def with_clears(
         for use in step.uses:
             if use.writes:
                 defined[use.resource] |= use.mask
+        if step.kind == "turn" and not (loops := loops - 1):
+            result[start:start], before_loops = before_loops, []
     return result
 
 

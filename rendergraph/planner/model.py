@@ -1,13 +1,14 @@
 """The planner's vocabulary."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import Site
 from rendergraph.core.mips import Reduce
+from rendergraph.core.outline import Disabled, GroupSpec
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.stages import Stage
 from rendergraph.core.synchronisation import Layout
@@ -42,16 +43,17 @@ class Step(NamedTuple):
     """A pass, a level of a mip chain, or work that the planner added. The last step, "end", holds what is read back."""
 
     name: str
-    kind: str  # a pass's, or the planner's own: "copy", "clear", "resolve", "history" or "end"
+    kind: str  # a pass's, or the planner's own: "copy", "clear", "resolve", "history", "loop", "turn" or "end"
     uses: tuple[Use, ...]
     declared: bool = False  # `name` is a pass of the graph
     once: bool = False
     site: Site | None = None
     traits: Traits = Traits.NONE
     reduce: Reduce = "average"  # of a copy that is drawn
+    loop: GroupSpec | None = None  # that it begins or ends a turn of. A copy with one runs only after an odd number.
 
     def using(self, uses: Iterable[Use]) -> "Step":
-        return Step(self.name, self.kind, tuple(uses), self.declared, self.once, self.site, self.traits, self.reduce)
+        return Step(self.name, self.kind, tuple(uses), *self[3:])
 
 
 class Barrier(NamedTuple):
@@ -104,7 +106,7 @@ class Request:
     """What varies between the plans of one graph."""
 
     size: Size
-    disabled: frozenset[str] = frozenset()
+    disabled: Disabled = frozenset()
     up_to_date: frozenset[str] = frozenset()  # the `once` passes that need not run
     read: frozenset[View] = frozenset()
     alias: bool = True
@@ -116,6 +118,9 @@ class Schedule:
 
     Its barriers assume that the frame before it ran the same schedule. When the schedule changes, and around uploads
     and reads between frames, the renderer puts a barrier that waits for everything.
+
+    A loop lies between two waves with one step each, "loop" and "turn". The barriers of the second are its back edge:
+    after them, the next turn goes on behind the first, with the names of each swapped pair exchanged.
     """
 
     waves: tuple[Wave, ...]
@@ -124,6 +129,14 @@ class Schedule:
     placements: Mapping[str, Placement]
     heaps: tuple[Heap, ...]
     culled: tuple[str, ...]
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # around each pass, outermost first
+
+    @property
+    def stand_ins(self) -> dict[str, str]:
+        """For each of the planner's own resources that a pass reads, the declared one that it stands for."""
+        names = {f"previous({name})": name for name in self.resources}
+        names |= {f"resolved({name})": names.get(name, name) for name in self.resources}
+        return {own: name for own, name in names.items() if own in self.resources}
 
     @property
     def steps(self) -> list[Step]:

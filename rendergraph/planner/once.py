@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rendergraph.core.accesses import Traits
 from rendergraph.core.views import Previous
+from rendergraph.planner.loops import spans
 from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import Resources
 
@@ -32,6 +33,7 @@ def once_needs(steps: list[Step], resources: Resources, written: Mapping[str, in
                 writers[use.resource].append((index, use.mask))
 
     follows: dict[int, set[int]] = defaultdict(set)  # when one of these is due, so is the key
+    reach = {index: last + 1 for first, last in spans(steps).items() for index in range(first, last + 1)}  # by turns
     volatile = {index for index, step in enumerate(steps) if Traits.UNSEEN in step.traits and not step.once}
     for index, step in enumerate(steps):
         for use in step.uses:
@@ -41,7 +43,7 @@ def once_needs(steps: list[Step], resources: Resources, written: Mapping[str, in
                 continue
             persistent = resources[use.resource].persistent
             others = [at for at, mask in writers[use.resource] if mask & use.mask and at != index]
-            follows[index].update(at for at in others if at < index and (use.reads or steps[at].once))
+            follows[index].update(at for at in others if at < reach.get(index, index) and (use.reads or steps[at].once))
             if _sees_change(step, use, persistent, [(at > index, steps[at].once) for at in others]):
                 volatile.add(index)
             for later in (at for at in others if at > index and steps[at].once):

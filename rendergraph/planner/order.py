@@ -8,18 +8,23 @@ from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.outline import Outline
 from rendergraph.core.views import Previous, View
 from rendergraph.planner.copies import copy_steps
+from rendergraph.planner.groups import Boundary, boundary_steps, with_boundaries
 from rendergraph.planner.levels import level_steps
 from rendergraph.planner.model import Step, Use
-from rendergraph.planner.steps import Resources, describe_subresource, locate, shader_step
+from rendergraph.planner.steps import Resources, describe_subresource, has_nothing_to_write, locate, shader_step
 
-Declared = list[tuple[PassSpec, list[Step]]]
+Declared = list[tuple[PassSpec | Boundary, list[Step]]]
 
 
 def declared_steps(outline: Outline, resources: Resources) -> Declared:
-    return [(spec, _steps_of(spec, resources)) for spec in outline.passes]
+    return [(spec, _steps_of(spec, resources)) for spec in with_boundaries(outline)]
 
 
-def _steps_of(spec: PassSpec, resources: Resources) -> list[Step]:
+def _steps_of(spec: PassSpec | Boundary, resources: Resources) -> list[Step]:
+    if isinstance(spec, Boundary):
+        return boundary_steps(spec, resources)
+    if has_nothing_to_write(spec, resources):
+        return []
     if Traits.FILLS_MIPS in spec.traits:
         return copy_steps(spec, resources)
     return level_steps(spec, resources) if Traits.EACH_MIP in spec.traits else [shader_step(spec, resources)]
@@ -28,16 +33,20 @@ def _steps_of(spec: PassSpec, resources: Resources) -> list[Step]:
 def written_masks(declared: Declared, resources: Resources) -> dict[str, int]:
     """What any pass writes, enabled or not. Raises if one reads what no earlier one writes."""
     written: dict[str, int] = defaultdict(int)
-    for spec, steps in declared:
+    for entry, steps in declared:
+        spec = entry.group if isinstance(entry, Boundary) else entry
+        if isinstance(entry, Boundary) and not entry.begins:
+            written |= {name: resources[name].whole for pair in entry.group.swap for name in pair}
+            continue
         for source in dict(spec.bypass).values():
             resource, part = locate(View(source), resources, f"{spec}, in bypass=")
-            _require(Use(source, resource.mask(part), Role.COPY_FROM), written, resources, spec)
+            _require(Use(source, resource.mask(part), Role.COPY_FROM), written, resources, spec, declared)
         for step in steps:
             makes = [use for use in step.uses if use.writes or use.role is Role.DEPTH]
             in_place = {use.resource for use in makes if use.role in (Role.STORAGE, Role.CUSTOM)}
             for use in step.uses:
                 if use not in makes and not (use.resource in in_place and use.role is not Role.SAMPLED):
-                    _require(use, written, resources, spec)
+                    _require(use, written, resources, spec, declared)
             for use in makes:
                 written[use.resource] |= use.mask
     return written
@@ -63,7 +72,9 @@ def end_step(outline: Outline, read: Iterable[View], written: dict[str, int], re
     return Step("end of frame", "end", tuple(uses))
 
 
-def _require(use: Use, written: dict[str, int], resources: Resources, where: object) -> None:
+def _require(
+    use: Use, written: dict[str, int], resources: Resources, where: object, declared: Declared | None = None
+) -> None:
     resource, lacking = resources[use.resource], use.mask & ~written[use.resource]
     if not lacking or resource.persistent or isinstance(use.view, Previous):
         return
@@ -72,4 +83,13 @@ def _require(use: Use, written: dict[str, int], resources: Resources, where: obj
     if written[use.resource]:
         name += describe_subresource(resource, part.mip, part.layer)
         fix = "Write that part first (a mipmap_pass fills mips), or read only what is written, with View."
+    writers = (
+        spec
+        for spec, steps in declared or ()
+        for step in steps
+        for u in step.uses
+        if u.writes and u.resource == use.resource and u.mask & lacking
+    )
+    if later := next((spec for spec in writers if isinstance(spec, PassSpec) and spec is not where), None):
+        fix = f"Move its writer, {later}, before this, make it persistent, or read previous() of it."
     raise GraphError(f"{where}: it reads {name}, which no earlier pass writes. {fix}")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rendergraph.core.accesses import Role
+from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.outline import Outline
 from rendergraph.core.specs import Part, ResourceSpec
 from rendergraph.planner.aliasing import lifetimes, place, predecessors
@@ -14,6 +14,7 @@ from rendergraph.planner.culling import cull
 from rendergraph.planner.history import remembered_masks, with_history
 from rendergraph.planner.layouts import with_layouts
 from rendergraph.planner.loads import with_clears
+from rendergraph.planner.loops import with_partners, with_spares
 from rendergraph.planner.model import Request, Requirement, Schedule, Step, Wave
 from rendergraph.planner.order import declared_steps, end_step, written_masks
 from rendergraph.planner.resolves import with_resolves
@@ -42,7 +43,9 @@ def expand(outline: Outline, request: Request) -> Expansion:
 
     remembered = remembered_masks([end, *(step for _, each in declared for step in each)])
     # A pass that is switched on again must find its history current.
-    results = remembered_masks(step for spec, each in declared if spec.name in request.disabled for step in each)
+    results = remembered_masks(
+        step for spec, each in declared if isinstance(spec, PassSpec) and spec.name in request.disabled for step in each
+    )
     results.update({name: resource.whole for name, resource in resources.items() if resource.persistent})
     for use in (use for step in steps if step.once for use in step.uses if use.writes):
         results[use.resource] |= use.mask
@@ -56,21 +59,24 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     steps, resources = with_history(steps, resources)
     steps, resources = with_resolves(steps, resources, outline.output)
     steps = with_clears(steps, resources, request.up_to_date, remembered)
+    resources = with_spares(steps, resources)
     steps = cull(steps, results, resources)
     steps = with_layouts(steps, resources)
     waves = in_waves(steps)
+    touching = with_partners(waves)
 
     roles: dict[str, frozenset[Role]] = defaultdict(frozenset)
-    for use in (use for step in steps for use in step.uses):
+    for use in (use for wave in touching for step in wave for use in step.uses):
         roles[use.resource] |= {use.role}
     needs = {name: measure(resources[name], used) for name, used in roles.items() if not resources[name].retained}
-    placements, heaps = place(needs, lifetimes(waves), request.alias)
-    barriers = barriers_for(waves, resources, predecessors(placements))
+    placements, heaps = place(needs, lifetimes(touching), request.alias)
+    barriers = barriers_for(touching, resources, predecessors(placements))
 
-    accounted = {step.name for step in steps if step.declared} | request.disabled | request.up_to_date
+    accounted = request.disabled.union(request.up_to_date, (step.name for step in steps if step.declared))
     culled = tuple(spec.name for spec in outline.passes if spec.name not in accounted)
     ordered = tuple(Wave(before, tuple(wave)) for before, wave in zip(barriers, waves, strict=True))
-    return Schedule(ordered, resources, dict(roles), placements, heaps, culled)
+    groups = {spec.name: spec.groups for spec in outline.passes if spec.groups}
+    return Schedule(ordered, resources, dict(roles), placements, heaps, culled, groups)
 
 
 def estimate(resource: ResourceSpec, roles: frozenset[Role]) -> Requirement:

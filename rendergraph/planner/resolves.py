@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.specs import ImageSpec, ResourceSpec
+from rendergraph.planner.loops import spans
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 from rendergraph.planner.steps import TARGETS
 
@@ -26,7 +27,12 @@ def with_resolves(
     fresh: dict[str, int] = defaultdict(int)
     last_writer: dict[str, int] = {}
     result: list[Step] = []
-    for step in steps:
+    loops = spans(steps)
+    for index, step in enumerate(steps):
+        if step.loop:
+            last_writer.clear()  # a pass on the other side runs more often, or less
+        for use in (use for each in steps[index : loops.get(index, -1) + 1] for use in each.uses if use.writes):
+            fresh[use.resource] &= ~use.mask  # by the turn before
         uses = []
         for use in step.uses:
             single = resolved.get(use.resource) if use.resolved else None

@@ -1,30 +1,24 @@
 """Gives each declared image its size in pixels, and decides which resources outlive a frame."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from rendergraph.core.checks import Size
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import GraphError, suggestion
-from rendergraph.core.outline import Outline
+from rendergraph.core.outline import Disabled, Outline
 from rendergraph.core.specs import BufferSpec, ImageSpec, ResourceSpec
 from rendergraph.core.views import Previous, View
 
 _MOST_MIPS = 32
 
 
-def sized_resources(outline: Outline, size: Size, disabled: Collection[str] = ()) -> dict[str, ResourceSpec]:
+def sized_resources(outline: Outline, size: Size, disabled: Disabled = frozenset()) -> dict[str, ResourceSpec]:
     images = {image.name: image for image in outline.images}
     retained = implicitly_retained(outline) | ({outline.output} if images[outline.output].samples == 1 else set())
     opaque = _without_alpha(outline, disabled)
     resources: dict[str, ResourceSpec] = {}
     for image in outline.images:
-        (width, height), _ = _size_of(image, images, size)
-        named = (
-            [view.mip for view, _ in _views(outline) if view.name == image.name and view.mip] if image.mips != 1 else []
-        )
-        if image.size is None and image.mips and named and max(named) < image.mips:
-            least = 1 << max(named)  # a window can shrink to a pixel, and the mips that passes name must still exist
-            width, height = (least, least if image.cube else height) if max(width, height) < least else (width, height)
+        (width, height), is_fixed = _size_of(image, images, size)
         if image.cube and width != height:
             raise GraphError(f'image "{image.name}" ({image.site}): a cube must be square. Give it size=(n, n).')
         mips = min(image.mips or _MOST_MIPS, max(width, height).bit_length())
@@ -34,6 +28,7 @@ def sized_resources(outline: Outline, size: Size, disabled: Collection[str] = ()
             image.format,
             (width, height, 1),
             mips=mips,
+            optional_mips=0 if is_fixed else (image.mips or _MOST_MIPS) - mips,
             layers=image.layers,
             samples=image.samples,
             cube=image.cube,
@@ -48,7 +43,7 @@ def sized_resources(outline: Outline, size: Size, disabled: Collection[str] = ()
     return resources
 
 
-def _without_alpha(outline: Outline, disabled: Collection[str]) -> set[str]:
+def _without_alpha(outline: Outline, disabled: Disabled) -> set[str]:
     """The images whose first writer's shaders output no alpha."""
     first: dict[str, int] = {}
     for spec in sorted(outline.passes, key=lambda spec: spec.name in disabled):

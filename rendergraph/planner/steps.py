@@ -1,6 +1,7 @@
 """Turns passes into steps on subresources, and refuses those that Vulkan could not run."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 
 from rendergraph.core.accesses import Access, PassSpec, Role
@@ -12,6 +13,31 @@ from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 
 Resources = Mapping[str, ResourceSpec]
 TARGETS = (Role.COLOR, Role.DEPTH)
+
+
+def _is_past_the_chain(view: View, resources: Resources) -> bool:
+    """Whether it names a mip that the image has only at a larger size of the renderer."""
+    resource = resources.get(view.name)
+    return bool(view.mip and resource and resource.mips <= view.mip < resource.mips + resource.optional_mips)
+
+
+def has_nothing_to_write(spec: PassSpec, resources: Resources) -> bool:
+    """A chain of passes over mips ends where the image's does, on the way down and on the way back up."""
+    absent = [access for access in spec.accesses if access.view.mip and _is_past_the_chain(access.view, resources)]
+    if not absent:
+        return False
+    written = {(access.view.name, access.view.mip or 0) for access in spec.accesses if access.writes}
+    return any(
+        access.writes or access.role in TARGETS or (access.view.name, resources[access.view.name].mips - 1) in written
+        for access in absent
+    )
+
+
+def locate_read(view: View, resources: Resources, where: object, *, all_mips: bool) -> tuple[ResourceSpec, Part]:
+    """A pass that reads past the end of a chain gets its last mip, as a sampler would."""
+    if view.mip and _is_past_the_chain(view, resources):
+        view = replace(view, mip=resources[view.name].mips - 1)
+    return locate(view, resources, where, all_mips=all_mips)
 
 
 def locate(view: View, resources: Resources, where: object, *, all_mips: bool = False) -> tuple[ResourceSpec, Part]:
@@ -36,7 +62,7 @@ def has_stencil(resource: ResourceSpec) -> bool:
 
 def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
     view, role = access.view, access.role
-    resource, part = locate(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
+    resource, part = locate_read(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
     if view.rect or (isinstance(view.resolve, View) and view.resolve.rect):
         fix = "Give the draw a viewport= or a scissor=." if role in TARGETS else "Crop it with a copy_pass first."
         raise GraphError(f"{spec}: {view}: rect= is for reading back, write() and copies. {fix}")

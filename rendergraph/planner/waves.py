@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from rendergraph.planner.model import Step
 
+_BOUNDARIES = "loop", "turn"
+
 
 def in_waves(steps: list[Step]) -> list[list[Step]]:
     """The order stays as declared: hoisting a step would lengthen lifetimes, and so cost memory."""
@@ -11,7 +13,8 @@ def in_waves(steps: list[Step]) -> list[list[Step]]:
     used: dict[str, int] = defaultdict(int)
     written: dict[str, int] = defaultdict(int)
     for step in steps:
-        if not waves or any(use.mask & (used if use.writes else written)[use.resource] for use in step.uses):
+        alone = step.kind in _BOUNDARIES or (waves and waves[-1][0].kind in _BOUNDARIES)
+        if alone or not waves or any(use.mask & (used if use.writes else written)[use.resource] for use in step.uses):
             waves.append([])
             used.clear()
             written.clear()

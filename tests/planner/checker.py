@@ -10,7 +10,7 @@ It reads a schedule as data, and imports nothing from the library. It is stricte
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from planner import spec
@@ -59,6 +59,41 @@ def lifetimes(groups):
     return spans
 
 
+def written_out(schedule, turns):
+    """The schedule as a GPU meets it: each loop's waves once for every turn, on the memory that its names then have."""
+    if not any(step.loop for step in schedule.steps):
+        return schedule
+
+    def renamed(wave, names):
+        barriers = tuple(each._replace(resource=names.get(each.resource, each.resource)) for each in wave.barriers)
+        steps = [step for step in wave.steps if not step.loop or (step.kind == "copy" and turns[step.loop.name] % 2)]
+        for at, step in enumerate(steps):
+            uses = (use._replace(resource=names.get(use.resource, use.resource)) for use in step.uses)
+            # A copy that may be left out counts as reading its target, and does not.
+            steps[at] = step._replace(
+                uses=tuple(use._replace(reads=False) if step.loop and use.writes else use for use in uses)
+            )
+        return wave._replace(barriers=barriers, steps=tuple(steps))
+
+    def unroll(waves, names):
+        waves = list(waves)
+        while waves:
+            wave = waves.pop(0)
+            yield renamed(wave, names)
+            if wave.steps[0].kind == "loop":
+                loop, now = wave.steps[0].loop, dict(names)
+                end = next(
+                    at for at, each in enumerate(waves) if each.steps[0].kind == "turn" and each.steps[0].loop == loop
+                )
+                for _ in range(turns[loop.name]):
+                    yield from unroll(waves[: end + 1], now)
+                    for one, other in loop.swap:
+                        now[one], now[other] = now.get(other, other), now.get(one, one)
+                del waves[: end + 1]
+
+    return replace(schedule, waves=tuple(unroll(schedule.waves, {})))
+
+
 def _least_bytes(resource):
     if resource.kind == "buffer":
         return resource.nbytes
@@ -68,6 +103,10 @@ def _least_bytes(resource):
 
 def _check_memory(schedule):
     spans = lifetimes(wave.steps for wave in schedule.waves)
+    for index, wave in enumerate(schedule.waves):  # a barrier can change a layout, and so write
+        for name in {barrier.resource for barrier in wave.barriers} - {None}:
+            first, last = spans.get(name, (index, index))
+            spans[name] = min(first, index), max(last, index)
     transient = [name for name in spans if not schedule.resources[name].retained]
     if set(transient) != set(schedule.placements):
         raise Fault("overlap", f"{sorted(transient)} are transient, and {sorted(schedule.placements)} are placed")

@@ -8,15 +8,18 @@ from planner.scenario import (
     OUTPUT,
     Buffer,
     Declared,
+    Group,
     Image,
     Interrupt,
     Look,
+    Move,
     Pass,
     Ref,
     Remove,
     Render,
     Resize,
     Salt,
+    Times,
     Toggle,
     Update,
     Write,
@@ -45,11 +48,13 @@ class _Generator(Declared):
         for _ in range(passes - 1):
             self._add_pass(self._pick(_KINDS))
         self._add_pass("last")
+        for _ in range(self._pick([0, 0, 1, 2, 3])):
+            self._gather()
         read = self._read()
         for frame in range(frames):
             for _ in range(self._pick([0, 0, 1, 1, 2, 3]) if frame or self._chance(0.3) else 0):
                 self._disturb()
-                self._change()
+                self._change_groups() if self._chance(0.3) else self._change()
             self._disturb()
             if self._chance(0.25) or not all(self._is_readable(ref) for ref in read):
                 read = self._read()
@@ -66,7 +71,7 @@ class _Generator(Declared):
     def _emit(self, event):
         self._events.append(event)
         self.note(event)
-        if isinstance(event, Pass | Remove):
+        if isinstance(event, Pass | Remove | Move):
             self._written = self.written()
         return event
 
@@ -285,6 +290,59 @@ class _Generator(Declared):
             return replace(each, sources=(source,), targets=(target,))
         return replace(each, targets=(self._part(self._target(_is_color, self._any_image)),))
 
+    # Groups
+
+    def _try(self, event):
+        trial = Declared()
+        for each in (*self._events, event):
+            trial.note(each)
+        if trial.is_sound() and (OUTPUT, 0, 0) in trial.written():
+            self._emit(event)
+
+    def _gather(self):
+        """Neighbours become a group or a loop, which mostly swaps something that they write."""
+        parent = self.parents.get(self._pick(list(self.passes)))
+        depth = len(self.around(parent)) + 1 if parent else 0
+        paths = [(*self.around(name), name) for name in self.passes]
+        siblings = list(dict.fromkeys(path[depth] for path in paths if not parent or parent in path))
+        first = self._random.randrange(len(siblings))
+        members = tuple(siblings[first : first + self._pick([1, 2, 3, 5])])
+        passes = [each for name in members for each in self.inside(name)]
+        group = Group(f"g{len(self._events)}", members, self._pick([None, 1, 2, 3, 4]))
+        written = sorted({cell[0] for each in passes for cell in self.writes(each)})
+        if written and group.times and self._chance(0.7):
+            one = self.resources[self._pick(written)]
+            known = [each for each in self.resources.values() if each is not one and self._can_swap(one, each)]
+            made = replace(
+                one, name=f"s{len(self.resources)}", persistent=self._chance(0.3) or getattr(one, "data", False)
+            )
+            other = self._pick(known) if known and self._chance(0.8) else self._emit(made)
+            group = replace(group, swap=tuple(self._random.sample([one.name, other.name], 2)))
+        if written and self._chance(0.4):
+            output = self.resources[self._pick(written)]
+            sources = [name for name, each in self.resources.items() if self._can_stand_in(each, output)]
+            group = replace(group, bypass=(output.name, self._pick(sources)))
+        self._try(group)
+
+    def _can_swap(self, one, other):
+        return self._can_stand_in(one, other) and getattr(one, "format", "") == getattr(other, "format", "")
+
+    def _change_groups(self):
+        name = self._pick(list(self.groups or self.passes))
+        match self._pick(["gather", "toggle", "times", "times", "move", "move", "remove"]):
+            case "gather":
+                self._gather()
+            case "toggle":
+                self._emit(Toggle(name))
+            case "times" if getattr(self.groups.get(name), "times", None) is not None:
+                self._emit(Times(name, self._random.randrange(5)))
+            case "move":
+                name, before = self._pick([name, self._pick(list(self.passes))]), self._pick(list(self.passes))
+                if self.passes[before] not in self.inside(name):
+                    self._try(Move(name, before))
+            case "remove":
+                self._try(Remove(name))
+
     # Between frames
 
     def _read(self):
@@ -327,9 +385,7 @@ class _Generator(Declared):
             case "add":
                 self._add_pass(self._pick([*_KINDS, "last", "last"]))
             case "remove":
-                written = self.written([each for each in self.passes.values() if each.name != name])
-                if written and (OUTPUT, 0, 0) in written:
-                    self._emit(Remove(name))
+                self._try(Remove(name))
             case "declare":
                 self._emit(replace(resource))
 

@@ -6,11 +6,12 @@ nothing needed it; and what a `once` pass leaves when something near it was edit
 """
 
 from collections import Counter
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from planner.once_rule import OnceRule
-from planner.scenario import FIRST_SIZE, OUTPUT, Buffer, Declared, Image, Pass, Ref, Resize, Write
+from planner.scenario import FIRST_SIZE, OUTPUT, Buffer, Declared, Group, Image, Move, Pass, Ref, Resize, Write
 
 UNKNOWN = "unknown"
 PRIME = 65521
@@ -80,15 +81,8 @@ class Interpreter(Declared):
         """The (layers, height, width) of each of `read`, or None where that is unknown."""
         self._allocate()
         self._before = {cell: Content(old.values, old.origins | {cell}) for cell, old in self._contents.items()}
-        self._current, self._seen = set(), []
-        for each in self.passes.values():
-            self._origins = frozenset()
-            if each.name in self.disabled:
-                self._bypass(each)
-            elif each.once:
-                self._run_if_due(each)
-            else:
-                self._run(each)
+        self._current, self._seen, self._turn = set(), [], 0
+        self._run_all(list(self.passes.values()), 0)
         self.once.end_frame()
         results = {}
         for ref in read:
@@ -97,6 +91,36 @@ class Interpreter(Declared):
             results[ref] = None if UNKNOWN in self._origins else values
         self._end_frame(read)
         return results
+
+    def _run_all(self, passes, depth):
+        """The passes of a group that lies `depth` groups deep, with each loop written out."""
+        for name, run in groupby(passes, lambda each: (*self.around(each.name), each.name)[depth]):
+            members, self._origins = list(run), frozenset()
+            if name in self.groups:
+                self._run_group(self.groups[name], members, depth)
+            elif self.is_off(name):
+                self._bypass(members[0].bypass, self.writes(members[0]))
+            else:
+                (self._run_if_due if members[0].once else self._run)(members[0])
+
+    def _run_group(self, group, passes, depth):
+        if self.is_off(group.name):
+            self._run_all(passes, depth + 1)
+            inner = (each for each in self.groups.values() if group.name in (each.name, *self.around(each.name)))
+            swapped = {cell for each in inner for name in each.swap for cell in self.cells(Ref(name), True)}
+            self._bypass(group.bypass, swapped.union(*map(self.writes, passes)))
+            return
+        outer = self._turn
+        for turn in range(group.times or 1):
+            self._turn = outer if group.times is None else turn
+            self._run_all(passes, depth + 1)
+            for one, other in (
+                zip(*(self.cells(Ref(name), True) for name in group.swap), strict=True) if group.swap else ()
+            ):
+                first, second = self._content(one), self._content(other)
+                self._put(one, second)
+                self._put(other, first)
+        self._turn = outer
 
     def _run(self, each):
         runners = {"compute": self._compute, "copy": self._copy, "mips": self._mips, "custom": self._custom}
@@ -170,13 +194,13 @@ class Interpreter(Declared):
         self._put(cell, Content(np.where(where, values, old.values), origins))
 
     def _end_frame(self, read):
-        written = self.written()
+        written = self.written() | {cell for name in self.swapped() for cell in self.cells(Ref(name), True)}
         for cell in written:
             self._content(cell)
         needed = {cell for ref in (*read, Ref(OUTPUT)) for cell in self.cells(ref)}
         needed |= {cell for cell in self._contents if self.resources[cell[0]].persistent}
         for each in self.passes.values():
-            if each.name in self.disabled:
+            if self.is_off(each.name):
                 needed |= self.reads(each, previous=True)
             elif each.once:
                 needed |= self.writes(each)
@@ -188,11 +212,11 @@ class Interpreter(Declared):
 
     # Transfers
 
-    def _bypass(self, each):
-        for cell in self.writes(each):
-            if each.bypass and cell[0] == each.bypass[0] != each.bypass[1]:
+    def _bypass(self, bypass, written):
+        for cell in written:
+            if bypass and cell[0] == bypass[0] != bypass[1]:
                 self._origins = frozenset()
-                self._write(cell, self._planes((each.bypass[1], *cell[1:])))
+                self._write(cell, self._planes((bypass[1], *cell[1:])))
 
     def _copy_level(self, sources, targets, ref=None):
         self._origins = frozenset()
@@ -256,7 +280,7 @@ class Interpreter(Declared):
     def _hash(self, each, shape):
         """The function of hash.glsl, from a code to the hash at every place."""
         y, x = np.indices(shape)
-        terms = [each.salt, x + 17 * y, self._words(each.table)[0] if each.table else BIAS]
+        terms = [each.salt + self._turn, x + 17 * y, self._words(each.table)[0] if each.table else BIAS]
         terms.append(self._words(each.words)[(x + 5 * y) % 16])
         texels = picture(each.picture).astype(int)
         terms.append(texels[y % 2, x % texels.shape[1]])
@@ -371,6 +395,8 @@ def skipping_cannot_show(events):
     declared = Declared()
     for event in events:
         declared.note(event)
+        if isinstance(event, Move) or (isinstance(event, Group) and (event.swap or event.bypass)):
+            return False
         if isinstance(event, Pass | Write):
             baked = {cell for each in declared.passes.values() if each.once for cell in declared.writes(each)}
             if any(declared.resources[cell[0]].persistent for cell in baked):

@@ -1,6 +1,6 @@
 """When a `once` pass must run and when it must not, from the documented rule and the scenario alone."""
 
-from planner.scenario import Buffer, Image, Pass, Remove, Resize, Salt, Toggle, Update, Write
+from planner.scenario import Buffer, Group, Image, Move, Pass, Remove, Resize, Salt, Times, Toggle, Update, Write
 
 
 class OnceRule:
@@ -19,9 +19,9 @@ class OnceRule:
                 self._edited.add(ref.name)
             case Pass():
                 self._edited |= self._names(event)
-            case Remove(name) | Toggle(name) | Salt(name) | Update(name):
+            case Remove(name) | Toggle(name) | Salt(name) | Update(name) if name in self._declared.passes:
                 self._edited |= self._names(self._declared.passes[name])
-            case Resize():
+            case Resize() | Group() | Move() | Times() | Remove() | Toggle():
                 self._edited |= self._declared.resources.keys()
 
     def is_due(self, each, found):
@@ -67,6 +67,8 @@ class OnceRule:
                 return False
         by_itself = any(other.kind == "custom" for other in feeding[1:])
         by_itself |= any(ref.previous for other in feeding for ref in other.inputs)
+        by_itself |= any(self._declared.is_looped(other.name) for other in feeding)
+        by_itself |= any(not names.isdisjoint((*group.swap, *group.bypass)) for group in self._declared.groups.values())
         shared = any(own & self._names(other) for other in passes[:at])
         return not (by_itself or shared or names & self._edited)
 

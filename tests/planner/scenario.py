@@ -108,6 +108,31 @@ class Toggle(_Event):
 
 
 @event
+class Group(_Event):
+    """Gathers neighbouring passes and groups. With `times` it is a loop. `Toggle` and `Remove` take its name too."""
+
+    name: str
+    members: tuple = ()
+    times: int | None = None
+    swap: tuple = ()
+    bypass: tuple = ()
+
+
+@event
+class Times(_Event):
+    name: str
+    times: int
+
+
+@event
+class Move(_Event):
+    """Of a pass or a group, to before a pass."""
+
+    name: str
+    before: str
+
+
+@event
 class Salt(_Event):
     name: str
     salt: int
@@ -162,6 +187,7 @@ class Declared:
 
     def __init__(self):
         self.resources, self.passes, self.disabled = {}, {}, set()
+        self.groups, self.parents = {}, {}
 
     def note(self, event):
         match event:
@@ -174,10 +200,61 @@ class Declared:
             case Update(name, assets, texture):
                 self.passes[name] = replace(self.passes[name], **{"picture" if texture else "meshes": assets})
             case Remove(name):
-                del self.passes[name]
-                self.disabled.discard(name)
+                going = {name, *(each for each in (*self.passes, *self.groups) if name in self.around(each))}
+                for each in going:
+                    del (self.groups if each in self.groups else self.passes)[each]
+                self.disabled -= going
+                self.parents = {each: parent for each, parent in self.parents.items() if each not in going}
+            case Group(name, members):
+                self.groups[name], self.parents[name] = event, self.parents.get(members[0])
+                self.parents |= dict.fromkeys(members, name)
+            case Times(name, times):
+                self.groups[name] = replace(self.groups[name], times=times)
+            case Move(name, before):
+                self.passes, self.parents[name] = self.moved(name, before), self.parents.get(before)
             case Toggle(name):
-                self.disabled ^= {self.passes[name].name}
+                self.disabled ^= {(self.passes | self.groups)[name].name}
+
+    def around(self, name):
+        """The groups that a pass or group is in, outermost first."""
+        parent = self.parents.get(name)
+        return (*self.around(parent), parent) if parent else ()
+
+    def inside(self, name):
+        """The passes of a group, or the pass itself."""
+        return [each for each in self.passes.values() if name in (each.name, *self.around(each.name))]
+
+    def is_off(self, name):
+        return any(
+            each in self.disabled or getattr(self.groups.get(each), "times", 1) == 0
+            for each in (*self.around(name), name)
+        )
+
+    def is_looped(self, name):
+        return any(self.groups[each].times is not None for each in self.around(name))
+
+    def moved(self, name, before):
+        going = self.inside(name)
+        order = [each for each in self.passes.values() if each not in going]
+        at = order.index(self.passes[before])
+        return {each.name: each for each in (*order[:at], *going, *order[at:])}
+
+    def swapped(self):
+        return {name for group in self.groups.values() for name in group.swap}
+
+    def is_sound(self):
+        """Whether the graph can be planned."""
+        for group in self.groups.values():
+            passes = self.inside(group.name)
+            if not passes or (group.times is not None and any(each.once for each in passes)):
+                return False
+            earlier = self.written(list(self.passes.values())[: list(self.passes).index(passes[0].name)])
+            writes = {cell[0] for each in passes for cell in self.writes(each)}
+            if group.bypass and (earlier is None or group.bypass[0] not in writes):
+                return False
+            if group.bypass and not self.can_read(self.cells(Ref(group.bypass[1]), True), earlier):
+                return False
+        return self.written() is not None
 
     def levels(self, ref, all_mips=False):
         """The cells of each mip."""

@@ -5,7 +5,7 @@ import os
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from planner.generator import scenario
-from planner.scenario import Declared, Image, Pass, Render, Write
+from planner.scenario import Declared, Group, Image, Pass, Render, Write
 
 LENGTH = int(os.environ.get("RENDERGRAPH_SEARCH", "0"))
 
@@ -58,13 +58,15 @@ def _is_valid(events):
     declared = Declared()
     try:
         for event in events:
+            if isinstance(event, Group) and not all(declared.inside(each) for each in event.members):
+                return False
             declared.note(event)
             if isinstance(event, Image) and event.like and event.like not in declared.resources:
                 return False
             if isinstance(event, Write) and event.ref.name not in declared.kept():
                 return False
-            if isinstance(event, Pass | Render) and declared.written() is None:
+            if isinstance(event, Pass | Render) and not declared.is_sound():
                 return False
-    except KeyError:
+    except (KeyError, ValueError):
         return False
     return True

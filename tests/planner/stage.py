@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from interrupts import ctrl_c
-from planner.checker import Checker
+from planner.checker import Checker, written_out
 from planner.interpreter import (
     BIAS,
     NUMBERS,
@@ -29,14 +29,17 @@ from planner.scenario import (
     FIRST_SIZE,
     Buffer,
     Declared,
+    Group,
     Image,
     Interrupt,
     Look,
+    Move,
     Pass,
     Remove,
     Render,
     Resize,
     Salt,
+    Times,
     Toggle,
     Update,
     Write,
@@ -89,9 +92,19 @@ class Builder(Declared):
                 added = self._add(event)
                 added.once, added.bypass = event.once, dict([event.bypass] if event.bypass else [])
             case Remove(name):
-                graph.passes[name].remove()
+                self._member(name).remove()
             case Toggle(name):
-                graph.passes[name].enabled = name not in self.disabled
+                self._member(name).enabled = name not in self.disabled
+            case Group(name, members):
+                with graph.before(members[0]), self._add_group(event):
+                    anchor = graph.render_pass("anchor", color="screen")
+                for member in members:
+                    self._member(member).move(before=anchor)
+                anchor.remove()
+            case Times(name, times):
+                graph.groups[name].times = times
+            case Move(name, before):
+                self._member(name).move(before=before)
             case Salt(name, salt):
                 graph.passes[name]["salt"] = salt
                 if name in self._many:
@@ -101,13 +114,36 @@ class Builder(Declared):
             case Update(name, assets):
                 for mesh, numbers in zip(self._meshes[name], meshes(assets), strict=True):
                     mesh.update(number=numbers)
+        if isinstance(event, Group | Move):
+            self._bind_first_turn()
 
     def afresh(self):
         """Another builder, whose graph is declared at once as this one has come to be."""
         fresh = Builder()
-        for event in (*self.resources.values(), *self.passes.values(), *map(Toggle, self.disabled)):
+        for event in self.resources.values():
             fresh.note(event)
+        for each in self.passes.values():
+            with ExitStack() as stack:
+                for name in self.around(each.name):
+                    stack.enter_context(fresh.graph.groups.get(name) or fresh._add_group(self.groups[name]))
+                fresh.note(each)
+        fresh.groups, fresh.parents = self.groups, self.parents
+        fresh._bind_first_turn()
+        for name in self.disabled:
+            fresh._member(name).enabled = False
         return fresh
+
+    def _member(self, name):
+        return self.graph.groups.get(name) or self.graph.passes[name]
+
+    def _add_group(self, event):
+        graph = self.graph
+        group = graph.group(event.name) if event.times is None else graph.loop(event.name, event.times, swap=event.swap)
+        group.bypass = dict([event.bypass] if event.bypass else [])
+        return group
+
+    def turns(self):
+        return {name: group.times for name, group in self.groups.items() if group.times}
 
     def view(self, ref):
         if ref is None:
@@ -120,6 +156,15 @@ class Builder(Declared):
 
     def _clear(self, name, value):
         return (value % 9 / 8, value % 4) if self.resources[name].is_depth else value
+
+    def _bind_first_turn(self):
+        """Outside loops, the shaders' rg_iteration is an ordinary value."""
+        for name in self.passes:
+            if "salt" in (added := self.graph.passes[name]) and ("rg_iteration" in added) == self.is_looped(name):
+                if self.is_looped(name):
+                    del added["rg_iteration"]
+                else:
+                    added["rg_iteration"] = 0
 
     def _add(self, each):
         graph, targets, sources = self.graph, list(map(self.view, each.targets)), list(map(self.view, each.sources))
@@ -137,7 +182,12 @@ class Builder(Declared):
         if each.reading == "depth":  # not every device can filter it
             sources = [(view, rg.Sampler("nearest")) for view in sources]
         bind = dict(zip(("first", "second"), sources, strict=False))
-        bind |= {"salt": each.salt, "words": self.view(each.words) or NUMBERS, "bias": self.view(each.table) or BIAS}
+        bind |= {
+            "rg_iteration": 0,
+            "salt": each.salt,
+            "words": self.view(each.words) or NUMBERS,
+            "bias": self.view(each.table) or BIAS,
+        }
         bind["picture"] = rg.Texture(picture(each.picture), mips=False)
         if each.kind == "compute":
             return self._add_compute(each, *targets, bind)
@@ -201,7 +251,11 @@ def _recorder(each, sources, targets):
 
 
 def schedules(events, size=FIRST_SIZE):
-    """The schedule of each frame, as a renderer would make it, with no GPU."""
+    return (written_out(*each) for each in plans(events, size))
+
+
+def plans(events, size=FIRST_SIZE):
+    """The schedule and the turns of each frame, as a renderer would make it, with no GPU."""
     builder = Builder()
     binder, once, holdings = Binder(builder.graph), OncePasses(), Holdings()
     binder.programs = _programs
@@ -222,7 +276,7 @@ def schedules(events, size=FIRST_SIZE):
                 if key not in known:
                     known[key] = schedule(*key, estimate)
                 ran_with, written = review.fingerprints, set()
-                yield known[key]
+                yield known[key], builder.turns()
     if known and isinstance(events[-1], Render):
         assert_plans_like_a_fresh_graph(builder, graph, request)
 
@@ -266,7 +320,7 @@ def compare(events, device, *, alias=True, disturbed=True):
                 case Render(read):
                     frame = _despite(patience, renderer, renderer.render, [builder.view(ref) for ref in read])
                     plan, patience = renderer.plan, None
-                    checker.frame(plan._schedule)
+                    checker.frame(written_out(plan._schedule, builder.turns()))
                     frames.append((frame, interpreter.frame(read), plan))
                     for name, due in interpreter.once.verdicts.items():
                         tally[f"due: {due}"] += 1

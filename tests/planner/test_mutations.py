@@ -1,20 +1,27 @@
 """The checker notices every small fault put into a right plan. So it can fail, and no barrier has a bit to spare."""
 
+from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, pairwise
 
 import pytest
-from planner import spec
-from planner.checker import Fault, bits, check, lifetimes
+from planner import spec, stage
+from planner.checker import Fault, bits, check, lifetimes, written_out
 from planner.generator import scenario
-from planner.stage import schedules
 
 MASKS = ["source_stages", "source_access", "target_stages", "target_access", "mask"]
 
 
 @pytest.fixture(scope="module")
-def plans():
-    found = [plan for seed in range(100) for plan in schedules(scenario(seed, 3 + seed % 9, 1))]
+def every_plan():
+    return [plan for seed in range(200) for plan, _ in stage.plans(scenario(seed, 3 + seed % 9, 1))]
+
+
+@pytest.fixture(scope="module")
+def plans(every_plan):
+    """Those without loops. One barrier serves all of a loop's turns, so in some turn it has bits to spare."""
+    found = [plan for plan in every_plan if not any(step.loop for step in plan.steps)][:100]
     check(plan for plan in found for _ in range(2))
     return found
 
@@ -117,3 +124,14 @@ def test_two_live_resources_that_overlap(plans):
                     yield replace(plan, heaps=roomy, placements={**plan.placements, **moved}), moved
 
     assert_all_noticed(mutants(), ["overlap"])
+
+
+def test_a_back_edge_without_its_barriers(every_plan):
+    def mutants():
+        for plan in every_plan:
+            for index, wave in enumerate(plan.waves):
+                if wave.steps[0].kind == "turn" and any(each.source_access for each in wave.barriers):
+                    for times in 3, 4, 5:  # with a swap, the third turn is the first to write where another did
+                        yield written_out(with_wave(plan, index, barriers=()), defaultdict(partial(int, times))), wave
+
+    assert_all_noticed(mutants())

@@ -5,10 +5,10 @@ from itertools import pairwise
 from statistics import median
 
 import pytest
-from planner.checker import Checker, bits, lifetimes
+from planner.checker import Checker, bits, check, lifetimes, written_out
 from planner.generator import scenario
 from planner.search import search
-from planner.stage import schedules
+from planner.stage import plans
 
 
 def assert_no_barrier_between_reads(schedule):
@@ -40,12 +40,16 @@ def assert_independent_steps_share_a_barrier(schedule):
 
 def check_scenario(events):
     checker, last = Checker(), None
-    for schedule in schedules(events):
+    for planned, turns in plans(events):
+        schedule = written_out(planned, turns)
         checker.frame(schedule)
         if schedule is not last:
             checker.frame(schedule)  # only a second frame tests the barriers between frames
-            assert_no_barrier_between_reads(schedule)
-            assert_independent_steps_share_a_barrier(schedule)
+            if schedule is planned:
+                assert_no_barrier_between_reads(schedule)
+                assert_independent_steps_share_a_barrier(schedule)
+            else:  # a loop's plan holds for any number of turns
+                check([written_out(planned, {name: times + 1 for name, times in turns.items()})] * 2)
         last = schedule
 
 
@@ -55,7 +59,7 @@ def test_random_plans_are_right_and_have_few_barriers():
 
 @pytest.fixture(scope="module")
 def full_size_plans():
-    return [next(schedules(scenario(seed, 8 + seed % 23, 1), (1280, 720))) for seed in range(300)]
+    return [next(plans(scenario(seed, 8 + seed % 23, 1), (1280, 720)))[0] for seed in range(300)]
 
 
 def peak_of_live_bytes(schedule, groups):
@@ -67,7 +71,8 @@ def peak_of_live_bytes(schedule, groups):
 
 
 def test_memory_is_near_the_peak_of_live_bytes(full_size_plans):
-    plans = [plan for plan in full_size_plans if len(plan.placements) >= 4]
+    flat = (plan for plan in full_size_plans if not any(step.loop for step in plan.steps))
+    plans = [plan for plan in flat if len(plan.placements) >= 4]
     assert len(plans) > 100
     for order, groups_of in {
         "as planned": lambda plan: [wave.steps for wave in plan.waves],
@@ -83,7 +88,7 @@ def test_memory_is_near_the_peak_of_live_bytes(full_size_plans):
 def test_the_generator_reaches_every_kind_of_step_role_stage_and_layout(full_size_plans):
     steps = [step for plan in full_size_plans for step in plan.steps]
     uses = [use for step in steps for use in step.uses]
-    assert len({step.kind for step in steps}) == 8
+    assert len({step.kind for step in steps}) == 10
     assert {use.role for use in uses} == set(type(uses[0].role))
     assert {use.layout for use in uses} == set(type(uses[0].layout))
     assert {stage for use in uses for stage in use.stages} == {"vertex", "geometry", "fragment", "compute"}

@@ -54,7 +54,7 @@ def body_key(step: Step, context: RecordingContext, slot: int) -> Hashable:
     """All that a pass's own commands depend on. While it stays the same, they are not recorded again."""
     bound, value_buffers = context.graph.passes[step.name], context.value_buffers
     blocks = (
-        value_buffers.places[step.name, index, at].identity(binding)
+        value_buffers.places[step.name, index, at].identity(binding, context.turn)
         for index, batch in enumerate(bound.batches)
         for at, binding in enumerate(batch.bindings)
         if isinstance(binding, Values)

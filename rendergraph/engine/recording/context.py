@@ -18,6 +18,7 @@ class RecordingContext:
     value_buffers: ValueBuffers
     graph: BoundGraph
     physical: Mapping[str, DeviceResource]
+    turn: int = 0  # of the innermost loop
 
 
 def region_of(use: Use, physical: Mapping[str, DeviceResource]) -> Region | Buffer:

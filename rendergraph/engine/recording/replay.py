@@ -1,6 +1,7 @@
 """A plan with its memory and its recorded frames, and the cache that keeps a few of them."""
 
 from collections import OrderedDict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +13,7 @@ from rendergraph.core.views import View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.holdings import Holdings
 from rendergraph.engine.recording.context import RecordingContext, region_of
-from rendergraph.engine.recording.recorder import Recorder
+from rendergraph.engine.recording.recorder import Recorder, timed_steps
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
@@ -124,15 +125,15 @@ class Replays:
             ):
                 del self._known[key]
 
-    def record(self, replay: Replay, graph: BoundGraph, slot: int) -> Recording:
+    def record(self, replay: Replay, graph: BoundGraph, turns: Mapping[str, int], slot: int) -> Recording:
         gpu, planned, before = self._context.gpu, replay.schedule, replay.recordings[slot]
         context = RecordingContext(self._context, self._value_buffers, graph, replay.physical)
-        steps = [step.name for step in planned.steps if step.declared]
+        steps = timed_steps(planned, turns)
         stamps = Timestamps(gpu, len(steps) + 1) if Timestamps.valid_bits(gpu) else None
-        timed = self.recorder.frame(context, planned, slot, stamps)
+        timed = self.recorder.frame(context, planned, turns, slot, stamps)
         # A recording's first run is timed. While each lasts only one frame, an untimed one would be wasted.
         churns = before is not None and before.runs == 1
-        plain = self.recorder.frame(context, planned, slot, None) if stamps and not churns else timed
+        plain = self.recorder.frame(context, planned, turns, slot, None) if stamps and not churns else timed
         recording = replay.recordings[slot] = Recording(self._value_buffers.generation, timed, plain, stamps, steps)
         for other in self._known.values():  # a stale frame of an idle plan would keep old textures and meshes alive
             if (old := other.recordings[slot]) and old.generation != recording.generation:

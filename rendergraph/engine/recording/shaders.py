@@ -76,7 +76,7 @@ class PassShaders:
             offset = 0
             if isinstance(values, Values):
                 group = self.context.value_buffers.places[self.bound.spec.name, index, binding]
-                offset, nbytes = group.locate(values, draw, self.slot)
+                offset, nbytes = group.locate(values, draw, self.slot, self.context.turn)
                 contents[binding] = (
                     (group.table.buffer.raw, 0 if binding in pipeline.layout.dynamic else offset, nbytes),
                 )

@@ -9,9 +9,9 @@ from rendergraph.binding.bound import BoundPass, Values, ValueSource
 from rendergraph.core.errors import BindingError
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.values.cuda_feeds import CudaFeed
-from rendergraph.engine.values.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, length_of
+from rendergraph.engine.values.feeds import BuiltinFeed, Builtins, ColumnFeed, Feed, StreamFeed, TurnFeed, length_of
 from rendergraph.engine.values.tables import Table, with_room
-from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, ManyAddress
+from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, ManyAddress, TurnAddress
 from rendergraph.spirv import Block, ShaderResource
 from rendergraph.vk.memory import Allocator, Purpose
 from rendergraph.vk.uploads import Uploads
@@ -46,7 +46,7 @@ def grouped(members: Iterable[Member]) -> dict[Hashable, list[Member]]:
     groups: dict[Hashable, list[Member]] = defaultdict(list)
     for member in members:
         block = member.resource.block
-        alone = member.values if member.draws or (block and block.stride) else None
+        alone = member.values if member.draws or (block and block.stride) or member.values.loop else None
         groups[block, alone].append(member)
     return groups
 
@@ -79,7 +79,8 @@ class BlockGroup:
         assert first.resource.block
         self._block: Block = first.resource.block
         self._row_of_draw = {number: row for row, number in enumerate(sorted({n for m in members for n in m.draws}))}
-        self._is_shared = not (self._row_of_draw or self._block.stride)
+        self._loop = first.values.loop
+        self._is_shared = not (self._row_of_draw or self._block.stride or self._loop)
         before = before if self._is_shared else None
         self._row_of_values: dict[Values, int] = _rows_for(members, before._row_of_values if before else {})
         self._arrays = [
@@ -94,24 +95,35 @@ class BlockGroup:
         else:
             self._allocate()
 
-    def identity(self, values: Values) -> Hashable:
+    def identity(self, values: Values, turn: int) -> Hashable:
         """What recorded commands depend on."""
-        return self.table, self._row_of_values[values], tuple(self.lengths) if self._measured else None
+        return (
+            self.table,
+            self._row_of_values[values],
+            self._loop and turn,
+            tuple(self.lengths) if self._measured else None,
+        )
 
-    def locate(self, values: Values, draw: int, slot: int) -> tuple[int, int]:
+    def locate(self, values: Values, draw: int, slot: int, turn: int) -> tuple[int, int]:
         """The offset and range of a draw's block. A shader that asks for an array's length must see its exact end."""
         row = self._row_of_draw[draw] if self._row_of_draw else self._row_of_values[values]
         length = self.lengths[row] if self._measured and self.lengths else self.table.capacity
-        return self.table.offset(slot, row), max(1, self._block.size + length * self._block.stride)
+        return self.table.offset(slot, row, turn if self._loop else 0), max(
+            1, self._block.size + length * self._block.stride
+        )
 
     @property
-    def has_array(self) -> bool:
-        return bool(self._arrays)
+    def can_grow(self) -> bool:
+        return bool(self._arrays or self._loop)
+
+    @property
+    def _turns(self) -> int:
+        return (self._loop and self._loop.times) or 1
 
     def make_room(self) -> bool:
-        """Follow the lengths of its arrays. Returns whether recorded commands are now out of date."""
+        """Follow the lengths of its arrays and its loop. Returns whether recorded commands are now out of date."""
         before, lengths = self.lengths, self._measure()
-        grows = max(lengths) > self.table.capacity
+        grows = max(lengths, default=0) > self.table.capacity or self._turns > self.table.turns
         self.lengths = lengths
         if grows:
             self._allocate()
@@ -147,9 +159,12 @@ class BlockGroup:
         streams = (
             any(isinstance(s.address, ManyAddress) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
         )
+        streams, turns = streams and not self._loop, 1 << (self._turns - 1).bit_length()
         rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
         purpose: Purpose = "staging" if streams else "values"
-        table = Table(self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name)
+        table = Table(
+            self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name, turns
+        )
         self.detach()
         self.table, self.feeds = table, list(self._feeds(table, streams))
 
@@ -166,6 +181,8 @@ class BlockGroup:
                 yield CudaFeed(table, source, leaf, rows, self._row_of_draw, where, self._uploads)
             elif isinstance(source.address, ColumnAddress):
                 yield ColumnFeed(table, source, leaf, self._row_of_draw, where)
+            elif isinstance(source.address, TurnAddress):
+                yield TurnFeed(table, source, leaf, rows, where)
             elif isinstance(source.address, BuiltinAddress):
                 yield BuiltinFeed(table, source, leaf, rows, where, self._builtins)
             elif streams and leaf.unsized and not source.fields and isinstance(source.address, ManyAddress):

@@ -11,7 +11,7 @@ from rendergraph.engine.values.blocks import BlockGroup, Member, grouped, member
 from rendergraph.engine.values.feeds import ColumnFeed, Feed
 from rendergraph.engine.values.lengths import LengthCheck, length_checks
 from rendergraph.engine.values.objects import Objects
-from rendergraph.graph.addresses import FRAME_KEY, WHICH, BuiltinAddress, ManyAddress, ValueKey
+from rendergraph.graph.addresses import FRAME_KEY, WHICH, BuiltinAddress, ManyAddress, TurnAddress, ValueKey
 from rendergraph.graph.dirty import DirtyValues
 from rendergraph.graph.model import PassState
 from rendergraph.vk.memory import Allocator
@@ -55,9 +55,10 @@ class ValueBuffers:
         self._counts_frames = False
         self._stamps: dict[PassState, object] = {}
         self._graph: BoundGraph | None = None
+        self._turns: Mapping[str, int] = {}
         self._whole = True  # false while the tables are being rearranged, and so after an exception in the middle
 
-    def lay_out(self, graph: BoundGraph, resources: Mapping[str, ResourceSpec]) -> None:
+    def lay_out(self, graph: BoundGraph, resources: Mapping[str, ResourceSpec], turns: Mapping[str, int]) -> None:
         """Follow a change of structure or size. Tables whose members stayed the same are kept."""
         known, before, self._graph = self._passes, self._graph, graph
         if not self._whole:
@@ -68,6 +69,10 @@ class ValueBuffers:
             or (self._checks and before and before.layouts != graph.layouts)
         ):
             self._rebuild(graph)
+        if turns != self._turns:
+            for counter in [each for each in self._feeds if isinstance(each[0], TurnAddress)]:
+                self._note(counter)
+            self._turns, self.generation = turns, self.generation + 1
         stamps = {bound.owner: bound.owner.stamp for bound in graph.passes.values() if bound.draws}
         resized = resources is not self.builtins.resources
         if resized or stamps != self._stamps:
@@ -185,7 +190,7 @@ class ValueBuffers:
         for group in self._groups.values():
             for feed in group.feeds:
                 feeds[feed.source[:2]].append(feed)
-                if group.has_array:
+                if group.can_grow:
                     guards[feed.source[:2]].append(group)
         for address, objects in self.objects.items():
             feeds[address, WHICH].append(objects)

@@ -51,7 +51,11 @@ class CudaFeed(ColumnFeed):
             if value.size:
                 staged = self._uploads.stage(value.spread(0, leaf.strides), recurring=True)
                 runs = _runs(value.shape, leaf.strides, value.dtype.itemsize, self._is_alone)
-                starts = [self._table.offset(slot, row) + leaf.offset for row in rows]
+                starts = [
+                    self._table.offset(slot, row, turn) + leaf.offset
+                    for row in rows
+                    for turn in range(self._table.turns)
+                ]
                 regions = np.concatenate([runs + np.array([0, start, 0]) for start in starts])
                 self._uploads.jobs.append(partial(self._copy, number, bound, staged, regions))
 

@@ -81,6 +81,19 @@ class BuiltinFeed(Feed):
         return np.array(self._builtins(self.source.address)[: self._leaf.shape[0] if self._leaf.shape else 1])
 
 
+class TurnFeed(Feed):
+    """rg_iteration."""
+
+    def __init__(self, table: Table, source: ValueSource, leaf: Leaf, rows: Sequence[int], where: str) -> None:
+        super().__init__(table, source, leaf, rows, where)
+        self._by_turn = table.views_by_turn(leaf)
+
+    def write(self, slot: int) -> None:
+        fitted(np.array(0), self.source, self._leaf, self._where)  # which refuses anything but one number
+        view = self._by_turn[slot]
+        view[:, self._rows] = np.arange(len(view)).reshape(-1, *[1] * (view.ndim - 1))
+
+
 class StreamFeed(Feed):
     """A draw_many's array. It is captured straight into the next frame's table, which saves one of two copies."""
 
@@ -111,9 +124,10 @@ class StreamFeed(Feed):
         ):
             return None
         slot = self._captured_slot = self._slots.next_free()
-        self._captured = self._views[slot][0, : len(value)]
+        captured: Array = self._views[slot][0, : len(value)]
+        self._captured = captured
         self._end_at(slot, len(value))
-        return self._captured
+        return captured
 
     def write(self, slot: int) -> None:
         if slot != self._captured_slot or self.value() is not self._captured:

@@ -1,5 +1,7 @@
 """A transform buffer: rows of one block layout, with a copy for each frame in flight."""
 
+from typing import Any
+
 from rendergraph.binding.packing import leaf_view
 from rendergraph.core.checks import Array
 from rendergraph.core.rounding import round_up
@@ -14,22 +16,46 @@ def with_room(length: int) -> int:
 
 
 class Table:
-    """`capacity` is the room for a runtime array, in elements."""
+    """`capacity` is the room for a runtime array, in elements. Each of a loop's `turns` has a copy of all the rows."""
 
     def __init__(
-        self, allocator: Allocator, slots: int, block: Block, rows: int, capacity: int, purpose: Purpose, name: str
+        self,
+        allocator: Allocator,
+        slots: int,
+        block: Block,
+        rows: int,
+        capacity: int,
+        purpose: Purpose,
+        name: str,
+        turns: int = 1,
     ) -> None:
         limits = allocator.gpu.limits
         alignment = max(limits.minUniformBufferOffsetAlignment, limits.minStorageBufferOffsetAlignment, 16)
-        self.block, self.rows, self.capacity = block, rows, capacity
+        self.block, self.rows, self.capacity, self.turns = block, rows, capacity, turns
         self.row_bytes = round_up(block.size + capacity * block.stride, alignment)
-        self.buffer = Buffer(allocator.gpu, slots * rows * self.row_bytes, f'values of "{name}"')
+        self.buffer = Buffer(allocator.gpu, slots * turns * rows * self.row_bytes, f'values of "{name}"')
         self._memory = self.buffer.allocate(allocator, purpose).mapped().reshape(slots, -1)
         self._memory[:] = 0
 
-    def offset(self, slot: int, row: int) -> int:
-        return (slot * self.rows + row) * self.row_bytes
+    def offset(self, slot: int, row: int, turn: int = 0) -> int:
+        return ((slot * self.turns + turn) * self.rows + row) * self.row_bytes
 
-    def views(self, leaf: Leaf) -> list[Array]:
+    def views(self, leaf: Leaf) -> list[Any]:
         """For each slot, the leaf in every row."""
-        return [leaf_view(memory, leaf, self.capacity, self.rows, self.row_bytes) for memory in self._memory]
+        return [each[0] if self.turns == 1 else _EveryTurn(each) for each in self.views_by_turn(leaf)]
+
+    def views_by_turn(self, leaf: Leaf) -> list[Array]:
+        views = (
+            leaf_view(memory, leaf, self.capacity, self.turns * self.rows, self.row_bytes) for memory in self._memory
+        )
+        return [view.reshape(self.turns, self.rows, *view.shape[1:]) for view in views]
+
+
+class _EveryTurn:
+    """Rows that pass what is assigned to them on to the copy of each turn."""
+
+    def __init__(self, by_turn: Array) -> None:
+        self._by_turn, self.shape = by_turn, by_turn.shape[1:]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self._by_turn[:, *(index if isinstance(index, tuple) else (index,))] = value

@@ -1,6 +1,6 @@
 // A hash of a salt, a place and all that a pass reads. Every value stays below 65521, and so fits any format in use.
 
-layout(push_constant) uniform Push { uint salt; uint top; };
+layout(push_constant) uniform Push { uint salt; uint top; uint rg_iteration; };
 uniform Table { uint bias; };
 readonly buffer Words { uint words[]; };
 uniform usampler2D picture;
@@ -31,7 +31,7 @@ layout(r32ui) readonly uniform uimage2DArray first;
 #endif
 
 uint hashed(uint hash, ivec2 at) {
-    hash = mixed(mixed(mixed(hash, salt), at.x + 17 * at.y), bias);
+    hash = mixed(mixed(mixed(hash, salt + rg_iteration), at.x + 17 * at.y), bias);
     hash = mixed(hash, words[(at.x + 5 * at.y) % 16]);
     hash = mixed(hash, texelFetch(picture, at % textureSize(picture, 0), 0).x);
 #if defined(ONE) || defined(TWO)
