@@ -17,7 +17,7 @@ SECTIONS = {
     "tessellation instancing anti_aliasing",
     "Light and several passes": "render_passes framebuffers gamma shadow_mapping point_shadows normal_mapping "
     "hdr bloom deferred_shading ssao pbr",
-    "The graph itself": "resource_aliasing particles gpu_culling dataset showcase",
+    "The graph itself": "resource_aliasing particles gpu_culling occlusion_culling dataset showcase",
 }
 
 OPENING = f"""\

@@ -7,8 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
-from rendergraph.core.checks import finite, items, refuse
+from rendergraph.core.checks import Array, finite, items, refuse
 from rendergraph.core.errors import GraphError, one_of, user_site
+from rendergraph.core.views import View
 from rendergraph.graph.graph import Graph
 from rendergraph.scene.camera import Camera
 
@@ -35,6 +36,10 @@ class Moment:
     """The fly camera, where the user has taken it."""
     sliders: Mapping[str, float] = field(default_factory=dict)
     """The value of each slider."""
+    mouse: tuple[int, int] | None = None
+    """The pixel under the pointer, if that is over the picture."""
+    results: Mapping[str | View, Array] = field(default_factory=dict)
+    """What the sample's `read` asked for in the latest frame that has finished."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class Sample:
     """For a sample that makes many files: `--write DIR --count N` calls `write(graph, size, folder, count)`."""
     warm_up: int = 0
     """Frames to render before a picture is taken, for a sample that builds on earlier frames."""
+    read: Callable[[Moment], Sequence[str | View]] | None = None
+    """In a window, `read(now)` names what to bring back. It arrives in a later `now.results`, with no wait."""
 
     def __post_init__(self) -> None:
         self._check(self.mode, self.on)

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -117,6 +118,7 @@ def _recording(
 def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
     graph, update = sample.start(**_options(sample, args))
     now = _moments(sample, args)[0]
+    reading: deque[Frame] = deque()
     print(_controls(sample), flush=True)
     with Renderer(graph, window, reload=True) as renderer, closing(Panel(sample, graph, window, renderer)) as panel:
         for frame, tick in enumerate(window.ticks()):
@@ -130,12 +132,23 @@ def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
                 dt=tick.dt,
                 frame=frame,
                 size=window.size,
+                mouse=_pixel_under(tick.mouse, window.size),
                 mode=_next_mode(now.mode, len(sample.modes), tick),
                 switches=now.switches ^ {name for key, name in _switch_keys(sample).items() if key in tick.pressed},
             )
+            while reading and reading[0].ready:
+                now = replace(now, results=reading.popleft())
             window.title = _title(sample, now)
             update(now)
-            renderer.render()
+            if sample.read:
+                reading.append(renderer.render(sample.read(now)))
+            else:
+                renderer.render()
+
+
+def _pixel_under(mouse: tuple[float, float], size: tuple[int, int]) -> tuple[int, int] | None:
+    inside = all(0 <= at < side for at, side in zip(mouse, size, strict=True))
+    return (int(mouse[0]), int(mouse[1])) if inside else None
 
 
 def _moments(sample: Sample, args: argparse.Namespace) -> list[Moment]:
