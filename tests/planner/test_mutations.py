@@ -129,8 +129,13 @@ def test_two_live_resources_that_overlap(plans):
 def test_a_back_edge_without_its_barriers(every_plan):
     def mutants():
         for plan in every_plan:
-            for index, wave in enumerate(plan.waves):
-                if wave.steps[0].kind == "turn" and any(each.source_access for each in wave.barriers):
+            for index, (last, wave) in enumerate(pairwise(plan.waves), 1):
+                inner_does_it = last.steps[0].kind == "turn"
+                if (
+                    wave.steps[0].kind == "turn"
+                    and any(each.source_access for each in wave.barriers)
+                    and not inner_does_it
+                ):
                     for times in 3, 4, 5:  # with a swap, the third turn is the first to write where another did
                         yield written_out(with_wave(plan, index, barriers=()), defaultdict(partial(int, times))), wave
 
