@@ -14,9 +14,15 @@ def image_problem(resource: ShaderResource, view: View, image: ImageDeclaration)
         "array": True,
         "cube": layered and image.cube and image.layers == 6,
         "cube_array": layered and image.cube,
-        "3d": False,
+        "3d": True,
     }
     scalar = "uint" if view.stencil else image.format.scalar
+    if image.slices and resource.dimension != "3d":
+        return (
+            f'as {resource.dimension}, but "{view.name}" is a volume. Declare it as 3D, or copy a slice to a 2D image.'
+        )
+    if resource.dimension == "3d" and not image.slices:
+        return f"as 3d, but {view} is no volume. Declare the image with slices=."
     if not fits[resource.dimension]:
         has = f"{image.layers} layers{' as a cube' if image.cube else ''}" if layered else "one layer"
         return f"as {resource.dimension}, but {view} has {has}. Change the declaration, or pick View(layer=)."

@@ -26,6 +26,10 @@ def bind_mip_shader(owner: PassState, view: View, pipeline: Pipeline, program: P
         raise GraphError(f'{where}: previous("{view.name}") can only be read. Write "{view.name}" itself.')
     if view != View(view.name, layer=view.layer):
         raise GraphError(f"{where}: {view} cannot be given mips. Name an image, or a layer of one.")
+    if image.slices:
+        raise GraphError(
+            f"{where}: shader= fills 2D mips, and {view} is a volume. Use reduce=, or a compute_pass for each mip."
+        )
     if program.inputs:
         raise BindingError(f"{where}: {program.label} reads vertex inputs. Give it only a fragment stage.")
     target = ChainView(view.name, layer=view.layer or 0, every_layer=view.layer is None)

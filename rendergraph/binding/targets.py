@@ -23,6 +23,9 @@ def image_named(view: View, graph: Lookups, where: str) -> ImageDeclaration:
     if view.name not in graph.images:
         fix = f'Declare it with graph.image("{view.name}").'
         raise GraphError(f'{where}: the graph has no image "{view.name}". {suggestion(view.name, graph.images)} {fix}')
+    if view.rect:
+        fix = "Give a draw a viewport= or a scissor=, and a dispatch its threads= as numbers."
+        raise GraphError(f"{where}: {view}: rect= is for reading back, write() and copies. {fix}")
     return graph.images[view.name]
 
 
@@ -137,5 +140,5 @@ def _covers(targets: FullscreenDeclaration, graph: Lookups, batch: Batch, locati
         and not (state.stencil or state.depth_test or state.alpha_to_coverage or state.blend_at(location))
         and (state.cull, state.topology, state.polygon) == ("none", "triangles", "fill")
         and state.channels_written(program.components_at(location)).startswith("rgba"[: image.format.channels])
-        and (image.layers == 1 or view.layer is not None)
+        and ((image.slices or image.layers) == 1 or view.layer is not None)
     )

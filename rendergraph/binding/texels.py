@@ -23,10 +23,11 @@ class Texels:
 
     format: Format
     size: Size
-    layers: int
+    layers: int  # or slices
     stencil: bool
     packed_depth: bool  # the device keeps 24 bits of depth in 32
     bottom_up: bool = False  # the bytes have the bottom row first
+    volume: bool = False  # the axis of slices stays, whatever its length
 
     @property
     def dtype(self) -> np.dtype[np.generic]:
@@ -34,7 +35,7 @@ class Texels:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        layers = (self.layers,) if self.layers > 1 else ()
+        layers = (self.layers,) if self.layers > 1 or self.volume else ()
         channels = (self.format.channels,) if self.format.channels > 1 else ()
         return layers + self.size[::-1] + channels
 

@@ -28,6 +28,7 @@ class ImageDeclaration:
     persistent: bool = False
     site: Site | None = field(default=None, compare=False)
     clear_given: bool = False
+    slices: int | None = None  # of a volume
     as_declared: "ImageDeclaration | None" = field(default=None, compare=False)  # before `Graph.resize`
     identity: object = field(default_factory=object, compare=False)  # declaring a name again starts its content afresh
 
@@ -47,6 +48,7 @@ class ImageInfo:
     layers: int
     cube: bool
     persistent: bool
+    slices: int | None = None
 
 
 class FrameBuffer(Mapping[str, ImageInfo]):
@@ -58,7 +60,9 @@ class FrameBuffer(Mapping[str, ImageInfo]):
     def __getitem__(self, name: str) -> ImageInfo:
         image = self._images[name]
         extent = image.size, image.scale, image.like, image.samples, image.mips or True, image.layers, image.cube
-        return ImageInfo(name, cast(FormatName, image.format.name), image.clear, *extent, image.persistent)
+        return ImageInfo(
+            name, cast(FormatName, image.format.name), image.clear, *extent, image.persistent, image.slices
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._images)

@@ -9,6 +9,7 @@ from rendergraph.core.formats import Format
 from rendergraph.core.spaces import Space
 
 Extent = tuple[int, int, int]
+Resolve = Literal["average", "min", "max", "first"]
 # What a shader needs of an image's size: a subpass input has a texel for each "pixel", and a 1D texture is one "row".
 Shape = Literal["any", "pixel", "row"]
 

@@ -17,6 +17,7 @@ class Box(NamedTuple):
 
     offset: tuple[int, int, int]
     extent: tuple[int, int, int]
+    is_slice: bool = False  # one slice was named, so it counts as a 2D image
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class View:
     """Part of an image, or a target with options. It is accepted wherever an image's name is.
 
     Without `mip`, sampling sees every mip and anything else uses mip 0. Without `layer`, all layers are used.
+    Of a volume, `layer` picks a slice.
     On a target, `clear` is a value to clear it to first, depth and stencil together, and `resolve` names an
     image that gets the resolved samples. `stencil=True` samples or reads back the stencil instead of the depth.
     `rect` is (x, y, width, height) from the top left, for reading back, `write` and copies.

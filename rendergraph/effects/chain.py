@@ -51,8 +51,10 @@ class Chain:
         """The declaration of an input, which a shader must be able to sample as a plain 2D image."""
         what, images = f"{self._effect}: {role}", self._graph.frame_buffer
         image = images[one_of(name, images, what)]
-        if image.samples > 1 or image.layers > 1:
-            raise refuse(what, f'"{name}" has several samples or layers. Resolve it or copy one with a copy_pass.')
+        if image.samples > 1 or image.layers > 1 or image.slices:
+            raise refuse(
+                what, f'"{name}" has several samples, layers or slices. Resolve it or copy one with a copy_pass.'
+            )
         return image
 
     def color_image(self, name: str, role: str) -> ImageInfo:

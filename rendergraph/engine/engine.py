@@ -12,7 +12,7 @@ from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
 from rendergraph.core.errors import BindingError, GraphError, user_site
 from rendergraph.core.memo import Latest
-from rendergraph.core.views import Previous, View, uncropped
+from rendergraph.core.views import Box, Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
 from rendergraph.engine.holdings import Content, Holdings, holdings_for
@@ -286,4 +286,5 @@ def _presentable(output: Region) -> Region:
     format = output.image.format
     if format.depth or format.scalar != "float":
         raise GraphError(f'A window cannot show the output: it is "{format.name}". Declare it as "rgba8".')
-    return output._replace(part=output.part._replace(layers=1))
+    first_slice = Box((0, 0, 0), (*output.extent[:2], 1), is_slice=True) if output.is_volume else None
+    return output._replace(part=output.part._replace(layers=1), box=first_slice)

@@ -18,8 +18,9 @@ from rendergraph.engine.engine import Engine
 from rendergraph.engine.recording.context import RecordingContext, region_of
 from rendergraph.engine.recording.recorder import Recorder, timed_steps
 from rendergraph.engine.resources import DeviceResource, create_resource
-from rendergraph.engine.results.previews import MOST_LAYERS
+from rendergraph.engine.results.previews import shown_planes
 from rendergraph.engine.results.readback import ReadbackPool, Reading, Result, buffer_reading, image_reading
+from rendergraph.planner.boxes import Place, is_volume
 from rendergraph.planner.model import Schedule
 from rendergraph.planner.order import declared_steps
 from rendergraph.planner.pipeline import schedule
@@ -31,7 +32,7 @@ _TIMED_RUNS = 3
 
 
 class Probe(NamedTuple):
-    """One mip of one layer, or a buffer, that a pass writes."""
+    """One mip of one layer or slice, or a buffer, that a pass writes."""
 
     after: str
     resource: ResourceSpec
@@ -44,7 +45,10 @@ class Probe(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.resource.part_bytes(Part(self.mip, 1, self.layer, 1))
+        resource = self.resource
+        if isinstance(resource, ImageSpec):
+            return resource.format.nbytes(resource.size_at(self.mip))
+        return resource.part_bytes(Part(0, 1, 0, 1))
 
 
 class Snapshot(NamedTuple):
@@ -99,7 +103,7 @@ class Rehearsal:
                 for use in written
                 for part in resources[use.resource].parts(use.mask)
                 for mip in range(part.mip, part.mip + part.mips)
-                for layer in range(part.layer, part.layer + min(part.layers, MOST_LAYERS))
+                for layer in _shown(Place(resources[use.resource], part._replace(mip=mip), use.box))
             )
 
     def _capture(self, probes: list[Probe]) -> Iterator[Snapshot]:
@@ -153,6 +157,12 @@ class Rehearsal:
         spare = create_resource(self._engine.gpu, kept.spec, None, kept.held.name)
         spare.allocate(self._engine.context.allocator)
         return spare
+
+
+def _shown(place: Place) -> list[int]:
+    if not is_volume(place.resource):
+        return [place.part.layer + layer for layer in shown_planes(place.part.layers, volume=False)]
+    return [(place.box.offset[2] if place.box else 0) + each for each in shown_planes(place.planes, volume=True)]
 
 
 def _with_probes(outline: Outline, probes: list[Probe]) -> Outline:

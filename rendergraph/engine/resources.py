@@ -13,7 +13,7 @@ from rendergraph.planner.model import Barrier, Use
 from rendergraph.spirv import ShaderResource
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.commands import Commands, Region, Scopes, transition
+from rendergraph.vk.commands import Commands, Region, Scopes, transition, with_all_slices
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.images import Image, device_format, usage_for
 from rendergraph.vk.memory import Allocation, Allocator
@@ -89,7 +89,8 @@ class GraphImage(DeviceResource):
 
     def barrier(self, barrier: Barrier, dependency: Dependency) -> None:
         image, change = self.held, (barrier.old, barrier.new, barrier.scopes)
-        dependency.images += [transition(image.raw, image.aspects, p, *change) for p in self.spec.parts(barrier.mask)]
+        parts = [with_all_slices(part) if self.spec.volume else part for part in self.spec.parts(barrier.mask)]
+        dependency.images += [transition(image.raw, image.aspects, p, *change) for p in parts]
 
     def clear(self, use: Use, commands: Commands) -> None:
         for part in self.spec.parts(use.mask):
@@ -100,7 +101,7 @@ class GraphImage(DeviceResource):
         return self.held.view(self.region(use).part, declared.dimension, aspect), use.layout
 
     def region(self, use: Use) -> Region:
-        return Region(self.held, self.spec.parts(use.mask)[0], use.layout)
+        return Region(self.held, self.spec.parts(use.mask)[0], use.layout, use.box)
 
     def copy_to(self, other: "GraphImage", commands: Commands) -> None:
         for mip in range(self.spec.mips):

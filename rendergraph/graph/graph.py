@@ -123,13 +123,14 @@ class Graph(Scope):
         mips: int | bool = 1,
         layers: int = 1,
         cube: bool = False,
+        slices: int | None = None,
         persistent: bool = False,
     ) -> str:
         """Declare an image and return its name.
 
         Its size is `size`, or that of the image `like`, or the renderer's, times `scale`. `clear` defaults to zeros,
         or (1.0, 0) for depth and stencil. `mips=True` is the whole chain. A cube has six layers, or a multiple of six.
-        A persistent image keeps its content from frame to frame.
+        `slices` makes a volume of that depth. A persistent image keeps its content from frame to frame.
         """
         what = f'image "{name}"'
         self._claim(name, what)
@@ -154,7 +155,10 @@ class Graph(Scope):
             flag(persistent, f"{what}: persistent"),
             user_site(),
             clear_given=clear is not None,
+            slices=None if slices is None else whole(slices, f"{what}: slices", 1, 2**14),
         )
+        if model and model.rect:
+            raise refuse(what, "like= takes the size of a whole image or mip. For that of a rectangle, give size=.")
         if problem := _contradiction(image):
             raise refuse(what, problem)
         places.own(self._state, name)
@@ -400,6 +404,9 @@ def _contradiction(image: ImageDeclaration) -> str | None:
         return "a multisampled image can be neither a cube nor have mips. Resolve it into one that is."
     if image.cube and image.layers % 6:
         return f"a cube needs a multiple of six layers, not {image.layers}."
-    if image.size and image.mips and image.mips > max(image.size).bit_length():
-        return f"an image of {image.size} has at most {max(image.size).bit_length()} mips, not {image.mips}."
+    if image.slices and (image.layers > 1 or image.samples > 1 or image.format.depth):
+        return "a volume has one layer, one sample and a colour format. For a stack of other images, use layers=."
+    extent = image.size and (*image.size, *filter(None, [image.slices]))
+    if extent and image.mips and image.mips > max(extent).bit_length():
+        return f"an image of {extent} has at most {max(extent).bit_length()} mips, not {image.mips}."
     return None

@@ -9,6 +9,7 @@ import numpy as np
 
 from rendergraph.binding.bound import BoundPass
 from rendergraph.core.files import whole_file
+from rendergraph.core.specs import ImageSpec
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.rehearsal import Rehearsal, Snapshot
 from rendergraph.engine.results.previews import MOST_LAYERS, preview
@@ -16,6 +17,7 @@ from rendergraph.inspect.drawing import COLOURS, GREY, as_svg, escape
 from rendergraph.inspect.memory_chart import in_units, memory_chart
 from rendergraph.inspect.plan import Plan
 from rendergraph.inspect.text import describe_barrier, describe_use
+from rendergraph.planner.boxes import is_volume
 from rendergraph.planner.model import Barrier, Schedule, Step
 from rendergraph.planner.steps import describe_subresource
 
@@ -156,14 +158,16 @@ def _figure(snapshot: Snapshot) -> Figure:
     else:
         picture = preview(array, texels, _LONGEST_SIDE)
         name += describe_subresource(resource, mip, layer)
-        if resource.layers > MOST_LAYERS:
+        if isinstance(resource, ImageSpec) and resource.volume:
+            name += f" slice {layer} of {resource.extent_at(mip)[2]}"
+        elif resource.layers > MOST_LAYERS:
             name += f" of {resource.layers}"
         if texels.stencil:
             name += " stencil"
         body, alarm = f'<img tabindex="0" alt="{name}" src="{picture.uri()}">', picture.alarm
         resolved = f", {resource.samples} samples resolved" if resource.samples > 1 else ""
         notes = ["{} {}x{}".format(texels.format.name, *texels.size) + resolved, picture.remark]
-        kind = "part" if resource.layers > 1 or (mip and resource.mips > 1) else "image"
+        kind = "part" if resource.layers > 1 or is_volume(resource) or (mip and resource.mips > 1) else "image"
     caption = f"<b>{name}</b> {' · '.join(notes)}" + (f"<mark>{alarm}</mark>" if alarm else "")
     html = f'<figure class="{kind}">{body}<figcaption>{caption}</figcaption></figure>'
     return Figure(html, alarm and f"<b>{name}</b> with {alarm}")

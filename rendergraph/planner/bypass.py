@@ -8,6 +8,7 @@ from rendergraph.core.errors import GraphError
 from rendergraph.core.outline import Disabled, GroupName, GroupSpec
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import Previous
+from rendergraph.planner.boxes import Place
 from rendergraph.planner.copies import copy_uses
 from rendergraph.planner.groups import Boundary
 from rendergraph.planner.model import Step, Use
@@ -37,8 +38,11 @@ def enabled_steps(declared: Declared, end: Step, disabled: Disabled, resources: 
             mask = _written(steps, name)
             if name == source:
                 continue
+            writes = [use for step in steps for use in step.uses if use.writes and use.resource == name]
+            if all(use.box for use in writes):
+                later += [_box_copy(spec, resources[source], resources[name], use) for use in writes]
             # In a loop, the next turn's readers stand before this step too.
-            if name != output and not loops and _can_rename(resources[name], resources[source], mask, later):
+            elif name != output and not loops and _can_rename(resources[name], resources[source], mask, later):
                 later = [_renamed(step, name, source) for step in later]
             else:
                 later += _copies(spec, resources[source], resources[name], mask)
@@ -89,6 +93,16 @@ def _copies(spec: PassSpec | GroupSpec, source: ResourceSpec, output: ResourceSp
         for mip in range(part.mip, part.mip + part.mips):
             layer = part.layer if source.layers == output.layers else 0
             at = Part(mip if source.mips == output.mips else 0, 1, layer, min(part.layers, source.layers - layer))
-            uses = copy_uses(source, at, None, output, part._replace(mip=mip, mips=1), spec)
+            uses = copy_uses(Place(source, at), None, Place(output, part._replace(mip=mip, mips=1)), spec)
             copies.append(Step(f'bypass of "{spec.name}"', "copy", uses))
     return copies
+
+
+def _box_copy(spec: PassSpec | GroupSpec, source: ResourceSpec, output: ResourceSpec, write: Use) -> Step:
+    """An input of the output's shape gives the same texels, and any other all of its first mip."""
+    target = Place(output, output.parts(write.mask)[0], write.box)
+    shapes = {
+        isinstance(each, ImageSpec) and (each.extent, each.mips, each.layers, each.volume) for each in (source, output)
+    }
+    at = target._replace(resource=source) if len(shapes) == 1 else Place(source, Part(0, 1, 0, source.layers))
+    return Step(f'bypass of "{spec.name}"', "copy", copy_uses(at, None, target, spec))

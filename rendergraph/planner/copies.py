@@ -5,110 +5,129 @@ from operator import gt
 from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.errors import GraphError
 from rendergraph.core.mips import blit_averages
-from rendergraph.core.specs import BufferSpec, Extent, ImageSpec, Part, ResourceSpec
+from rendergraph.core.specs import BufferSpec, ImageSpec
 from rendergraph.core.views import View
+from rendergraph.planner.boxes import Place, box_of, is_volume
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 from rendergraph.planner.steps import Resources, check_feedback, check_written, locate, locate_read
 
 
 def copy_steps(spec: PassSpec, resources: Resources) -> list[Step]:
     into = spec.accesses[-1].view
-    target, to = locate(into, resources, spec, all_mips=True)
+    resource, part = locate(into, resources, spec, all_mips=True)
+    target = Place(resource, part, box_of(into, resource, spec))
     check_written(into, spec, target=False)
     if len(spec.accesses) == 1:
-        if not isinstance(target, ImageSpec) or into.mip is not None:
-            raise GraphError(f"{spec}: {into} cannot be given mips. Name an image, or a layer of one.")
+        is_slice = is_volume(target.resource) and into.layer is not None
+        if not isinstance(target.resource, ImageSpec) or into.mip is not None or into.rect or is_slice:
+            raise GraphError(
+                f"{spec}: {into} cannot be given mips. Name an image, or a layer of one that is no volume."
+            )
         levels = []
     else:
         view = spec.accesses[0].view
-        source, part = locate_read(view, resources, spec, all_mips=True)
-        alike = part.mips == to.mips and _extent(source, part) == _extent(target, to)
+        resource, part = locate_read(view, resources, spec, all_mips=True)
+        source = Place(resource, part, box_of(view, resource, spec))
+        alike = source.part.mips == target.part.mips > 1 and source.extent == target.extent
         levels = [
-            copy_uses(source, _level(part, mip), view, target, _level(to, mip), spec)
-            for mip in range(to.mips if alike else 1)
+            copy_uses(source.level(mip), view, target.level(mip), spec)
+            for mip in range(target.part.mips if alike else 1)
         ]
-    if isinstance(target, ImageSpec):
-        levels += [
-            uses for mip in range(max(1, len(levels)), to.mips) for uses in _mip_uses(target, _level(to, mip), spec)
-        ]
+    levels += [
+        uses for mip in range(max(1, len(levels)), target.part.mips) for uses in _mip_uses(target.level(mip), spec)
+    ]
     for uses in levels:
         check_feedback(uses, spec)
     return [Step(spec.name, "copy", uses, True, spec.once, spec.site, reduce=spec.reduce) for uses in levels]
 
 
-def _mip_uses(image: ImageSpec, to: Part, spec: PassSpec) -> list[tuple[Use, Use]]:
+def _mip_uses(level: Place, spec: PassSpec) -> list[tuple[Use, Use]]:
     """A stencil can only be blitted, so its depth is drawn in a second step."""
-    copied = copy_uses(image, _level(to, -1), None, image, to, spec)
+    image, copied = level.resource, copy_uses(level.level(-1), None, level, spec)
+    assert isinstance(image, ImageSpec)
     if image.format.stencil:
-        source, target = _drawn(copied, image)
-        return [copied, (source, target._replace(reads=True, clear=None))]
-    return [_drawn(copied, image) if image.format.depth or spec.reduce != "average" else copied]
+        return [copied, drawn(copied, image)]
+    return [drawn(copied, image) if image.format.depth or spec.reduce != "average" else copied]
 
 
-def _drawn(uses: tuple[Use, Use], image: ImageSpec) -> tuple[Use, Use]:
-    """The same copy, made by the built-in shader."""
+def drawn(uses: tuple[Use, Use], image: ImageSpec) -> tuple[Use, Use]:
+    """The same copy, made by the built-in shader. That leaves a stencil as it is."""
     source, target = uses
-    role, location, clear = (Role.DEPTH, DEPTH_LOCATION, image.clear) if image.format.depth else (Role.COLOR, 0, None)
-    return source._replace(role=Role.SAMPLED, stages=frozenset(["fragment"])), target._replace(
-        role=role, location=location, clear=clear
-    )
+    if image.format.depth:
+        clear = None if image.format.stencil else image.clear
+        target = target._replace(role=Role.DEPTH, location=DEPTH_LOCATION, reads=not clear, clear=clear)
+    else:
+        target = target._replace(role=Role.COLOR, location=0)
+    return source._replace(role=Role.SAMPLED, stages=frozenset(["fragment"])), target
 
 
-def _can_blit(source: ImageSpec, at: Part, target: ImageSpec, to: Part) -> bool:
+def _can_blit(source: Place, target: Place) -> bool:
     """Integers and depth take the nearest texel. A colour that shrinks must keep its mean."""
-    one, other, before, after = source.format, target.format, source.extent_at(at.mip), target.extent_at(to.mip)
-    if one.scalar != "float" or one.depth or (one, before) == (other, after):
+    assert isinstance(source.resource, ImageSpec) and isinstance(target.resource, ImageSpec)
+    one, other, before, after = source.resource.format, target.resource.format, source.extent, target.extent
+    if _are_alike(source, target):
         return True
+    if source.resource.volume != target.resource.volume:  # lavapipe would blit to or from the first slice
+        return False
+    if one.scalar != "float" or other.depth:
+        return True
+    if one.depth or (source.box and before != after):  # a blit would mix in what lies around the box
+        return False
     if any(map(gt, before, after)):
         return blit_averages(one, before, after) and blit_averages(other, before, after)
     return other.blits != "never"
 
 
-def _level(part: Part, mip: int) -> Part:
-    return part._replace(mip=part.mip + mip, mips=1)
-
-
-def copy_uses(
-    source: ResourceSpec, at: Part, view: View | None, target: ResourceSpec, to: Part, spec: object
-) -> tuple[Use, Use]:
-    if problem := _problem(source, at, target, to):
-        raise GraphError(f'{spec}: "{source.name}" cannot be copied to "{target.name}": {problem}')
-    partial = isinstance(target, BufferSpec) and source.part_bytes(at) < target.nbytes
+def copy_uses(source: Place, view: View | None, target: Place, spec: object) -> tuple[Use, Use]:
+    one, other = source.resource, target.resource
+    if problem := _problem(source, target, bool(view and view.stencil)):
+        raise GraphError(f'{spec}: "{one.name}" cannot be copied to "{other.name}": {problem}')
+    partial = bool(target.box) or (isinstance(other, BufferSpec) and source.nbytes < other.nbytes)
     uses = (
-        Use(source.name, source.mask(at), Role.COPY_FROM, view=view, resolved=target.samples == 1),
+        Use(one.name, one.mask(source.part), Role.COPY_FROM, view=view, resolved=other.samples == 1, box=source.box),
         Use(
-            target.name,
-            target.mask(to),
+            other.name,
+            other.mask(target.part),
             Role.COPY_TO,
             writes=True,
             reads=partial,
             observes=False,
-            view=View(target.name),
+            view=View(other.name),
+            box=target.box,
         ),
     )
-    if isinstance(source, ImageSpec) and isinstance(target, ImageSpec) and not _can_blit(source, at, target, to):
-        return _drawn(uses, target)
+    if isinstance(one, ImageSpec) and isinstance(other, ImageSpec) and not _can_blit(source, target):
+        return drawn(uses, other)
     return uses
 
 
-def _extent(resource: ResourceSpec, part: Part) -> Extent | None:
-    return resource.extent_at(part.mip) if isinstance(resource, ImageSpec) else None
+def _are_alike(source: Place, target: Place) -> bool:
+    """Whether both are images, and copying changes no bit."""
+    one, other = source.resource, target.resource
+    if not (isinstance(one, ImageSpec) and isinstance(other, ImageSpec)):
+        return False
+    return (one.format, source.extent[:2], source.planes) == (other.format, target.extent[:2], target.planes)
 
 
-def _problem(source: ResourceSpec, at: Part, target: ResourceSpec, to: Part) -> str | None:
-    one, other = (each.format if isinstance(each, ImageSpec) else None for each in (source, target))
-    same = (one, _extent(source, at), source.samples) == (other, _extent(target, to), target.samples)
-    if target.samples > 1 and not same:
+def _problem(source: Place, target: Place, stencil: bool) -> str | None:
+    one, other = (each.resource.format if isinstance(each.resource, ImageSpec) else None for each in (source, target))
+    samples, alike = target.resource.samples, _are_alike(source, target)
+    if samples > 1 and not (alike and source.resource.samples == samples):
         return "a multisampled target needs a source just like it. Draw into it with a fullscreen_pass."
     if one and other:
-        if at.layers != to.layers:
-            return f"one has {at.layers} layers and the other {to.layers}. Pick one with View(layer=)."
-        if one.scalar != other.scalar or ((one.depth or other.depth) and one != other):
+        if source.planes != target.planes and not (source.is_volume and target.is_volume):
+            counts = [f"{each.planes} {'slices' if each.is_volume else 'layers'}" for each in (source, target)]
+            return f"one has {counts[0]} and the other {counts[1]}. Pick one with View(layer=)."
+        if source.is_volume != target.is_volume and source.planes > 1 and not alike:
+            return "between slices and layers, the format and the size must be the same. Copy them one by one."
+        if stencil and not other.stencil:
+            return "a stencil is copied only with its depth. Sample View(stencil=True) in a fullscreen_pass."
+        if one.scalar != other.scalar or (other.depth and one != other):
             return f'"{one.name}" does not convert to "{other.name}". Use a fullscreen_pass.'
         return None
     if (one and one.depth) or (other and other.depth):
-        return "depth has no fixed layout in a buffer. Use a shader."
-    have, room = source.part_bytes(at), target.part_bytes(to)
+        return "depth has no fixed layout in a buffer. Copy it to a float image first, or use a shader."
+    have, room = source.nbytes, target.nbytes
     misfits = have < room if other else have > room  # an image must be filled, and a buffer must not overflow
     if misfits:
         return f"one has {have} bytes and the other {room}. Make the buffer large enough."

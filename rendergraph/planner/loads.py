@@ -56,4 +56,4 @@ def with_clears(
 
 def _clears_itself(use: Use, step: Step) -> bool:
     shared = sum(other.resource == use.resource and bool(other.mask & use.mask) for other in step.uses) > 1
-    return use.role in TARGETS and use.writes and Traits.RENDERS in step.traits and not shared
+    return use.role in TARGETS and use.writes and Traits.RENDERS in step.traits and not (shared or use.box)

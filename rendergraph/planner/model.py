@@ -12,7 +12,7 @@ from rendergraph.core.outline import Disabled, GroupSpec
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.core.stages import Stage
 from rendergraph.core.synchronisation import Layout
-from rendergraph.core.views import View
+from rendergraph.core.views import Box, View
 
 DEPTH_LOCATION = -1
 
@@ -33,6 +33,7 @@ class Use(NamedTuple):
     resolved: bool = False
     clear: tuple[float, ...] | None = None
     store: bool = True
+    box: Box | None = None  # the texels that it touches, if not all. Then a write also `reads`, to keep the rest
     layout: Layout = Layout.UNDEFINED
 
     def in_layout(self, layout: Layout) -> "Use":

@@ -7,6 +7,7 @@ from rendergraph.core.accesses import PassSpec, Role, Traits
 from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.outline import Outline
 from rendergraph.core.views import Previous, View
+from rendergraph.planner.boxes import box_of
 from rendergraph.planner.copies import copy_steps
 from rendergraph.planner.groups import Boundary, boundary_steps, with_boundaries
 from rendergraph.planner.levels import level_steps
@@ -64,7 +65,8 @@ def end_step(outline: Outline, read: Iterable[View], written: dict[str, int], re
     uses = []
     for view in views:
         resource, part = locate(view, resources, where)
-        uses.append(Use(resource.name, resource.mask(part), Role.COPY_FROM, view=view, resolved=True))
+        box = box_of(view, resource, where)
+        uses.append(Use(resource.name, resource.mask(part), Role.COPY_FROM, view=view, resolved=True, box=box))
         if isinstance(view, Previous) and not resource.retained:
             raise GraphError(f'{where}: no pass reads previous("{view.name}"), so it is not kept. Make it persistent.')
         if view in read:

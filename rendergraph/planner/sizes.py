@@ -19,19 +19,21 @@ def sized_resources(outline: Outline, size: Size, disabled: Disabled = frozenset
     resources: dict[str, ResourceSpec] = {}
     for image in outline.images:
         (width, height), is_fixed = _size_of(image, images, size)
+        depth = image.slices or 1
         if image.cube and width != height:
             raise GraphError(f'image "{image.name}" ({image.site}): a cube must be square. Give it size=(n, n).')
-        mips = min(image.mips or _MOST_MIPS, max(width, height).bit_length())
+        mips = min(image.mips or _MOST_MIPS, max(width, height, depth).bit_length())
         is_opaque = image.name in opaque and not image.clear_given and image.format.scalar == "float"
         resources[image.name] = ImageSpec(
             image.name,
             image.format,
-            (width, height, 1),
+            (width, height, depth),
             mips=mips,
             optional_mips=0 if is_fixed else (image.mips or _MOST_MIPS) - mips,
             layers=image.layers,
             samples=image.samples,
             cube=image.cube,
+            volume=image.slices is not None,
             space=outline.space,
             clear=(0, 0, 0, 1) if is_opaque else image.clear,
             persistent=image.persistent,

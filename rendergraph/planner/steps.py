@@ -9,6 +9,7 @@ from rendergraph.core.declarations import clear_value
 from rendergraph.core.errors import GraphError, suggestion
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import Previous, View
+from rendergraph.planner.boxes import Place, box_of, is_volume
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 
 Resources = Mapping[str, ResourceSpec]
@@ -41,19 +42,24 @@ def locate_read(view: View, resources: Resources, where: object, *, all_mips: bo
 
 
 def locate(view: View, resources: Resources, where: object, *, all_mips: bool = False) -> tuple[ResourceSpec, Part]:
+    """The subresources that a view lies in. A rectangle or a slice lies in one mip."""
     resource = resources.get(view.name)
     if resource is None:
         raise GraphError(f"{where}: the graph has no image or buffer {view}. {suggestion(view.name, resources)}")
-    if (view.mip or 0) >= resource.mips or (view.layer or 0) >= resource.layers:
-        has = f"{resource.mips} mips and {resource.layers} layers, counted from 0"
+    mip, volume = view.mip or 0, is_volume(resource)
+    planes = Place(resource, Part(mip, 1, 0, 1)).planes if volume else resource.layers
+    if mip >= resource.mips or (view.layer or 0) >= planes:
+        has = f"{resource.mips} mips and {planes} {f'slices in mip {mip}' if volume else 'layers'}, counted from 0"
         size = f"At {resource.size}, " if isinstance(resource, ImageSpec) else ""
         raise GraphError(f'{where}: there is no {view}. {size}"{view.name}" has {has}.')
-    if view.rect and all_mips:
-        raise GraphError(f"{where}: {view}: rect= is for reading back and write().")
     if view.stencil and not has_stencil(resource):
         raise GraphError(f'{where}: {view} has no stencil. Declare it as "depth_stencil".')
-    mips = resource.mips if all_mips and view.mip is None else 1
-    return resource, Part(view.mip or 0, mips, view.layer or 0, resource.layers if view.layer is None else 1)
+    mips = (
+        resource.mips if all_mips and view.mip is None and not (view.rect or (volume and view.layer is not None)) else 1
+    )
+    if view.layer is None or volume:
+        return resource, Part(mip, mips, 0, resource.layers)
+    return resource, Part(mip, mips, view.layer, 1)
 
 
 def has_stencil(resource: ResourceSpec) -> bool:
@@ -64,8 +70,14 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
     view, role = access.view, access.role
     resource, part = locate_read(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
     if view.rect or (isinstance(view.resolve, View) and view.resolve.rect):
-        fix = "Give the draw a viewport= or a scissor=." if role in TARGETS else "Crop it with a copy_pass first."
-        raise GraphError(f"{spec}: {view}: rect= is for reading back, write() and copies. {fix}")
+        raise GraphError(
+            f"{spec}: {view}: rect= is for reading back, write() and copies. Copy the part with a copy_pass."
+        )
+    box = box_of(view, resource, spec)
+    if box and role not in TARGETS:
+        raise GraphError(
+            f'{spec}: {view} is a slice, which can only be drawn to, copied or read back. Use all of "{view.name}".'
+        )
     is_written = access.writes or role in TARGETS  # a reader may be given a target's view, and ignores its options
     if is_written:
         check_written(view, spec, target=role in TARGETS)
@@ -79,7 +91,7 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         resource.mask(part),
         role,
         access.writes,
-        reads=not (access.covers or (clear and role in TARGETS)),
+        reads=bool(box) or not (access.covers or (clear and role in TARGETS)),
         observes=access.reads and role is not Role.COLOR,
         view=view,
         stages=access.stages,
@@ -87,6 +99,7 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         stencil_only=access.stencil_only,
         resolved=access.resolved,
         clear=None if access.covers else clear,
+        box=box,
     )
     if is_written and isinstance(view.resolve, View):
         target, at = locate(view.resolve, resources, spec)
@@ -109,7 +122,12 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
 
 
 def _shape(resource: ResourceSpec, part: Part) -> object:
-    return isinstance(resource, ImageSpec) and (resource.format, resource.extent_at(part.mip), part.layers)
+    return isinstance(resource, ImageSpec) and (
+        resource.format,
+        resource.extent_at(part.mip),
+        part.layers,
+        resource.volume,
+    )
 
 
 def check_written(view: View, where: object, *, target: bool) -> None:
@@ -146,7 +164,9 @@ def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> 
         assert isinstance(resource, ImageSpec)
         (part,) = resource.parts(use.mask)
         width, height = resource.size_at(part.mip)
-        shapes[str(use.view)] = f"{width}x{height}, {resource.samples} samples, {part.layers} layers"
+        shapes[str(use.view)] = (
+            f"{width}x{height}, {resource.samples} samples, {Place(resource, part, use.box).planes} layers"
+        )
     if len(set(shapes.values())) > 1:
         listed = "; ".join(f"{name} has {shape}" for name, shape in shapes.items())
         raise GraphError(f"{spec}: its targets differ: {listed}. Declare them alike, with like= and the same samples=.")
@@ -163,6 +183,11 @@ def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:
         # That takes a layout of its own, and a view has one layout: it must not reach past the target.
         samples_depth = writer.stencil_only and other.view and not (other.view.stencil or other.mask & ~writer.mask)
         if not in_place and not samples_depth:
+            if writer.box or other.box:
+                raise GraphError(
+                    f'{spec}: it writes one part of "{writer.resource}" and uses another in the same mip, which '
+                    "count as one. Go through a second image, or use two passes."
+                )
             depth = " or turn depth_write off," if writer.role is Role.DEPTH else ""
             raise GraphError(
                 f"{spec}: it writes {writer.view} ({writer.role}) and also uses it ({other.role}). Write to another "

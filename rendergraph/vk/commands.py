@@ -51,12 +51,26 @@ class Region(NamedTuple):
         return self.box.offset if self.box else (0, 0, 0)
 
     @property
+    def is_volume(self) -> bool:
+        return self.image.spec.volume and not (self.box and self.box.is_slice)
+
+    @property
+    def drawn_part(self) -> Part:
+        """A volume's slices are drawn to as layers."""
+        return self.part._replace(layer=self.offset[2], layers=self.extent[2]) if self.image.spec.volume else self.part
+
+    @property
     def corners(self) -> tuple[tuple[int, ...], ...]:
         return self.offset, tuple(map(add, self.offset, self.extent))
 
 
 def _scopes(scopes: Scopes) -> dict[str, int]:
     return dict(zip(("srcStageMask", "srcAccessMask", "dstStageMask", "dstAccessMask"), scopes, strict=True))
+
+
+def with_all_slices(part: Part) -> Part:
+    """In a barrier, a count of one layer could mean a volume's first slice."""
+    return part._replace(layers=_REMAINING_LAYERS)
 
 
 def transition(image: Raw, aspects: int, part: Part, old: int, new: int, scopes: Scopes) -> Raw:
@@ -117,7 +131,7 @@ class Commands:
         vk.vkCmdPipelineBarrier2(self.raw, info)
 
     def change_layout(self, image: Image, old: Layout, new: Layout) -> None:
-        whole = image.whole._replace(layers=_REMAINING_LAYERS)  # a count of 1 could mean a volume's first slice
+        whole = with_all_slices(image.whole)
         self.barrier(images=[transition(image.raw, image.aspects, whole, old, new, EVERYTHING)])
 
     def clear(self, target: Region | Buffer, value: tuple[float, ...]) -> None:
@@ -155,12 +169,13 @@ class Commands:
         vk.vkCmdCopyBuffer(self.raw, source.raw, target.raw, len(regions), rows)
 
     def _copy_image(self, source: Region, target: Region) -> None:
-        origin, one, other = (0, 0, 0), source.image, target.image
-        if (one.format, source.extent) == (other.format, target.extent):
-            region = (source.level(), origin, target.level(), origin, source.extent)
+        one, other, planes = source.image, target.image, source.drawn_part.layers
+        if (one.format, source.extent[:2], planes) == (other.format, target.extent[:2], target.drawn_part.layers):
+            extent = max(source.extent, target.extent)  # between slices and layers, it is that of the slices
+            region = (source.level(), source.offset, target.level(), target.offset, extent)
             vk.vkCmdCopyImage(self.raw, one.raw, source.layout, other.raw, target.layout, 1, [region])
         elif other.stored.can("BLIT_DST"):
-            self.blit(source, other.raw, target.layout, target.level(), target.extent)
+            self.blit(source, other.raw, target.layout, target.level(), target.extent, offset=target.offset)
         else:
             raise DeviceError(f"{self.gpu.adapter.info.name} cannot scale into {other.name}. Use a fullscreen_pass.")
 
@@ -172,16 +187,18 @@ class Commands:
         level: tuple[int, ...],
         extent: tuple[int, ...],
         *,
+        offset: tuple[int, int, int] = (0, 0, 0),
         flip: bool = False,
     ) -> None:
-        origin, one = (0, 0, 0), source.image
+        one = source.image
         if not one.stored.can("BLIT_SRC"):
             raise DeviceError(
                 f"{self.gpu.adapter.info.name} cannot scale or convert {one.name}. Use a fullscreen_pass."
             )
         linear = source.extent != extent and one.stored.can("SAMPLED_IMAGE_FILTER_LINEAR") and not one.format.depth
-        corners = ((0, extent[1], 0), (extent[0], 0, extent[2])) if flip else (origin, extent)
-        region = (source.level(), (origin, source.extent), level, corners)
+        (left, top, front), (right, bottom, back) = offset, map(add, offset, extent)
+        corners = (left, bottom if flip else top, front), (right, top if flip else bottom, back)
+        region = (source.level(), source.corners, level, corners)
         vk.vkCmdBlitImage(self.raw, one.raw, source.layout, image, layout, 1, [region], linear)
 
 

@@ -44,7 +44,9 @@ class Targets(NamedTuple):
         return [
             Demand("the width of the targets", width, "maxFramebufferWidth", tiles),
             Demand("the height of the targets", height, "maxFramebufferHeight", tiles),
-            Demand("the number of layers", self.first.part.layers, "maxFramebufferLayers", "Draw to View(layer=)."),
+            Demand(
+                "the number of layers", self.first.drawn_part.layers, "maxFramebufferLayers", "Draw to View(layer=)."
+            ),
             Demand("the number of colour targets", len(self.colors), "maxColorAttachments", "Split the pass."),
         ]
 
@@ -70,14 +72,15 @@ def _may_discard(gpu: Gpu) -> bool:
 def _attachment_info(gpu: Gpu, attachment: Attachment | None, *, writes: bool = True) -> Raw:
     if attachment is None:
         return struct("RenderingAttachmentInfo")
-    (image, part, layout, _), resolve, clear = attachment.region, attachment.resolve, attachment.clear
+    region, resolve, clear = attachment.region, attachment.resolve, attachment.clear
+    image = region.image
     stores = attachment.stores or not _may_discard(gpu)
     store = vk.ATTACHMENT_STORE_OP_STORE if stores else vk.ATTACHMENT_STORE_OP_DONT_CARE
     load = vk.ATTACHMENT_LOAD_OP_LOAD if attachment.loads else vk.ATTACHMENT_LOAD_OP_DONT_CARE
     info = struct(
         "RenderingAttachmentInfo",
-        imageView=image.view(part),
-        imageLayout=layout,
+        imageView=image.view(region.drawn_part),
+        imageLayout=region.layout,
         loadOp=vk.ATTACHMENT_LOAD_OP_CLEAR if clear else load,
         storeOp=store if attachment.writes and writes else vk.ATTACHMENT_STORE_OP_NONE,
         clearValue=clear_union(image, clear) if clear else {},
@@ -99,8 +102,8 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
     info = struct(
         "RenderingInfo",
         flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT if secondary else 0,
-        renderArea=((0, 0), targets.first.extent[:2]),
-        layerCount=targets.first.part.layers,
+        renderArea=(targets.first.offset[:2], targets.first.extent[:2]),
+        layerCount=targets.first.drawn_part.layers,
         colorAttachmentCount=len(targets.colors),
         pColorAttachments=[_attachment_info(gpu, each) for each in targets.colors],
         pDepthAttachment=_attachment_info(gpu, depth, writes=not read_only_depth) if depth else vk.NULL,

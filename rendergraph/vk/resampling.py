@@ -10,9 +10,10 @@ import numpy as np
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.mips import Reduce
-from rendergraph.core.specs import Part
+from rendergraph.core.specs import Resolve
 from rendergraph.core.stages import TOPOLOGIES
 from rendergraph.core.state import PipelineState
+from rendergraph.core.views import Box
 from rendergraph.spirv import Program, Recipe, Source, build
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
@@ -54,20 +55,24 @@ class Resampling:
         self, allocator: Allocator, pipelines: Pipelines, source: Region, target: Region, reduce: Reduce = "average"
     ) -> None:
         gpu, format = allocator.gpu, target.image.format
-        width, height, slices = target.extent
-        count, where = slices * target.part.layers, f"resampling {source.image.name}"
+        (x, y, _), (width, height, _) = target.offset, target.extent
+        count, where = target.drawn_part.layers, f"resampling {source.image.name}"
         self._targets = [_one_layer(target, layer) for layer in range(count)]
         program = _program("depth" if format.depth else format.scalar + "_3d" * source.image.spec.volume)
         pipeline = pipelines.get(PipelineKey(program, (), _state(format.depth), self._targets[0].formats), where)
 
         self._values = Buffer(gpu, count * _ROW_BYTES, where).allocate(allocator, "values")
         rows = self._values.mapped()[: count * _ROW_BYTES].view(np.int32).reshape(count, -1)
-        rows[:, :5] = [(width, height, count, layer, get_args(Reduce).index(reduce)) for layer in range(count)]
+        mode = (
+            "first" if reduce == "average" and format.scalar != "float" else reduce
+        )  # integers take the nearest texel
+        sizes = width, height, count, get_args(Resolve).index(mode), *source.extent[:2], source.drawn_part.layers, 0
+        rows[:, :15] = [(*sizes, *source.offset, 0, -x, -y, layer) for layer in range(count)]  # as the shader's block
         view = source.image.view(source.part, "3d" if source.image.spec.volume else "array", source.image.read_aspect())
         bound = {"texture": (vk.NULL, view, source.layout), "uniform": (self._values.raw, 0, _ROW_BYTES)}
         self._sets = DescriptorSets(gpu, where)
         descriptors = self._sets.get(pipeline.layout, tuple((bound[each.kind],) for each in program.resources))
-        area = (0, 0, width, height), ((0, 0), (width, height)), 0
+        area = (x, y, width, height), ((x, y), (width, height)), 0
         self._calls = [
             Call(pipeline, descriptors, [layer * _ROW_BYTES], "vkCmdDraw", (3, 1, 0, 0), area=area)
             for layer in range(count)
@@ -80,7 +85,10 @@ class Resampling:
 
 
 def _one_layer(target: Region, layer: int) -> Targets:
-    format = target.image.format
-    part = Part(target.part.mip, 1, target.part.layer + layer, 1)
-    attachment = Attachment(target._replace(part=part), None, None, loads=format.stencil, writes=True, stores=True)
+    format, (x, y, z) = target.image.format, target.offset
+    if target.image.spec.volume:
+        region = target._replace(box=Box((x, y, z + layer), (*target.extent[:2], 1), is_slice=True))
+    else:
+        region = target._replace(part=target.part._replace(layer=target.part.layer + layer, layers=1))
+    attachment = Attachment(region, None, None, loads=format.stencil or bool(target.box), writes=True, stores=True)
     return Targets([], attachment) if format.depth else Targets([attachment], None)

@@ -128,7 +128,11 @@ def _raw_handles(step: Step, context: RecordingContext) -> dict[str | View, RawI
             handles[name] = RawBuffer(at.raw, at.nbytes)
         else:
             handles[name] = RawImage(
-                at.image.raw, at.image.view(at.part), at.image.stored.raw, at.extent[:2], int(at.layout)
+                at.image.raw,
+                at.image.view(at.part, "3d" if at.is_volume else None),
+                at.image.stored.raw,
+                at.extent[:2],
+                int(at.layout),
             )
     return handles
 

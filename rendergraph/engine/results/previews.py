@@ -32,12 +32,21 @@ class Preview(NamedTuple):
         return "data:image/png;base64," + base64.b64encode(self.png()).decode()
 
 
+def shown_planes(count: int, volume: bool) -> range | list[int]:
+    """The first few layers, or slices from all through a volume."""
+    if volume and count > MOST_LAYERS:
+        return [index * (count - 1) // (MOST_LAYERS - 1) for index in range(MOST_LAYERS)]
+    return range(min(count, MOST_LAYERS))
+
+
 def preview(array: Array, texels: Texels, longest: int | None = None) -> Preview:
-    """Layers go side by side. Alpha is left out, as in a window. The picture is shrunk to `longest` pixels a side."""
+    """Layers or slices go side by side, without alpha, as in a window. It is shrunk to `longest` pixels a side."""
     from PIL import Image
 
     width, height = texels.size
-    values = np.hstack(list(array.reshape(texels.layers, height, width, -1)[:MOST_LAYERS]))
+    values = np.hstack(
+        list(array.reshape(texels.layers, height, width, -1)[list(shown_planes(texels.layers, texels.volume))])
+    )
     nan, infinite = np.isnan(values).any(axis=2), np.isinf(values).any(axis=2)
     shades, remark = _shades(values, texels)
     picture = Image.fromarray(np.repeat(shades, 3 // shades.shape[2], axis=2))

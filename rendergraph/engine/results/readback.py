@@ -41,8 +41,9 @@ class Reading(NamedTuple):
 
 
 def texels_of(region: Region, stencil: bool) -> Texels:
-    image, size = region.image, region.extent[:2]
-    return Texels(image.format, size, region.part.layers, stencil, image.stored.packed_depth, image.spec.bottom_up)
+    image, (width, height, slices) = region.image, region.extent
+    layout = stencil, image.stored.packed_depth, image.spec.bottom_up, region.is_volume
+    return Texels(image.format, (width, height), region.part.layers * slices, *layout)
 
 
 def image_reading(region: Region, stencil: bool) -> Reading:

@@ -33,7 +33,8 @@ class BuiltinValues:
             return extent or [self._slots.frames % 2**31]
         image = self.resources[extent.name]
         assert isinstance(image, ImageSpec)
-        return *image.size_at(extent.mip or 0), image.layers if extent.layer is None else 1
+        width, height, slices = image.extent_at(extent.mip or 0)
+        return width, height, image.layers * slices if extent.layer is None else 1
 
 
 class ValueBuffers:

@@ -1,36 +1,40 @@
 // One texel of an image from those of another that it covers. The including file defines `Source` and `Texel`.
 #extension GL_EXT_samplerless_texture_functions : require
 
-const int AVERAGE = 0, MIN = 1;
+const int AVERAGE = 0, MIN = 1, MAX = 2, NEAREST = 3;
 const int MOST_TAPS = 128;  // along an axis. lavapipe ends a shader's loops after 65,535 turns in all.
 
 uniform Source source;
 uniform Target {
     ivec3 size;  // z counts layers or slices
-    int layer;
     int reduce;
+    ivec3 above;  // the size of the part of the source that is read
+    ivec3 corner;  // and where that starts
+    ivec3 shift;  // from a fragment to its place in the part that is written
 };
 
 // Along each axis, the target's texel `at` spans [at * above, (at + 1) * above),
 // and the source's texel `tap` spans [tap * size, (tap + 1) * size).
 Texel resampled()
 {
-    ivec3 at = ivec3(gl_FragCoord.xy, layer), above = textureSize(source, 0);
+    ivec3 at = clamp(ivec3(gl_FragCoord.xy, 0) + shift, ivec3(0), size - 1);  // helper lanes lie outside
     uvec3 start = uvec3(at) * uvec3(above), end = start + uvec3(above), side = uvec3(size);
+    if (reduce == NEAREST)
+        return texelFetch(source, corner + ivec3((start + end) / (2u * side)), 0);
     bvec3 grows = lessThan(above, size);  // then it lies between two taps
     vec3 centre = clamp((vec3(at) + 0.5) * vec3(above) / vec3(size) - 0.5, vec3(0), vec3(above - 1));
     ivec3 first = mix(ivec3(start / side), ivec3(centre), grows);
     ivec3 last = mix(ivec3((end - 1u) / side), ivec3(ceil(centre)), grows);
     ivec3 stride = (last - first) / MOST_TAPS + 1;
 
-    Texel low = texelFetch(source, first, 0), high = low;
+    Texel low = texelFetch(source, corner + first, 0), high = low;
     vec4 sum = vec4(0);
     float total = 0.0;
     for (int z = first.z; z <= last.z; z += stride.z)
         for (int y = first.y; y <= last.y; y += stride.y)
             for (int x = first.x; x <= last.x; x += stride.x) {
                 uvec3 tap = uvec3(x, y, z);
-                Texel texel = texelFetch(source, ivec3(tap), 0);
+                Texel texel = texelFetch(source, corner + ivec3(tap), 0);
                 vec3 overlap = vec3(min(end, (tap + 1u) * side) - max(start, tap * side)) / vec3(above);
                 vec3 weights = mix(overlap, 1.0 - abs(vec3(tap) - centre), grows);
                 float weight = weights.x * weights.y * weights.z;
