@@ -10,15 +10,15 @@ from rendergraph.binding.images import image_problem, texture_problem
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import Level, Spelling, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
+from rendergraph.binding.sampler_states import sampler_of
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
-from rendergraph.core.state import PipelineState, Sampler
+from rendergraph.core.state import PipelineState, Sampler, unfiltered
 from rendergraph.core.views import View
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref, Refs
 from rendergraph.spirv import Leaf, Program, ShaderResource
 
-_PLAIN, _COMPARING = Sampler(), Sampler(compare="less_equal")
 _ROLES = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}
 
 
@@ -146,15 +146,22 @@ class BatchBinder:
                     f'{self._where}: the textures that share the sampler "{resource.name}" are paired with different '
                     "Samplers. Give them the same one, or declare a second sampler in the shader."
                 )
-            sampler = next(iter(inherited), None) or ref.sampler or (_COMPARING if resource.compares else _PLAIN)
+            sampler = next(iter(inherited), None) or ref.sampler or self._default_sampler(resource)
             if (sampler.compare is not None) != resource.compares:
                 fix = 'Give it Sampler(compare="less_equal").' if resource.compares else "Leave out compare=."
                 kind = "a comparison" if resource.compares else "an ordinary"
                 raise BindingError(f'{self._where}: "{resource.name}" is {kind} sampler. {fix}')
             if any(each.scalar != "float" for each in textures):  # integers cannot be filtered
-                sampler = replace(sampler, filter="nearest", anisotropy=1)
+                sampler = unfiltered(sampler)
             refs.append(Ref(ref.target, sampler))
         return tuple(refs)
+
+    def _default_sampler(self, resource: ShaderResource) -> Sampler:
+        try:
+            return sampler_of(resource.state, resource.compares)
+        except ValueError as error:
+            problem = f'in the state block of "{resource.name}", {error}. Bind a Sampler to it.'
+            raise BindingError(f"{self._where}: {problem}") from None
 
     def _lack(self, resource: ShaderResource, kind: str, known: Iterable[str]) -> None:
         name = resource.name

@@ -138,7 +138,7 @@ class Sampler:
     `wrap` may be a tuple, for u, v and w. Outside the texture, "border" gives the colour `border`: a number, RGB or
     RGBA. Without one it gives transparent black, or the far plane to a comparison.
     `lod_bias` is added to the mip level, which `lod` then holds to one level or to (lowest, highest).
-    `mip_filter` blends between mips or picks the nearest; by default it follows `filter`.
+    `mip_filter` is for between mips, and `mag_filter` for a magnified texture; by default both follow `filter`.
     """
 
     filter: Filter = "linear"
@@ -150,10 +150,11 @@ class Sampler:
     lod: float | tuple[float, float] | None = None
     border: float | tuple[float, ...] | None = None
     mip_filter: Filter | None = None
+    mag_filter: Filter | None = None
 
     def __post_init__(self) -> None:
         one_of(self.filter, get_args(Filter), "Sampler: filter")
-        _check_options(self, compare=Compare, mip_filter=Filter)
+        _check_options(self, compare=Compare, mip_filter=Filter, mag_filter=Filter)
         if self.anisotropy is None:
             object.__setattr__(self, "anisotropy", 1)
         if finite(self.anisotropy, "Sampler: anisotropy") < 1:
@@ -198,3 +199,8 @@ def _border(value: object) -> tuple[float, ...]:
     if len(parts) not in (1, 3, 4):
         raise refuse("Sampler: border", f"needs a number, RGB or RGBA, not {value!r}.")
     return parts * 4 if len(parts) == 1 else (*parts, 1.0)[:4]
+
+
+def unfiltered(sampler: Sampler) -> Sampler:
+    """The same, taking the nearest texel."""
+    return replace(sampler, filter="nearest", mip_filter=None, mag_filter=None, anisotropy=1)

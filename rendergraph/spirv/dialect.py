@@ -12,6 +12,8 @@ _POINT_ATTRIBUTE = re.compile(
 )
 _STRUCT = re.compile(r"\bstruct\s+\w+\s*\{[^{}]*\}")
 _LOCATION = re.compile(r"vk\s*::\s*location\s*\(\s*(\d+)")
+_LOCATION_ATTRIBUTE = re.compile(r"\[\[\s*vk\s*::\s*location\s*\([^()]*\)\s*\]\]")
+_WIDE_VARYING = re.compile(r"(?:\dx\d\s+\w+|\bmatrix\s+\w+|\w\s*\])\s*:\s*(?!SV_)\w+\s*;", re.IGNORECASE)
 _PLAIN_VARYING = re.compile(r"(?<=[;{])(\s*)(?=\w[\w\s]*:\s*(?!SV_)\w+\s*;)", re.IGNORECASE)
 _CONST_WITHOUT_VALUE = re.compile(r"(\bstatic\s+)?\bconst[ \t]+(\w[^;=(){}\n]*(?:register\s*\([^()]*\)\s*)?;)")
 
@@ -29,6 +31,8 @@ def respell(text: str) -> str:
 
 def _locate_the_rest(struct: str) -> str:
     """Beside members with a vk::location, glslang numbers the others from 0, and then refuses the clash."""
+    if _WIDE_VARYING.search(struct):  # it gives each element the location of the whole, so the semantics must do
+        return _LOCATION_ATTRIBUTE.sub(lambda match: _in_place_of(match, ""), struct)
     taken = [int(number) for number in _LOCATION.findall(struct)]
     free = count(max(taken, default=0) + 1)
     return _PLAIN_VARYING.sub(lambda match: f"{match[1]}[[vk::location({next(free)})]] ", struct) if taken else struct

@@ -107,6 +107,7 @@ class ShaderResource:
     multisampled: bool = False
     compares: bool = False  # used in a depth comparison: set on the sampler and on the texture
     samplers: frozenset[int] = frozenset()  # bindings of the samplers that a texture is sampled with; a combined's own
+    state: str = ""  # of a sampler in HLSL: the text of its state block
     format: int = 0  # the SPIR-V ImageFormat that the source itself declares for a storage image; 0 if none
 
 

@@ -22,6 +22,7 @@ from rendergraph.spirv.opengl import from_opengl, zero_unwritten_outputs
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.primitives import connect_primitives
+from rendergraph.spirv.residency import always_resident
 from rendergraph.spirv.resources import assign_bindings, find_resources
 from rendergraph.spirv.rows import widen_1d_images
 from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
@@ -65,7 +66,7 @@ def link(
             label,
             sorted(declared),
             sorted(files),
-            [(r.keys, r.shape) for r in resources],
+            [(r.keys, r.shape, r.state) for r in resources],
             inputs,
             builtin_triangle,
             initial,
@@ -119,6 +120,7 @@ def _patch(module: Module, part: CompiledStage) -> Module:
         patches.direct3d_position(module)
         pack_structured_buffers(module)
         correct_arithmetic(module, part.declarations)
+    always_resident(module)
     fetch_subpass_inputs(module)
     widen_1d_images(module)
     guard_indices(module)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence, Set
 
 from rendergraph.spirv.interface import Code, Program
-from rendergraph.spirv.module import Instruction, Module, reading, words
+from rendergraph.spirv.module import Module, reading
+from rendergraph.spirv.patches import require_extension
 from rendergraph.spirv.spec import Op, StorageClass
 
 _DECORATION = 5300
 _NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS = 5301, 5307, 5309
 NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS})
-_EXTENSION = Instruction(Op.EXTENSION, words("SPV_EXT_descriptor_indexing"))
 _CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
 
 
@@ -40,5 +40,5 @@ def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPA
             varying.add(i.args[1])
     for id_ in varying:
         module.decorate(id_, _DECORATION)
-    if varying and _EXTENSION not in module.preamble:
-        module.preamble.insert(sum(i.op == Op.CAPABILITY for i in module.preamble), _EXTENSION)
+    if varying:
+        require_extension(module, "SPV_EXT_descriptor_indexing")

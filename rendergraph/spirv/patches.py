@@ -1,6 +1,6 @@
 """Edits that make one stage of a compiler's output behave as its author meant."""
 
-from rendergraph.spirv.module import Instruction, Module, text
+from rendergraph.spirv.module import Instruction, Module, text, words
 from rendergraph.spirv.spec import BuiltIn, Decoration, Op, StorageClass
 from rendergraph.spirv.usage import find_uses
 
@@ -40,6 +40,11 @@ def strip_reflection(module: Module) -> None:
     for target in module.decorations:
         module.undecorate(target, Decoration.USER_SEMANTIC, Decoration.USER_TYPE, Decoration.COUNTER_BUFFER)
     module.preamble = [i for i in module.preamble if i.op != Op.EXTENSION or text(i.args) not in _REFLECTION_EXTENSIONS]
+
+
+def require_extension(module: Module, name: str) -> None:
+    if (extension := Instruction(Op.EXTENSION, words(name))) not in module.preamble:
+        module.preamble.insert(sum(i.op == Op.CAPABILITY for i in module.preamble), extension)
 
 
 def push_constants_to_uniforms(module: Module) -> None:

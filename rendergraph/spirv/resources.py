@@ -70,7 +70,7 @@ def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
 
 
 def _shape(r: ShaderResource) -> tuple[object, ...]:
-    return r.name, r.kind, r.count, r.block, r.dimension, r.shape, r.scalar, r.multisampled, r.format
+    return r.name, r.kind, r.count, r.block, r.dimension, r.shape, r.scalar, r.multisampled, r.state, r.format
 
 
 def _union(a: ShaderResource, b: ShaderResource) -> ShaderResource:
@@ -93,6 +93,7 @@ def _describe(module: Module, variable: int, use: VariableUse, declarations: Dec
     name = keys[0] if keys else "push constants"  # all that lacks both a name and a binding
     keys = keys or (name,)
     resource = ShaderResource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
+    resource = replace(resource, state=declarations.states.get(name, ""))
     resource = replace(resource, shape=module.shapes.get(variable, "any"))
     if type_.op == Op.TYPE_RUNTIME_ARRAY:
         raise UnsupportedError(f'"{name}" {UNBOUNDED}')

@@ -13,6 +13,7 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import process
 from rendergraph.spirv.module import WHOLE, Instruction, Module, reading, words
+from rendergraph.spirv.patches import require_extension
 from rendergraph.spirv.resources import bool_note
 from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
 from rendergraph.spirv.units import Job
@@ -63,6 +64,7 @@ class Slang:
             if info.topology == "patches":
                 _describe_patches(module, reflection["entryPoints"][0], self.preprocess(job, folder))
             _count_from_first(module)
+            _older_layer_capabilities(module)
             _note_bools(module, reflection)
             for variable in module.variables(StorageClass.UNIFORM):
                 if module.name(variable) == "globalParams":
@@ -186,6 +188,18 @@ def _note_bools(module: Module, reflection: dict[str, Any]) -> None:
 
     visit({"fields": reflection.get("parameters", ())}, ())
     visit({"fields": reflection["entryPoints"][0].get("parameters", ())}, ("entryPointParams",))
+
+
+def _older_layer_capabilities(module: Module) -> None:
+    """Whatever the profile, Slang asks for SPIR-V 1.5's capabilities to choose a layer or a viewport."""
+    older = {69: 2, 70: 57}  # ShaderLayer to Geometry, and ShaderViewportIndex to MultiViewport
+    for capability in older.keys() & module.capabilities if module.version < 0x10500 else ():
+        module.release(capability)
+        if module.stage in ("geometry", "fragment"):
+            module.require(older[capability])
+        else:
+            module.require(5254)  # ShaderViewportIndexLayerEXT
+            require_extension(module, "SPV_EXT_shader_viewport_index_layer")
 
 
 def _count_from_first(module: Module) -> None:

@@ -24,7 +24,7 @@ def make_sampler(gpu: Gpu, sampler: Sampler, integer: bool, alive: int, where: s
     return gpu.create(
         "Sampler",
         str(sampler),
-        magFilter=filter,
+        magFilter=enums.texel_filter(sampler.mag_filter or sampler.filter),
         minFilter=filter,
         mipmapMode=enums.mipmap_mode(sampler.mip_filter or sampler.filter),
         addressModeU=u,

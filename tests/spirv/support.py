@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rendergraph.spirv import Recipe, Source, build, language_of, slang
+from rendergraph.spirv import Code, Recipe, Source, build, language_of, slang
 
 needs_slang = pytest.mark.skipif(slang.find_library() is None, reason="needs the extra [slang]")
 
@@ -75,3 +75,10 @@ def spv_file(folder, name, text, *flags):
     (folder / name).write_text(text)
     subprocess.run(["glslc", *flags, name, "-o", f"{name}.spv"], cwd=folder, check=True, capture_output=True)
     return folder / f"{name}.spv"
+
+
+def uncorrected(text, stage, entry):
+    """HLSL as version 0.1.0 compiled it."""
+    flags = f"-x hlsl --target-env=vulkan1.1 -fauto-bind-uniforms -fhlsl-functionality1 -fshader-stage={stage}"
+    command = ["glslc", *flags.split(), f"-fentry-point={entry}", "-", "-o", "-"]
+    return Code(stage, entry, subprocess.run(command, input=text.encode(), check=True, capture_output=True).stdout)

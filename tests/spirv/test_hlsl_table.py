@@ -8,7 +8,7 @@ from spirv.support import hlsl, program
 
 import rendergraph as rg
 
-BATCH = 400
+BATCH = 200
 
 
 def takes_nan_from_a_variable(case):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from spirv.patched import PATCHED
-from spirv.support import by_name, file, fullscreen, glsl, hlsl, leaves, program, spv_file
+from spirv.support import assert_valid, by_name, file, fullscreen, glsl, hlsl, leaves, program, spv_file, uncorrected
 from spirv.test_linking import GEOMETRY, VERTEX
 from spirv.test_opengl import EVERY_TYPE, LOOSE_FRAGMENT, LOOSE_VERTEX
 from spirv.test_reflection import GLSL_BLOCKS, HLSL_BLOCKS, HLSL_TYPES
@@ -16,8 +16,10 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import Recipe, build, specialise
 from rendergraph.spirv.compilers import compile_cached
 from rendergraph.spirv.link import CompiledStage, link
+from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import in_opengl_space
 from rendergraph.spirv.programs import jobs_of
+from rendergraph.spirv.split_dispatch import as_a_part
 
 FRAGMENT = """#version 450
 layout(set = 1, binding = 3) uniform Look { mat3x2 turn; } look;
@@ -62,7 +64,18 @@ def test_spirv_val_catches_what_the_structure_does_not_show(tmp_path, whole):
         build([Recipe(shared=file(tmp_path / "a.spv"), fullscreen=True)])
 
 
+ARITHMETIC = """ByteAddressBuffer raw; RWStructuredBuffer<float4> made; Texture2D maps[4]; SamplerState s; int2 n;
+[numthreads(2, 1, 1)] void cs_main(uint3 i : SV_DispatchThreadID, uint3 group : SV_GroupID) {
+    uint size; raw.GetDimensions(size);
+    float4 texel = maps[NonUniformResourceIndex(i.x)].SampleLevel(s, 0.5, 0);
+    made[group.y] = lit(texel.x, texel.y, size) + round(max(texel % 3, 0)) + (n % n.yx << i.xy).xyxy;
+}"""
+SPARSE = """#extension GL_ARB_sparse_texture2 : require
+uniform sampler2D map; out vec4 color;
+void main() { if (!sparseTexelsResidentARB(sparseTextureARB(map, vec2(0.5), color))) color = vec4(0); }"""
 SEEDS = [
+    Recipe(compute=hlsl(ARITHMETIC)),
+    Recipe(vertex=glsl("void main() { gl_Position = vec4(0); }"), fragment=glsl(SPARSE)),
     *PATCHED,
     Recipe(compute=glsl(GLSL_BLOCKS)),
     Recipe(compute=hlsl(HLSL_BLOCKS, **HLSL_TYPES)),
@@ -114,6 +127,10 @@ def mutate(spirv, rng):
 def test_a_mutated_module_gives_a_program_or_a_shader_error():
     units = [[compile_cached(job) for job in jobs_of(recipe)] for recipe in SEEDS]
     seeds = [[CompiledStage(code, unit.declarations) for unit in each for code in unit.codes] for each in units]
+    code = uncorrected(ARITHMETIC.replace("NonUniformResourceIndex", ""), "compute", "cs_main")
+    early = [CompiledStage(code, replace(seeds[0][0].declarations, uncorrected_lit=True))]
+    assert_valid(as_a_part(built := link(early, "early", frozenset()), built.stages))
+    seeds.append(early)
     runs, refused = int(os.environ.get("RENDERGRAPH_FUZZ", 600)), 0
     for run in range(runs):
         rng = random.Random(run)
@@ -127,6 +144,9 @@ def test_a_mutated_module_gives_a_program_or_a_shader_error():
             codes = specialise(built, {r.binding: 2 for r in built.resources if r.kind == "image"}, points=True)
             if codes[0].stage != "compute":
                 in_opengl_space(built, codes, "a pass")
+            else:
+                as_a_part(built, codes)
+            with_marked_indices(built, codes, NON_UNIFORM_CAPABILITIES)
         except ShaderError:
             refused += 1
         except Exception as error:

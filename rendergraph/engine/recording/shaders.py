@@ -1,13 +1,12 @@
 """Gives a bound pass real pipelines and descriptors, for one slot."""
 
-from dataclasses import replace
 from typing import Any
 
 from rendergraph.binding.bound import Batch, Values
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError, GraphError
-from rendergraph.core.state import Sampler
+from rendergraph.core.state import Sampler, unfiltered
 from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
 from rendergraph.engine.recording.context import RecordingContext, image_region_of
@@ -121,10 +120,10 @@ class PassShaders:
         ]
         images = [self._region(texture, ref).image for texture, refs in textures for ref in refs]
         rough = [image for image in images if not image.stored.can("SAMPLED_IMAGE_FILTER_LINEAR")]
-        if rough and "linear" in (sampler.filter, sampler.mip_filter) and not sampler.compare:
+        if rough and "linear" in (sampler.filter, sampler.mip_filter, sampler.mag_filter) and not sampler.compare:
             only_depth = all(image.format.depth for image in rough)  # Vulkan leaves the filtering of depth optional
             if only_depth and rough == images:
-                sampler = replace(sampler, filter="nearest", mip_filter=None, anisotropy=1)
+                sampler = unfiltered(sampler)
             elif not (only_depth and lavapipe.drives(self.gpu)):  # Mesa 22 does it without saying so
                 fix = 'Sample it with a Sampler("nearest") of its own.'
                 raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")

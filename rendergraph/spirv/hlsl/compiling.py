@@ -1,16 +1,22 @@
 """Compiles the corrected text in place of the user's, and keeps errors at the user's lines."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
-from rendergraph.core.stages import Stage
+from rendergraph.core.stages import STAGE_OF_SUFFIX, Stage
 from rendergraph.spirv.hlsl.rewriting import correct
 from rendergraph.spirv.units import Job
 
 Compile = Callable[[Job, Path, Stage, str], bytes]
 _USE_SLANG = "Slang can: install the extra [slang], and set RENDERGRAPH_COMPILER=slang."
+_MAYBE_SLANG = (
+    "glslc lacks parts of HLSL. Slang has more: install the extra [slang], and set RENDERGRAPH_COMPILER=slang."
+)
+_GLSLC_LACKS = re.compile("'__BI_|Reserved word|unimplemented|'(?:Load|Store|sample)' :|'initializer list'|crashed")
+_GLSL = re.compile(r"\b(?:vec[234]|gl_[A-Z]\w+)\b")
 
 
 def with_corrections(compile_: Compile, job: Job, folder: Path, preprocessed: str, *, slang: bool) -> Compile:
@@ -37,7 +43,10 @@ def with_corrections(compile_: Compile, job: Job, folder: Path, preprocessed: st
         try:
             return attempt(job, folder, stage, entry)
         except ShaderError as error:
-            if corrected.beyond_glslc is None or slang:
+            if slang or corrected.beyond_glslc is None:
+                advice = _advice(str(error), job, slang)
+                if advice:
+                    raise ShaderError(f"{error}\n{advice}") from None
                 raise
             file, line, what = corrected.beyond_glslc
             advice = f"glslc cannot compile {what}. {_USE_SLANG}"
@@ -46,11 +55,24 @@ def with_corrections(compile_: Compile, job: Job, folder: Path, preprocessed: st
     return explained
 
 
+def _advice(error: str, job: Job, slang: bool) -> str | None:
+    path = job.source.path
+    if path and path.suffix.lower() in STAGE_OF_SUFFIX and _GLSL.search(job.bundle.files["0.src"]):
+        return f"{path.name} was read as HLSL. If it is GLSL, start it with #version 450."
+    if slang:
+        cuts = re.search("expected an expression of type '(?:vector|float|u?int)[^']*', got '(?:vector|matrix)", error)
+        return cuts and "Slang cuts no vector or matrix down unasked. Add a cast, or set RENDERGRAPH_COMPILER=glslc."
+    return _MAYBE_SLANG if _GLSLC_LACKS.search(error) else None
+
+
 def _raise_from_original(error: ShaderError, compile_original: Callable[[], bytes]) -> None:
     """The original's errors, less those that a correction mends."""
     try:
         compile_original()
     except ShaderError as original:
         entries = str(original).replace("\n    ", "\0").split("\n")
-        real = [entry for entry in entries if entry.partition("\0")[0].partition(": ")[2] in str(error)]
-        raise ShaderError("\n".join(real or entries).replace("\0", "\n    ")) from None
+        if real := [entry for entry in entries if entry.partition("\0")[0].partition(": ")[2] in str(error)]:
+            raise ShaderError("\n".join(real).replace("\0", "\n    ")) from None
+    messages = re.findall(r"^(\S.*?):\d+(: .*)", str(error), re.MULTILINE)
+    if messages:  # only the corrected text has these, and its lines mean nothing to the user
+        raise ShaderError("\n".join(map("".join, messages))) from None

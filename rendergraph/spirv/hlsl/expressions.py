@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rendergraph.spirv.hlsl import datatypes, intrinsics, operators
+from rendergraph.spirv.hlsl import datatypes, intrinsics, operators, resources
 from rendergraph.spirv.hlsl.datatypes import Container, DataType, Namespace, Numeric
 from rendergraph.spirv.hlsl.formulas import Expression, Formula
 from rendergraph.spirv.hlsl.names import Names
@@ -167,10 +167,8 @@ class ExpressionReader:
         result, formula = intrinsics.call(name, types, constant=constant) if types else (None, None)
         if own and (result is None or any(len(each.parameters) == len(given) for each in own)):
             return Expression(start, self.tokens.at, datatypes.overload_result(own, given), effects=True)
-        if name == "NonUniformResourceIndex" and len(arguments) == 1:
-            if not self.slang:  # glslang lacks it, so the linker marks the indices
-                self.tokens.replace(start, start + 1, "")
-            return self._made(start, given[0], arguments)
+        if arguments and name.startswith(("Interlocked", "Evaluate", "NonUniform")):
+            self._respell(start, resources.respelled_function(name, self._texts(arguments), given[0]))
         if (name, len(arguments)) == ("asuint", 3):
             self._note_beyond_glslc(start, "asuint of a double")
         whole = self._made(start, result, arguments, formula)
@@ -181,14 +179,20 @@ class ExpressionReader:
     def _method(self, owner: Expression, name: str, arguments: list[Expression]) -> Expression:
         tokens, type_ = self.tokens, owner.type
         if isinstance(type_, Container):
-            if name == "Load" and len(arguments) == _count_with_status(type_.name):  # nothing here is ever unmapped
-                status, load = arguments[-1], tokens.text(owner.start, arguments[-2].end)
-                tokens.replace(owner.start, tokens.at, f"({tokens.text(status.start, status.end)} = 1, {load}))")
+            text, *texts = self._texts([owner, *arguments])
+            self._respell(owner.start, resources.respelled_method(text, type_.name, name, texts))
             effects = name.endswith(("Counter", "Consume")) or any(each.effects for each in [owner, *arguments])
             return Expression(owner.start, tokens.at, datatypes.method_result(type_, name), effects=effects)
         own = type_.functions.get(name) if isinstance(type_, Namespace) else None
         result = datatypes.overload_result(own, [each.type for each in arguments]) if own else None
         return Expression(owner.start, tokens.at, result, effects=True)
+
+    def _texts(self, operands: Sequence[Expression]) -> list[str]:
+        return [self.tokens.text(each.start, each.end) for each in operands]
+
+    def _respell(self, start: int, text: str | None) -> None:
+        if text and not self.slang:
+            self.tokens.replace(start, self.tokens.at, text)
 
     def _made(
         self, start: int, type_: DataType, operands: Sequence[Expression], formula: Formula | None = None
@@ -226,8 +230,3 @@ def _is_past_int(word: str) -> bool:
         return 2**31 <= int(word, 0) < 2**32
     except ValueError:  # it is octal, or has a suffix
         return False
-
-
-def _count_with_status(resource: str) -> int:
-    """How many arguments `Load` has when the last one takes the status of a tiled resource."""
-    return 2 if "Buffer" in resource or resource.startswith("RW") else 4 if "MS" in resource else 3

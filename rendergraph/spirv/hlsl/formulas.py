@@ -7,6 +7,7 @@ from itertools import product
 
 from rendergraph.spirv.hlsl.datatypes import DataType, Numeric
 
+FUNCTION_PREFIX = "rg_corrected_"  # of the functions that stand for formulas
 OPERAND = re.compile(r"\b[abc]\b")
 
 

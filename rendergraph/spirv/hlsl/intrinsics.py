@@ -47,7 +47,7 @@ _FIXED = {
     "lit": ("float4", "float float float", "float4(1, max(a, 0.0), a < 0 || b < 0 ? 0.0 : pow(b, c), 1)"),
     "dst": ("float4", "float4 float4", "float4(1, a.y * b.y, a.z, b.w)"),
     "msad4": ("uint4", "uint uint2 uint4", _MSAD4),
-    "CheckAccessFullyMapped": ("bool", "uint", "a != 0"),
+    "CheckAccessFullyMapped": ("bool", "uint", "true"),
     "D3DCOLORtoUBYTE4": ("int4", "float4", ""),
 }
 # HLSL 2021's spellings of the operators that it keeps for scalars.
@@ -63,7 +63,7 @@ def call(name: str, types: Sequence[Numeric], *, constant: bool) -> Meaning:
         return numeric(result), Formula(code, fixed) if code and len(fixed) == count else None
     if (name, count) == ("mul", 2):
         return _product(*types)
-    if name.startswith((*_OF_THE_FIRST, "QuadRead", "EvaluateAttribute")):
+    if name.startswith((*_OF_THE_FIRST, "QuadRead", "EvaluateAttribute", "NonUniformResourceIndex")):
         return types[0], None
     if every is None:
         return None, None

@@ -1,7 +1,10 @@
 """Reads declarations and statements, to know the type of each name and to reach every expression."""
 
+import re
+
 from rendergraph.spirv.hlsl.datatypes import DataType, Namespace, Signature, Symbol, holds_only_numbers
 from rendergraph.spirv.hlsl.expressions import ExpressionReader
+from rendergraph.spirv.hlsl.formulas import FUNCTION_PREFIX
 from rendergraph.spirv.hlsl.tokens import NotUnderstoodError
 
 _QUALIFIERS = frozenset(
@@ -15,6 +18,7 @@ _JUMPS = {"return", "break", "continue", "discard", "case", "default"}
 class StatementReader:
     def __init__(self, expressions: ExpressionReader) -> None:
         self.expressions, self.tokens, self.names = expressions, expressions.tokens, expressions.names
+        self._computed: set[str] = set()  # constants that have become variables
 
     def read_all(self) -> None:
         while self.tokens.peek():
@@ -93,7 +97,7 @@ class StatementReader:
             tokens.at = start
 
     def _declaration(self) -> None:
-        tokens = self.tokens
+        tokens, start = self.tokens, self.tokens.at
         is_typedef = tokens.accept("typedef")
         qualifiers, base = self._qualified_type()
         while tokens.peek().isidentifier():
@@ -105,6 +109,8 @@ class StatementReader:
             constant = False
             if tokens.accept("="):
                 constant = self.expressions.assignment().constant and "const" in qualifiers
+                if self.expressions.slang and {"static", "const"} <= qualifiers:
+                    self._allow_calls(name, start)
             elif "static" in qualifiers and holds_only_numbers(type_) and not self.names.scopes[-1].is_struct:
                 tokens.replace(tokens.at - 1, tokens.at, tokens.peek(-1) + " = {}")  # it starts at zero
             if is_typedef:
@@ -113,6 +119,16 @@ class StatementReader:
                 self.names.declare(name, Symbol(type_, constant))
             if not tokens.accept(","):
                 return
+
+    def _allow_calls(self, name: str, start: int) -> None:
+        """Slang takes no call of a formula's function in the value of a `static const`, but does in a `static`'s."""
+        tokens = self.tokens
+        words = re.findall(r"\w+", tokens.text(start, tokens.at))
+        if any(word.startswith(FUNCTION_PREFIX) or word in self._computed for word in words):
+            self._computed.add(name)
+            for at in range(start, tokens.at):
+                if tokens.text(at, at + 1) == "const":
+                    tokens.replace(at, at + 1, "")
 
     def _qualified_type(self) -> tuple[set[str], DataType]:
         tokens, qualifiers = self.tokens, set()

@@ -7,9 +7,10 @@ from functools import partial
 
 from rendergraph.spirv.hlsl.datatypes import Numeric, Symbol
 from rendergraph.spirv.hlsl.expressions import ExpressionReader
-from rendergraph.spirv.hlsl.formulas import OPERAND, Expression, Formula
+from rendergraph.spirv.hlsl.formulas import FUNCTION_PREFIX, OPERAND, Expression, Formula
 from rendergraph.spirv.hlsl.names import Names
 from rendergraph.spirv.hlsl.reader import StatementReader
+from rendergraph.spirv.hlsl.resources import DISCARDED
 from rendergraph.spirv.hlsl.tokens import Tokens
 
 _LONGEST_REPEATED = 400  # characters of an operand; nested formulas would otherwise grow without bound
@@ -26,7 +27,9 @@ def correct(preprocessed: str, *, slang: bool) -> Corrected:
     reader = rewriter.reader(preprocessed, Names())
     StatementReader(reader).read_all()
     tokens, beyond = reader.tokens, reader.beyond_glslc
-    text = "\n".join([*rewriter.definitions, '#line 1 "0.src"', str(tokens)]) if tokens.changed else None
+    body = str(tokens)
+    head = [DISCARDED] * ("rg_discarded" in body) + rewriter.definitions
+    text = "\n".join([*head, '#line 1 "0.src"', body]) if tokens.changed else None
     return Corrected(text, beyond and (*tokens.place(beyond[0]), beyond[1]))
 
 
@@ -52,7 +55,8 @@ class _Rewriter:
         texts = {name: tokens.text(each.start, each.end) for name, (each, _) in given.items()}
         # The operands are corrected already, so the formula is read with stand-ins for them.
         casts = {name: f"(({wanted}){name})" if each.type != wanted else name for name, (each, wanted) in given.items()}
-        if _fits_in_place(formula, operands, list(texts.values())):
+        chooses = self._slang and re.search(r"\?|&&|\|\|", formula.code)  # which it cannot in a global's value
+        if not chooses and _fits_in_place(formula, operands, list(texts.values())):
             code = OPERAND.sub(lambda match: casts[match[0]], formula.code)
         else:
             code = f"{self._function(formula, result)}({', '.join(casts.values())})"
@@ -72,7 +76,7 @@ class _Rewriter:
         body = statements + end + (f" return {value};" if value.strip() else "")
         rest = re.sub(r"\s+", " ", f"({', '.join(parameters)}) {{ {body} }}")
         if rest not in self._functions:
-            name = self._functions[rest] = f"rg_corrected_{len(self._functions)}"
+            name = self._functions[rest] = f"{FUNCTION_PREFIX}{len(self._functions)}"
             reader = self.reader(f"{result or 'void'} {name}{rest}", Names())
             StatementReader(reader).read_all()
             self.definitions.append(str(reader.tokens))
