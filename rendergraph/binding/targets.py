@@ -7,6 +7,7 @@ from functools import lru_cache
 from rendergraph.binding.bound import Batch
 from rendergraph.binding.lookups import Lookups
 from rendergraph.core.accesses import Access, Role
+from rendergraph.core.checks import items
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import BindingError, GraphError, suggestion
 from rendergraph.core.stages import Primitive
@@ -125,8 +126,9 @@ def target_accesses(targets: TargetDeclaration, graph: Lookups, batches: Sequenc
         yield Access(view, Role.COLOR, writes=True, location=location, covers=covers, channels=channels)
     if targets.depth:
         states = [batch.state for batch in batches if batch.state]
-        depth = targets.depth.clear is not None or any(state.depth_write for state in states)
-        stencil = any(state.stencil and state.stencil._writes for state in states)
+        cleared = () if targets.depth.clear is None else items(targets.depth.clear)
+        depth = (bool(cleared) and cleared[0] is not None) or any(state.depth_write for state in states)
+        stencil = bool(cleared) or any(state.stencil and state.stencil._writes for state in states)
         yield Access(targets.depth, Role.DEPTH, writes=depth or stencil, stencil_only=stencil and not depth)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from rendergraph.core.checks import Array, Size, items
 from rendergraph.core.errors import Site
 from rendergraph.core.formats import Format, FormatName
+from rendergraph.core.specs import Resolve
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class ImageDeclaration:
     site: Site | None = field(default=None, compare=False)
     clear_given: bool = False
     slices: int | None = None  # of a volume
+    resolve: Resolve | None = None
     as_declared: "ImageDeclaration | None" = field(default=None, compare=False)  # before `Graph.resize`
     identity: object = field(default_factory=object, compare=False)  # declaring a name again starts its content afresh
 
@@ -49,6 +51,7 @@ class ImageInfo:
     cube: bool
     persistent: bool
     slices: int | None = None
+    resolve: Resolve | None = None
 
 
 class FrameBuffer(Mapping[str, ImageInfo]):
@@ -61,7 +64,13 @@ class FrameBuffer(Mapping[str, ImageInfo]):
         image = self._images[name]
         extent = image.size, image.scale, image.like, image.samples, image.mips or True, image.layers, image.cube
         return ImageInfo(
-            name, cast(FormatName, image.format.name), image.clear, *extent, image.persistent, image.slices
+            name,
+            cast(FormatName, image.format.name),
+            image.clear,
+            *extent,
+            image.persistent,
+            image.slices,
+            image.resolve,
         )
 
     def __iter__(self) -> Iterator[str]:
@@ -88,6 +97,8 @@ def clear_value(value: Any, format: Format) -> tuple[float, ...]:
     if value is None:
         return (1.0, 0) if format.depth else (0, 0, 0, 0)
     parts = items(value)
+    if None in parts:
+        raise ValueError(f"clear={value!r} keeps a part, which only a View of depth and stencil can")
     if format.depth:
         depth, stencil, *extra = (*parts, 0) if len(parts) == 1 else (*parts, -1, -1)[: max(2, len(parts))]
         if extra or not 0 <= depth <= 1 or stencil not in range(256):

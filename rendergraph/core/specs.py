@@ -84,6 +84,13 @@ class ImageSpec(ResourceSpec):
     cube: bool = False
     volume: bool = False  # the extent's third part counts slices, which shrink with each mip as layers do not
     space: Space = "default"
+    resolve: Resolve | None = None
+
+    @property
+    def resolves_by_shader(self) -> bool:
+        """Every device averages colour, and takes the first sample of depth and integers. It need not do more."""
+        usual = "average" if self.format.scalar == "float" and not self.format.depth else "first"
+        return self.samples > 1 and self.resolve not in (None, usual)
 
     @property
     def bottom_up(self) -> bool:

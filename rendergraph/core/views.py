@@ -26,8 +26,9 @@ class View:
 
     Without `mip`, sampling sees every mip and anything else uses mip 0. Without `layer`, all layers are used.
     Of a volume, `layer` picks a slice.
-    On a target, `clear` is a value to clear it to first, depth and stencil together, and `resolve` names an
-    image that gets the resolved samples. `stencil=True` samples or reads back the stencil instead of the depth.
+    On a target, `clear` is a value to clear it to first, and `resolve` names an image that gets the resolved samples.
+    `clear=(1.0, None)` keeps the stencil, and `(None, 0)` the depth.
+    `stencil=True` samples or reads back the stencil instead of the depth.
     `rect` is (x, y, width, height) from the top left, for reading back, `write` and copies.
     """
 
@@ -36,7 +37,7 @@ class View:
     mip: int | None = None
     layer: int | None = None
     rect: Sequence[float] | None = None
-    clear: Clear | None = None
+    clear: Clear | tuple[float | None, int | None] | None = None
     resolve: "str | View | None" = None
     stencil: bool = False
     _fractions: tuple[bool, ...] = field(default=(), init=False, repr=False)  # 1 and 1.0 are equal in Python, not here
@@ -111,7 +112,7 @@ def clear_numbers(value: object, what: str) -> tuple[float, ...]:
     if isinstance(value, bool):
         raise refuse(what, f"clear= is the value to clear to, not {value}. Leave it out for the default.")
     parts = items(value.ravel() if isinstance(value, np.ndarray) else value)
-    if not all(isinstance(part, Real | np.bool_) for part in parts):
+    if not all(isinstance(part, Real | np.bool_ | None) for part in parts) or set(parts) == {None}:
         raise refuse(f"{what}: clear", f"needs a number, or one for each channel, not {value!r}.")
     return tuple(part.item() if isinstance(part, np.generic) else part for part in parts)
 

@@ -196,8 +196,9 @@ class Engine:
     ) -> Frame:
         exports, in_cuda, replay = self.exports, self.exports.wanted, prepared.replay
         copies: dict[View, Result] = {}
+        resized = swapchain is not None and (self.last is None or self.last.request.size != size)
         for view in self._read_views:
-            reading, whole = replay.reading(view), uncropped(view)
+            reading, whole = replay.reading(view, resized=resized), uncropped(view)
             shared = in_cuda and whole in in_cuda
             copies[view] = exports.land(whole, reading) if shared else Result(self.readbacks, reading, exports)
         buffers += [copy.commands for copy in copies.values()]

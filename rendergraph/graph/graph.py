@@ -15,6 +15,7 @@ from rendergraph.core.errors import one_of, suggestion, user_site
 from rendergraph.core.formats import FORMATS, FormatName
 from rendergraph.core.mips import Reduce
 from rendergraph.core.spaces import Space, checked_space
+from rendergraph.core.specs import Resolve
 from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
 from rendergraph.graph import places
 from rendergraph.graph.arrays import numbers
@@ -120,6 +121,7 @@ class Graph(Scope):
         scale: float = 1.0,
         like: Name | None = None,
         samples: int = 1,
+        resolve: Resolve | None = None,
         mips: int | bool = 1,
         layers: int = 1,
         cube: bool = False,
@@ -131,6 +133,7 @@ class Graph(Scope):
         Its size is `size`, or that of the image `like`, or the renderer's, times `scale`. `clear` defaults to zeros,
         or (1.0, 0) for depth and stencil. `mips=True` is the whole chain. A cube has six layers, or a multiple of six.
         `slices` makes a volume of that depth. A persistent image keeps its content from frame to frame.
+        `resolve` is how samples become one: by default "average" for colour, and "first" for depth and integers.
         """
         what = f'image "{name}"'
         self._claim(name, what)
@@ -156,6 +159,7 @@ class Graph(Scope):
             user_site(),
             clear_given=clear is not None,
             slices=None if slices is None else whole(slices, f"{what}: slices", 1, 2**14),
+            resolve=None if resolve is None else one_of(resolve, get_args(Resolve), f"{what}: resolve"),
         )
         if model and model.rect:
             raise refuse(what, "like= takes the size of a whole image or mip. For that of a rectangle, give size=.")

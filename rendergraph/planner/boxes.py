@@ -46,7 +46,7 @@ def is_volume(resource: ResourceSpec) -> bool:
     return isinstance(resource, ImageSpec) and resource.volume
 
 
-def box_of(view: View, resource: ResourceSpec, where: object) -> Box | None:
+def box_of(view: View, resource: ResourceSpec, where: object, *, move_in: bool = False) -> Box | None:
     """None where that is all of them."""
     if not isinstance(resource, ImageSpec):
         if view.rect:
@@ -57,6 +57,9 @@ def box_of(view: View, resource: ResourceSpec, where: object) -> Box | None:
         return None
     extent = width, height, depth = resource.extent_at(view.mip or 0)
     left, top, right, bottom = edges_of(view, (width, height))
+    if move_in:
+        across, down = max(0, right - width), max(0, bottom - height)
+        left, top, right, bottom = left - across, top - down, right - across, bottom - down
     if not (0 <= left < right <= width and 0 <= top < bottom <= height):
         floats = any(isinstance(part, float) for part in view.rect or ())
         fix = "A float is a fraction of the image: give pixels as ints." if floats else "Keep it inside the image."

@@ -71,8 +71,8 @@ def _can_rename(output: ResourceSpec, source: ResourceSpec, mask: int, later: li
         return False
     if any(use.writes or use.role is Role.DEPTH for _, use in uses):
         return False
-    kinds = {(r.format.scalar, r.format.depth, r.format.stencil, r.mips, r.layers, r.samples, r.cube, r.volume)
-             for r in (output, source)}  # fmt: skip
+    kinds = {(r.format.scalar, r.format.depth, r.format.stencil, r.mips, r.layers, r.samples, r.cube, r.volume,
+              r.resolve) for r in (output, source)}  # fmt: skip
     identical = (output.format, output.extent) == (source.format, source.extent)
     only_sampled = all(use.role is Role.SAMPLED for _, use in uses if _is_current(use, output.name))
     only_bypassed = not any(use.mask & ~mask for _, use in uses if _is_current(use, output.name))

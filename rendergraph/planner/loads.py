@@ -19,7 +19,7 @@ def with_clears(
     loops, start, before_loops = 0, 0, list[Step]()  # what is cleared in the first turn only goes before all loops
 
     def clear(resource: ResourceSpec, mask: int, value: tuple[float, ...], into: list[Step] = result) -> None:
-        use = Use(resource.name, mask, Role.CLEAR, writes=True, reads=False, observes=False, clear=value)
+        use = Use(resource.name, mask, Role.CLEAR, writes=True, reads=None in value, observes=False, clear=value)
         into.append(Step(f'clear "{resource.name}"', "clear", (use,)))
         defined[resource.name] |= mask
 
@@ -34,6 +34,9 @@ def with_clears(
             uses = []
             for use in step.uses:
                 resource, blank = resources[use.resource], use.mask & ~defined[use.resource]
+                if blank and use.clears_in_part:  # what it keeps must have been cleared
+                    clear(resource, blank, resource.clear, before_loops if loops else result)
+                    blank = 0
                 if use.clear and use.role not in TARGETS:
                     clear(resource, use.mask, use.clear)
                     use = use._replace(clear=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.checks import Size
@@ -31,10 +31,15 @@ class Use(NamedTuple):
     location: int = 0
     stencil_only: bool = False
     resolved: bool = False
-    clear: tuple[float, ...] | None = None
+    clear: tuple[Any, ...] | None = None
     store: bool = True
     box: Box | None = None  # the texels that it touches, if not all. Then a write also `reads`, to keep the rest
     layout: Layout = Layout.UNDEFINED
+
+    @property
+    def clears_in_part(self) -> bool:
+        """Its `clear` has None for the depth or the stencil, which stays."""
+        return None in (self.clear or ())
 
     def in_layout(self, layout: Layout) -> "Use":
         return Use(*self[:-1], layout)

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from rendergraph.core.accesses import Role
+from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.specs import ImageSpec, ResourceSpec
+from rendergraph.planner.copies import drawn
 from rendergraph.planner.loops import spans
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 from rendergraph.planner.steps import TARGETS
@@ -45,6 +46,7 @@ def with_resolves(
                 fresh[use.resource] &= ~use.mask
                 last_writer[use.resource] = len(result)
         result.append(step.using(uses))
+    result = [each for step in result for each in _with_shaders(step, resources)]
     return result, resources | {single.name: single for single in resolved.values()}
 
 
@@ -65,3 +67,18 @@ def _resolve(steps: list[Step], wanted: Use, single: ResourceSpec, writer: int |
     )
     source = Use(wanted.resource, wanted.mask, role, writes=True, location=location)
     steps.append(Step(f'resolve "{wanted.resource}"', "resolve", (source, into._replace(location=location))))
+
+
+def _with_shaders(step: Step, resources: dict[str, ResourceSpec]) -> list[Step]:
+    """The step, and a draw for each of its resolves that attachments cannot do. They still resolve a stencil."""
+    targets = {use.location: use for use in step.uses if use.role in TARGETS}
+    kept, draws = [], []
+    for use in step.uses:
+        image = resources[targets[use.location].resource] if use.role is Role.RESOLVE else None
+        if isinstance(image, ImageSpec) and image.resolves_by_shader:
+            uses = drawn((Use(image.name, targets[use.location].mask, Role.COPY_FROM), use), image)
+            draws.append(step._replace(kind="copy", uses=uses, traits=Traits.NONE))
+            if not image.format.stencil:
+                continue
+        kept.append(use)
+    return draws if step.kind == "resolve" and len(kept) == 1 else [step.using(kept), *draws]

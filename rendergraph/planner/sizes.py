@@ -32,6 +32,7 @@ def sized_resources(outline: Outline, size: Size, disabled: Disabled = frozenset
             optional_mips=0 if is_fixed else (image.mips or _MOST_MIPS) - mips,
             layers=image.layers,
             samples=image.samples,
+            resolve=image.resolve,
             cube=image.cube,
             volume=image.slices is not None,
             space=outline.space,

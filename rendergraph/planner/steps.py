@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 from rendergraph.core.accesses import Access, PassSpec, Role
 from rendergraph.core.declarations import clear_value
@@ -91,7 +92,7 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         resource.mask(part),
         role,
         access.writes,
-        reads=bool(box) or not (access.covers or (clear and role in TARGETS)),
+        reads=bool(box) or not (access.covers or (clear and None not in clear and role in TARGETS)),
         observes=access.reads and role is not Role.COLOR,
         view=view,
         stages=access.stages,
@@ -140,8 +141,13 @@ def check_written(view: View, where: object, *, target: bool) -> None:
         )
 
 
-def _clear_for(value: object, resource: ResourceSpec) -> tuple[float, ...]:
+def _clear_for(value: Any, resource: ResourceSpec) -> tuple[float | None, ...]:
     if isinstance(resource, ImageSpec):
+        if resource.format.depth and len(value) == 2 and None in value:
+            if value[0] is None and not resource.format.stencil:
+                raise ValueError(f'clear={value!r} clears only a stencil. Declare it as "depth_stencil"')
+            depth, stencil = clear_value([part or 0 for part in value], resource.format)
+            return (None, stencil) if value[0] is None else (depth, None if resource.format.stencil else 0)
         return clear_value(value, resource.format)
     if value != (0,):
         raise ValueError("a buffer can only be cleared to 0")

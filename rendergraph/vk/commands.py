@@ -14,7 +14,7 @@ from rendergraph.core.views import Box
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.gpu import Gpu, Handle
-from rendergraph.vk.images import Image
+from rendergraph.vk.images import DEPTH, STENCIL, Image
 from rendergraph.vk.queues import Queue
 
 Scopes = tuple[int, int, int, int]  # source stages and access, target stages and access
@@ -142,7 +142,7 @@ class Commands:
         union = vk.ffi.new("VkClearValue*", clear_union(image, value))
         member = vk.ffi.addressof(union, "depthStencil" if image.format.depth else "color")
         function = vk.vkCmdClearDepthStencilImage if image.format.depth else vk.vkCmdClearColorImage
-        function(self.raw, image.raw, target.layout, member, 1, [(image.aspects, *target.part)])
+        function(self.raw, image.raw, target.layout, member, 1, [(cleared_aspects(image, value), *target.part)])
 
     def copy(self, source: Region | Buffer, target: Region | Buffer, *, nbytes: int = 0, aspect: int = 0) -> None:
         """Copy one mip or a buffer, converting and scaling between images. Buffers have tight rows."""
@@ -203,4 +203,11 @@ class Commands:
 
 
 def clear_union(image: Image, value: tuple[float, ...]) -> dict[str, object]:
-    return {"depthStencil": value} if image.format.depth else {"color": {image.format.scalar + "32": value}}
+    if image.format.depth:
+        return {"depthStencil": [part or 0 for part in value]}
+    return {"color": {image.format.scalar + "32": value}}
+
+
+def cleared_aspects(image: Image, value: tuple[float | None, ...]) -> int:
+    """None in place of the depth or the stencil leaves that one alone."""
+    return image.aspects & ~sum(aspect for aspect, part in zip((DEPTH, STENCIL), value, strict=False) if part is None)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from rendergraph.core.synchronisation import Layout
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, struct, vk
-from rendergraph.vk.commands import Commands, Region, clear_union
+from rendergraph.vk.commands import Commands, Region, clear_union, cleared_aspects
 from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.images import COLOR, DEPTH, STENCIL
 from rendergraph.vk.limits import Demand
 from rendergraph.vk.pipelines import DevicePipeline, Formats
 
@@ -69,11 +70,12 @@ def _may_discard(gpu: Gpu) -> bool:
     return bool(gpu.adapter.properties.vendorID != _NVIDIA)
 
 
-def _attachment_info(gpu: Gpu, attachment: Attachment | None, *, writes: bool = True) -> Raw:
+def _attachment_info(gpu: Gpu, attachment: Attachment | None, aspect: int, *, writes: bool = True) -> Raw:
     if attachment is None:
         return struct("RenderingAttachmentInfo")
     region, resolve, clear = attachment.region, attachment.resolve, attachment.clear
     image = region.image
+    clear = clear if clear and cleared_aspects(image, clear) & aspect else None
     stores = attachment.stores or not _may_discard(gpu)
     store = vk.ATTACHMENT_STORE_OP_STORE if stores else vk.ATTACHMENT_STORE_OP_DONT_CARE
     load = vk.ATTACHMENT_LOAD_OP_LOAD if attachment.loads else vk.ATTACHMENT_LOAD_OP_DONT_CARE
@@ -105,9 +107,9 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
         renderArea=(targets.first.offset[:2], targets.first.extent[:2]),
         layerCount=targets.first.drawn_part.layers,
         colorAttachmentCount=len(targets.colors),
-        pColorAttachments=[_attachment_info(gpu, each) for each in targets.colors],
-        pDepthAttachment=_attachment_info(gpu, depth, writes=not read_only_depth) if depth else vk.NULL,
-        pStencilAttachment=_attachment_info(gpu, depth) if targets.formats.stencil else vk.NULL,
+        pColorAttachments=[_attachment_info(gpu, each, COLOR) for each in targets.colors],
+        pDepthAttachment=_attachment_info(gpu, depth, DEPTH, writes=not read_only_depth) if depth else vk.NULL,
+        pStencilAttachment=_attachment_info(gpu, depth, STENCIL) if targets.formats.stencil else vk.NULL,
     )
     vk.vkCmdBeginRendering(commands.raw, info)
     yield

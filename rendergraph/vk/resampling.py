@@ -1,4 +1,4 @@
-"""Fills one image from another of any size with a draw.
+"""Fills one image from another of any size, or of several samples, with a draw.
 
 A blit takes four texels at most, so at any ratio but two it leaves some out. It has no minimum or maximum either.
 """
@@ -58,7 +58,9 @@ class Resampling:
         (x, y, _), (width, height, _) = target.offset, target.extent
         count, where = target.drawn_part.layers, f"resampling {source.image.name}"
         self._targets = [_one_layer(target, layer) for layer in range(count)]
-        program = _program("depth" if format.depth else format.scalar + "_3d" * source.image.spec.volume)
+        spec = source.image.spec
+        variant = "_samples" if spec.samples > 1 else "_3d" * spec.volume
+        program = _program(("depth" if format.depth else format.scalar) + variant)
         pipeline = pipelines.get(PipelineKey(program, (), _state(format.depth), self._targets[0].formats), where)
 
         self._values = Buffer(gpu, count * _ROW_BYTES, where).allocate(allocator, "values")
@@ -66,7 +68,15 @@ class Resampling:
         mode = (
             "first" if reduce == "average" and format.scalar != "float" else reduce
         )  # integers take the nearest texel
-        sizes = width, height, count, get_args(Resolve).index(mode), *source.extent[:2], source.drawn_part.layers, 0
+        sizes = (
+            width,
+            height,
+            count,
+            get_args(Resolve).index(spec.resolve if spec.samples > 1 else mode),
+            *source.extent[:2],
+            source.drawn_part.layers,
+            spec.samples,
+        )
         rows[:, :15] = [(*sizes, *source.offset, 0, -x, -y, layer) for layer in range(count)]  # as the shader's block
         view = source.image.view(source.part, "3d" if source.image.spec.volume else "array", source.image.read_aspect())
         bound = {"texture": (vk.NULL, view, source.layout), "uniform": (self._values.raw, 0, _ROW_BYTES)}

@@ -65,11 +65,14 @@ class Replay:
         self.readings = {view: reading_of(ends[view], view, holdings) for view in request.read}
         self._output, self._output_name = ends.get(View(output)), output
 
-    def reading(self, view: View) -> Reading:
-        """Of a view that was asked for, or of any rectangle of one."""
+    def reading(self, view: View, *, resized: bool) -> Reading:
+        """Of a view that was asked for, or of any rectangle of one.
+
+        A window may be `resized` after a rectangle was chosen. One that is now outside is then moved in.
+        """
         if not view.rect:
             return self.readings[view]
-        box = box_of(view, self.schedule.resources[view.name], f"read= ({user_site()})")
+        box = box_of(view, self.schedule.resources[view.name], f"read= ({user_site()})", move_in=resized)
         source = self.readings[uncropped(view)].source
         assert isinstance(source, Region)
         return image_reading(source._replace(box=box), view.stencil)

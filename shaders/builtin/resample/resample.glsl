@@ -9,10 +9,34 @@ uniform Target {
     ivec3 size;  // z counts layers or slices
     int reduce;
     ivec3 above;  // the size of the part of the source that is read
+    int samples;
     ivec3 corner;  // and where that starts
     ivec3 shift;  // from a fragment to its place in the part that is written
 };
 
+#ifdef MULTISAMPLED
+// The mean of integers is rounded half up. They are divided before they are added, so that nothing overflows.
+Texel resampled()
+{
+    ivec3 at = ivec3(gl_FragCoord.xy, 0) + shift + corner;
+    Texel first = texelFetch(source, at, 0), low = first, high = first, mean = Texel(0), rest = Texel(samples / 2);
+    for (int index = 0; index < samples; index++) {
+        Texel texel = texelFetch(source, at, index);
+        low = min(low, texel);
+        high = max(high, texel);
+#ifdef INTEGERS
+        mean += texel >> findLSB(samples);
+        rest += texel & Texel(samples - 1);
+#else
+        mean += texel / samples;
+#endif
+    }
+#ifdef INTEGERS
+    mean += rest >> findLSB(samples);
+#endif
+    return reduce == AVERAGE ? mean : reduce == MIN ? low : reduce == MAX ? high : first;
+}
+#else
 // Along each axis, the target's texel `at` spans [at * above, (at + 1) * above),
 // and the source's texel `tap` spans [tap * size, (tap + 1) * size).
 Texel resampled()
@@ -46,3 +70,4 @@ Texel resampled()
     Texel mean = mix(Texel(sum / total), low, equal(low, high));  // what is flat stays exactly as it is
     return reduce == AVERAGE ? mean : reduce == MIN ? low : high;
 }
+#endif
