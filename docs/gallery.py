@@ -16,7 +16,7 @@ SECTIONS = {
     "Pipeline state": "depth_testing stencil_testing blending face_culling cubemaps dynamic_mesh geometry_shader "
     "tessellation instancing anti_aliasing",
     "Light and several passes": "render_passes framebuffers gamma shadow_mapping point_shadows normal_mapping "
-    "hdr bloom deferred_shading ssao pbr",
+    "hdr bloom deferred_shading ssao pbr volumetric_fog",
     "The graph itself": "resource_aliasing particles gpu_culling occlusion_culling dataset showcase",
 }
 
