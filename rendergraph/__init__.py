@@ -12,7 +12,7 @@ from rendergraph.engine.frame import Frame
 from rendergraph.graph.draws import Draw, DrawMany
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Group, Loop
-from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.mesh import Mesh, per_instance
 from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.shader import Shader
@@ -91,6 +91,7 @@ __all__ = [
     "load_model",
     "load_scene",
     "orthographic",
+    "per_instance",
     "perspective",
     "plan",
     "previous",

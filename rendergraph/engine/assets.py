@@ -66,7 +66,7 @@ class Assets:
         for resident in (*(each for asset in assets for each in self._residents(asset).values()), *merged):
             resident.refresh(self._uploads)
 
-    def sampler(self, sampler: Sampler, integer: bool, where: str = "A sampler") -> Handle:
+    def sampler(self, sampler: Sampler, integer: bool, where: str) -> Handle:
         if (made := self._samplers.get((sampler, integer))) is None:
             made = make_sampler(self._allocator.gpu, sampler, integer, len(self._samplers), where)
             self._samplers[sampler, integer] = made

@@ -13,12 +13,13 @@ from rendergraph.spirv import cache, dialect, opengl, process, shadertoy, slang
 from rendergraph.spirv.constants import with_constant_groups
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
-from rendergraph.spirv.hlsl.compiling import Compile, with_corrections
+from rendergraph.spirv.hlsl.compiling import with_corrections
+from rendergraph.spirv.hlsl.hull import around_hull_faults
 from rendergraph.spirv.hlsl.samplers import find_states, without_states
 from rendergraph.spirv.interface import Code
 from rendergraph.spirv.units import Job, Unit
 
-_REVISION = 9  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 10  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 
@@ -77,9 +78,9 @@ def _compile(compiler: Compiler, job: Job) -> Unit:
         dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)
         declarations = replace(scan(preprocessed, "glsl" if language == "shadertoy" else language), states=states)
         entries = job.present(declarations)
-        compile_: Compile = compiler.compile
+        is_slang = isinstance(compiler, slang.Slang)
+        compile_ = around_hull_faults(compiler.compile, slang=is_slang)
         if language == "hlsl":
-            is_slang = isinstance(compiler, slang.Slang)
             compile_ = with_corrections(compile_, job, folder, preprocessed, slang=is_slang)
         codes = process.in_parallel(lambda entry: Code(*entry, compile_(job, folder, *entry)), entries)
         return Unit(tuple(codes), declarations)

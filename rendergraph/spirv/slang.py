@@ -4,7 +4,7 @@ import importlib.util
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,8 +52,6 @@ class Slang:
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
         output, info = f"{stage}.{entry}", STAGES[stage]
-        if stage == "tess_control":
-            folder = _without_patch_id_parameters(folder, folder / f"for.{entry}", job.bundle.files)
         self._run(
             job, folder, output, *_FLAGS, "-profile", _PROFILES[info.target], "-entry", entry, "-stage", info.slang
         )
@@ -106,26 +104,6 @@ def _set_semantic(module: Module, variable: int, semantic: str) -> None:
     if semantic:
         operands = [variable, Decoration.USER_SEMANTIC, *words(semantic)]
         module.decorations[variable].append(Instruction(Op.DECORATE_STRING, operands))
-
-
-def _without_patch_id_parameters(folder: Path, copy: Path, names: Iterable[str]) -> Path:
-    """Slang crashes on SV_PrimitiveID as a parameter of a patch constant function, so a copy loads it by hand."""
-    texts = {name: (folder / name).read_text("utf-8") for name in names}
-    functions = "|".join(re.findall(r'patchconstantfunc\s*\(\s*"(\w+)"', "".join(texts.values()))) or "(?!)"
-
-    def rewrite(head: re.Match[str]) -> str:
-        parameter = re.search(r"(,?)[\w\s]*?(\w+\s+\w+)\s*:\s*SV_PrimitiveID\s*(,?)", head[0], re.IGNORECASE)
-        if not parameter:
-            return head[0]
-        rest = "," * bool(parameter[1] and parameter[3]) + "\n" * parameter[0].count("\n")
-        local = " ".join(parameter[2].split())
-        load = "spirv_asm { result:$$uint = OpLoad builtin(PrimitiveId:uint) }"
-        return f"{head[0].replace(parameter[0], rest)} {local} = {load};"
-
-    copy.mkdir()
-    for name, text in texts.items():
-        (copy / name).write_text(re.sub(rf"\b(?:{functions})\s*\([^(){{]*\)\s*\{{", rewrite, text), "utf-8")
-    return copy
 
 
 def _describe_patches(module: Module, entry: dict[str, Any], source: str) -> None:

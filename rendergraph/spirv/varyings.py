@@ -12,7 +12,7 @@ from rendergraph.spirv.module import Instruction, Module, UnsupportedError, spli
 from rendergraph.spirv.patches import make_private
 from rendergraph.spirv.spec import Decoration, Op, StorageClass
 
-_MAX_LOCATIONS = 128
+_MAX_LOCATIONS = 4096  # far past any device's limit, so that it is that limit which an error names
 
 
 @dataclass(frozen=True)

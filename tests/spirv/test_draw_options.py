@@ -188,6 +188,7 @@ MISTAKES = {
     "wrap .*two or three": lambda device: rg.Sampler(wrap=("clamp",) * 4),
     "lod .*lowest, highest": lambda device: rg.Sampler(lod=(2, 1)),
     'border .*wrap="border"': lambda device: rg.Sampler(border=1),
+    "lod_bias is 99.*maxSamplerLodBias": lambda device: lod_read(device, rg.Sampler(lod_bias=-99), 0),
 }
 
 

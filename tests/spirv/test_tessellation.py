@@ -251,3 +251,25 @@ def test_a_device_without_tessellation_says_so(device, monkeypatch):
     assert "tessellation" not in device.features
     with pytest.raises(rg.DeviceError, match=r'pass "p".*tess_control stage needs .*"tessellation" in device.features'):
         drawn(device, from_glsl(fragment=FRAGMENT.replace("result", "other")), SQUARE, level=1)
+
+
+FROM_CONTROL_POINTS = """
+struct V { float2 at : AT; };
+struct C { float lines[2] : SV_TessFactor; };
+V vs_main(float2 position : POSITION) { V v; v.at = position; return v; }
+C constants(const OutputPatch<V, 4> made) { C c; c.lines[0] = made[2].at.x; c.lines[1] = 9; return c; }
+[domain("isoline")] [partitioning("integer")] [outputtopology("line")] [outputcontrolpoints(4)]
+[patchconstantfunc("constants")]
+V hs_main(const InputPatch<V, 4> patch, uint i : SV_OutputControlPointID, uint id : SV_PrimitiveID) {
+    V v; v.at = patch[i].at * 4 * id; return v;
+}
+[domain("isoline")]
+float4 ds_main(C c, float2 uv : SV_DomainLocation) : SV_Position { return float4(uv * 2 - 1 + 1 / 32.0, 0, 1); }
+float4 ps_main() : SV_Target { return 1; }
+"""
+
+
+def test_a_patch_constant_function_sees_the_control_points_that_were_made(device, hlsl_compiler):
+    twice = rg.Mesh([0, 1, 2, 3] * 2, **SQUARE.attributes)  # patch 0 gets no lines, and patch 1 four
+    picture = drawn(device, rg.Pipeline(hlsl(FROM_CONTROL_POINTS), topology="patches", patch_size=4), twice)
+    assert np.flatnonzero(picture[:, 13, 0]).tolist() == [7, 15, 23, 31]

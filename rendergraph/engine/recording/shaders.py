@@ -127,6 +127,7 @@ class PassShaders:
             elif not (only_depth and lavapipe.drives(self.gpu)):  # Mesa 22 does it without saying so
                 fix = 'Sample it with a Sampler("nearest") of its own.'
                 raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")
-        made = self.context.device.assets.sampler(sampler, any(texture.scalar != "float" for texture, _ in textures))
+        integer = any(texture.scalar != "float" for texture, _ in textures)
+        made = self.context.device.assets.sampler(sampler, integer, batch.where)
         self.needs.append(made)
         return made.raw
