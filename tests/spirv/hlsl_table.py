@@ -57,11 +57,13 @@ def each(function, dtype):
     return np.vectorize(lambda value: np.int64(function(int(value))).astype(dtype), otypes=[dtype])
 
 
-def folded_cases():
-    """RENDERGRAPH_FUZZ takes every sample. Otherwise one is a constant, and another a variable if the row is scalar."""
+def cases(constant):
+    """RENDERGRAPH_FUZZ takes every row and sample. Otherwise 2x3 matrices, slow to compile, are only folded."""
     if os.environ.get("RENDERGRAPH_FUZZ"):
-        return [folded(case, t) for case in ROWS for t in range(SAMPLES)]
-    return [folded(case, t) for case in ROWS for t in ((0,) if case.shape else (0, 2))]
+        return [folded(case, t) for case in ROWS for t in range(SAMPLES)] if constant else ROWS
+    if constant:
+        return [folded(case, t) for case in ROWS for t in ((0,) if case.shape else (0, 2))]
+    return [case for case in ROWS if case.shape != (2, 3)]
 
 
 # Operators

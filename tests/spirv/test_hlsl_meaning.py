@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from spirv.support import file, fullscreen, hlsl, program, uncorrected
+from spirv.support import file, fullscreen, hlsl, needs_slang, program, uncorrected
 
 import rendergraph as rg
 from rendergraph.spirv import baked
@@ -139,6 +139,20 @@ def test_an_error_beside_a_correction_keeps_its_file_and_line(tmp_path, hlsl_com
     )
     with pytest.raises(rg.ShaderError, match=r"^\S*light.hlsli:4: .*oops.*\n    return lit\(x, e, oops\);"):
         fullscreen(file(tmp_path / "a.hlsl"))
+
+
+@pytest.mark.parametrize(
+    ("compiler", "value", "advice"),
+    [
+        ("glslc", "raw.Load<float4>(0)", "COMPILER=slang"),
+        ("glslc", "ResourceDescriptorHeap[0]", "bind it by its name"),
+        pytest.param("slang", "float4(1, 2, 3, 4)", "COMPILER=glslc", marks=needs_slang),
+    ],
+)
+def test_what_a_compiler_lacks_is_an_error_with_a_way_out(monkeypatch, compiler, value, advice):
+    monkeypatch.setenv("RENDERGRAPH_COMPILER", compiler)
+    with pytest.raises(rg.ShaderError, match=f"(?s)source>:2: .*{advice}"):
+        fullscreen(hlsl(f"ByteAddressBuffer raw;\nfloat3 ps_main() : SV_Target {{ return {value}; }}"))
 
 
 def test_text_that_needs_no_correction_is_compiled_as_it_is():

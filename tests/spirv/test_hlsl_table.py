@@ -8,7 +8,7 @@ from spirv.support import hlsl, program
 
 import rendergraph as rg
 
-BATCH = 200
+BATCH = 250
 
 
 def takes_nan_from_a_variable(case):
@@ -19,7 +19,7 @@ def takes_nan_from_a_variable(case):
 
 @pytest.mark.parametrize("constant", [False, True], ids=["at run time", "folded"])
 def test_the_table(device, hlsl_compiler, constant):
-    cases = hlsl_table.folded_cases() if constant else hlsl_table.ROWS
+    cases = hlsl_table.cases(constant)
     cases = [case for case in cases if hlsl_compiler == "slang" or not needs_slang(case)]
     if hlsl_compiler == "slang":
         cases = [case for case in cases if not takes_nan_from_a_variable(case)]

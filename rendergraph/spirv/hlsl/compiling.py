@@ -59,6 +59,8 @@ def _advice(error: str, job: Job, slang: bool) -> str | None:
     path = job.source.path
     if path and path.suffix.lower() in STAGE_OF_SUFFIX and _GLSL.search(job.bundle.files["0.src"]):
         return f"{path.name} was read as HLSL. If it is GLSL, start it with #version 450."
+    if "DescriptorHeap" in error:
+        return "There are no descriptor heaps. Declare each resource, or an array of them, and bind it by its name."
     if slang:
         cuts = re.search("expected an expression of type '(?:vector|float|u?int)[^']*', got '(?:vector|matrix)", error)
         return cuts and "Slang cuts no vector or matrix down unasked. Add a cast, or set RENDERGRAPH_COMPILER=glslc."
