@@ -35,12 +35,13 @@ def enabled_steps(declared: Declared, end: Step, disabled: Disabled, resources: 
                 f'{spec}: bypass= names "{name}", which the {kind} does not write. Write {{output: input}}.'
             )
         for name, source in spec.bypass if is_off else ():
-            mask = _written(steps, name)
             if name == source:
                 continue
             writes = [use for step in steps for use in step.uses if use.writes and use.resource == name]
-            if all(use.box for use in writes):
-                later += [_box_copy(spec, resources[source], resources[name], use) for use in writes]
+            mask = reduce(or_, (use.mask for use in writes if not use.box), 0)
+            if boxes := [use for use in writes if use.mask & ~mask]:
+                later += [_box_copy(spec, resources[source], resources[name], use) for use in boxes]
+                later += _copies(spec, resources[source], resources[name], mask)
             # In a loop, the next turn's readers stand before this step too.
             elif name != output and not loops and _can_rename(resources[name], resources[source], mask, later):
                 later = [_renamed(step, name, source) for step in later]
@@ -59,10 +60,6 @@ def _inside(declared: Declared, end: int) -> list[Step]:
 
 def _is_current(use: Use, name: str) -> bool:
     return use.resource == name and not isinstance(use.view, Previous)
-
-
-def _written(steps: list[Step], name: str) -> int:
-    return reduce(or_, (use.mask for step in steps for use in step.uses if use.writes and use.resource == name))
 
 
 def _can_rename(output: ResourceSpec, source: ResourceSpec, mask: int, later: list[Step]) -> bool:

@@ -226,6 +226,8 @@ class Checker:
         ]
         for use, scope, part in touched:
             what = f'"{step.name}" uses {use.resource} ({use.role.name})'
+            if use.box and not _lies_inside(use, self._schedule.resources[use.resource]):
+                raise Fault("invalid", f"{what} outside its extent, or in several mips: {use.box}")
             if not _within(scope, part.allowed):
                 raise Fault("unordered", f"{what}, which its last barrier does not allow: {part}")
             if part.done != NOTHING and (scope[1] | part.done[1]) & spec.WRITES:
@@ -240,9 +242,16 @@ class Checker:
             part.done = _union(part.done, scope)
             if use.writes:
                 part.defined |= _fills(use)
+                part.defined &= use.reads or not use.box  # what lies around a box is kept only if it is loaded
         for use, _, part in touched:
             if use.writes and use.role.name in ("COLOR", "DEPTH") and not use.store:
                 part.defined = False
+
+
+def _lies_inside(use, image):
+    mip, *others = {bit // image.layers for bit in bits(use.mask)}
+    axes = zip(use.box.offset, use.box.extent, image.extent, strict=True)
+    return not others and all(0 <= start < start + length <= max(1, side >> mip) for start, length, side in axes)
 
 
 def _depends_on_content(use, step):

@@ -28,6 +28,7 @@ from planner.scenario import (
 SIZES = [(8, 8), (16, 8), (8, 4), (7, 5), (4, 12)]
 _FIXED_SIZES = [(4, 4), (8, 2), (3, 5)]  # each fits a buffer of 16 words
 _KINDS = ["fullscreen"] * 5 + ["points"] * 3 + ["compute"] * 4 + ["copy", "mips"] * 2 + ["many", "empty", "custom"]
+_KINDS += ["crop"] * 2
 
 
 def scenario(seed, passes, frames):
@@ -40,7 +41,9 @@ class _Generator(Declared):
         self._random, self._events, self._written, self._busy = Random(seed), [], set(), set()
         self._pick, self._size = self._random.choice, FIRST_SIZE
         # Each scenario leans its own way, so that rare features also meet each other.
-        self._odds = {feature: self._pick([0, 0.1, 0.4]) for feature in ("once", "previous", "persistent", "msaa")}
+        self._odds = {
+            feature: self._pick([0, 0.1, 0.4]) for feature in ("once", "previous", "persistent", "msaa", "volume")
+        }
         self._reuse = self._pick([0.15, 0.4, 0.8])
 
     def events(self, passes, frames):
@@ -94,6 +97,10 @@ class _Generator(Declared):
             return self._image(size=(4, 4), layers=6, mips=min(mips, 2))
         return self._image(**shape, mips=mips, layers=self._pick([1, 1, 1, 1, 2, 3]))
 
+    def _any_volume(self):
+        shape = self._pick([{}, {"scale": 0.5}, {"size": self._pick(_FIXED_SIZES)}])
+        return self._image(**shape, slices=self._pick([1, 2, 3, 5]), mips=self._pick([1, 1, 2]))
+
     def _any_buffer(self, kind=None):
         kind, persistent = kind or self._pick(["words", "words", "small", "small", "table"]), self._chance("persistent")
         data = persistent and kind != "table" and self._chance(0.5)
@@ -104,8 +111,19 @@ class _Generator(Declared):
 
     def _part(self, resource):
         mip = self._random.randrange(resource.mips) if resource.mips > 1 and self._chance(0.5) else None
-        layer = self._random.randrange(resource.layers) if resource.layers > 1 and self._chance(0.5) else None
+        planes = self.planes(Ref(resource.name, mip))
+        layer = self._pick(planes) if (len(planes) > 1 or resource.slices) and self._chance(0.5) else None
         return Ref(resource.name, mip, layer)
+
+    def _cropped(self, ref, odds):
+        """With a rectangle that fits at every size of the renderer."""
+        image = self.resources[ref.name]
+        if isinstance(image, Buffer) or not self._chance(odds):
+            return ref
+        size, scale = self._shape(image)
+        sides = [max(1, int(side * scale) >> (ref.mip or 0)) for side in size or map(min, *SIZES)]
+        (x, right), (y, bottom) = (sorted(self._random.sample(range(side + 1), 2)) for side in sides)
+        return replace(ref, rect=(x, y, right - x, bottom - y))
 
     def _target(self, fits, make):
         """A resource for the pass to write: one that fits and that the pass does not yet write, or a new one."""
@@ -135,8 +153,7 @@ class _Generator(Declared):
     def _partner(self, ref, **wanted):
         """A target of the same size and layers as `ref`."""
         image = self.resources[ref.name]
-        layers = image.layers if ref.layer is None else 1
-        wanted = {"samples": image.samples, "layers": layers} | wanted
+        wanted = {"samples": image.samples, "layers": len(self.planes(ref)), "slices": None} | wanted
 
         def fits(each):
             alike = isinstance(each, Image) and self._shape(each) == self._shape(image) and each.mips > (ref.mip or 0)
@@ -150,6 +167,7 @@ class _Generator(Declared):
     def _add_pass(self, kind):
         self._busy = set()
         maker = {"compute": self._compute, "copy": self._copy, "mips": self._mips, "custom": self._custom}
+        maker["crop"] = self._crop
         blank = Pass(f"p{len(self._events)}", kind, salt=self._number(), once=kind != "last" and self._chance("once"))
         each = maker.get(kind, self._drawing)(blank) or self._drawing(replace(blank, kind="fullscreen"))
         output = self.resources[self._pick(sorted(self.writes(each)) or [(OUTPUT,)])[0]]
@@ -162,7 +180,7 @@ class _Generator(Declared):
         if isinstance(one, Buffer) or isinstance(other, Buffer):
             return type(one) is type(other) and (one.kind, one.words) == (other.kind, other.words)
         converts = not (one.is_depth or other.is_depth) and one.samples == 1
-        shapes = {(self._shape(each), each.mips, each.layers, each.samples) for each in (one, other)}
+        shapes = {(self._shape(each), each.mips, each.layers, each.samples, each.slices) for each in (one, other)}
         return len(shapes) == 1 and (one.format == other.format or converts)
 
     def _with_options(self, ref):
@@ -178,7 +196,8 @@ class _Generator(Declared):
             self._busy.add(OUTPUT)
             each = replace(each, kind="fullscreen", targets=(Ref(OUTPUT),))
             return self._with_inputs(each, ["two"])
-        targets = [self._part(self._target(_is_color, self._any_image))]
+        kind = (_is_volume, self._any_volume) if self._chance("volume") else (_is_color, self._any_image)
+        targets = [self._part(self._target(*kind))]
         if self._chance(0.25):
             targets.append(self._partner(targets[0], format=self._pick(["r32ui", "r16ui"])))
         if self._chance(0.35):
@@ -195,14 +214,16 @@ class _Generator(Declared):
         if tallies := self._chance(0.12):
             each = replace(each, tally=Ref(self._target(_is_buffer, self._any_buffer).name))
         if each.kind == "fullscreen":
-            readings = ["one", "one", "two", "two", "samples", "cube", "depth", "depth", "load"]
+            readings = ["one", "one", "two", "two", "samples", "cube", "depth", "depth", "load", "volume", "volume"]
             return self._with_inputs(each, [] if tallies else readings)
         return self._with_geometry(self._with_inputs(each, [] if tallies else ["one", "none"]))
 
     def _with_geometry(self, each):
         avoid = self.writes(each)
-        layered = len(self.cells(each.depth or each.targets[0])) > 1 and self._chance(0.7)
-        each = replace(each, shifts=self._buffer(None, 0.4, avoid), layered=layered)
+        several = len(self.planes(each.depth or each.targets[0])) > 1
+        multiview = self._chance(0)
+        layered = several and not multiview and self._chance(0.8)
+        each = replace(each, shifts=self._buffer(None, 0.4, avoid), layered=layered, multiview=multiview)
         if each.kind == "many":
             return each
         indirect = self._buffer("small", 0.6, avoid, can_be_previous=False)
@@ -229,6 +250,8 @@ class _Generator(Declared):
             if all(sources):
                 stencil = [reading != "depth" and self.resources[ref.name].is_depth for ref in sources]
                 sources = tuple(replace(ref, stencil=it) for ref, it in zip(sources, stencil, strict=True))
+                if reading == "volume" and self.is_box(sources[0]):  # shaders see every slice
+                    sources = (replace(sources[0], mip=sources[0].mip or 0, layer=None),)
                 return replace(each, reading=reading, sources=sources)
         return each
 
@@ -236,6 +259,9 @@ class _Generator(Declared):
         if self._chance(0.55):
             target, clear = Ref(self._target(_is_buffer, self._any_buffer).name), 0
             readings = ["one", "none"]
+        elif self._chance("volume"):
+            target = replace(self._part(self._target(_is_volume, self._any_volume)), layer=None)
+            clear, readings = self._number(), ["one", "volume"]
         else:
             image = self._target(_READABLE["load"], lambda: replace(self._any_image(), samples=1))
             target, clear, readings = self._part(image), self._number(), ["one", "one", "load"]
@@ -245,7 +271,7 @@ class _Generator(Declared):
         return replace(each, indirect=indirect, in_place=each.reading == "one" and self._chance(0.5))
 
     def _copy(self, each):
-        if not (source := self._source(lambda _: True)):
+        if not (source := self._source(lambda other: not other.slices)):
             return None
         resource = self.resources[source.name]
         self._busy.add(source.name)
@@ -276,11 +302,33 @@ class _Generator(Declared):
             target = replace(self._part(image), layer=layer)
         return replace(each, sources=(source,), targets=(target,))
 
+    def _crop(self, each):
+        """A copy between rectangles, volumes, slices and layers."""
+        if not (source := self._source(lambda other: _is_color(other) or _is_volume(other))):
+            return None
+        self._busy.add(source.name)
+        image, each, count = self.resources[source.name], replace(each, kind="copy"), len(self.planes(source))
+        if count > 1 and not source.mip and self._chance(0.4):  # all of its slices to as many layers, or the reverse
+            stack = self._image(like=image.name, format=image.format, **{"layers" if image.slices else "slices": count})
+            return replace(each, sources=(source,), targets=(Ref(self._emit(stack).name),))
+        if self._chance(0.5 if image.slices else "volume"):
+            other = self._target(_is_volume, self._any_volume)
+        else:
+            other = self._target(_READABLE["load"], lambda: replace(self._any_image(), samples=1))
+        ends = [source, self._part(other)]
+        are_volumes = image.slices and other.slices and all(ref.layer is None for ref in ends)
+        if not are_volumes and (image.slices or other.slices or count != len(self.planes(ends[1]))):
+            ends = [replace(ref, layer=self._pick(self.planes(ref))) for ref in ends]
+        source, target = (self._cropped(ref, 0.6) for ref in ends)
+        return replace(each, sources=(source,), targets=(target,))
+
     def _mips(self, each):
         ref = self._source(lambda other: other.mips > 1, all_mips=False, can_be_previous=False)
         if not ref or ref.mip:
             return None
-        reduce = self._pick(["average", "min", "max"] + ["shader"] * (not self.resources[ref.name].is_depth))
+        image = self.resources[ref.name]
+        reduce = self._pick(["average", "min", "max"] + ["shader"] * _is_color(image))
+        ref = replace(ref, layer=None) if image.slices else ref
         return replace(each, targets=(replace(ref, mip=None, stencil=False),), reduce=reduce)
 
     def _custom(self, each):
@@ -347,7 +395,7 @@ class _Generator(Declared):
 
     def _read(self):
         refs = [self._part(self._pick(list(self.resources.values()))) for _ in range(self._pick([0, 1, 2, 4]))]
-        refs = [ref for ref in refs if self._is_readable(ref)]
+        refs = [self._cropped(ref, 0.25) for ref in refs if self._is_readable(ref)]
         for at, ref in enumerate(refs):
             resource = self.resources[ref.name]
             stencil = getattr(resource, "format", "") == "depth_stencil" and self._chance(0.5)
@@ -381,7 +429,7 @@ class _Generator(Declared):
             case "write" if kept := sorted(self.kept() - {OUTPUT}):
                 resource = self.resources[self._pick(kept)]
                 if resource.samples == 1 and not resource.is_depth:
-                    self._emit(Write(self._part(resource), self._number()))
+                    self._emit(Write(self._cropped(self._part(resource), 0.4), self._number()))
             case "add":
                 self._add_pass(self._pick([*_KINDS, "last", "last"]))
             case "remove":
@@ -399,7 +447,11 @@ def _holds_words(each):
 
 
 def _is_color(each):
-    return isinstance(each, Image) and not each.is_depth
+    return isinstance(each, Image) and not (each.is_depth or each.slices)
+
+
+def _is_volume(each):
+    return bool(each.slices)
 
 
 def _fits_a_buffer(each):
@@ -408,7 +460,7 @@ def _fits_a_buffer(each):
 
 
 def _holds_integers(each):
-    return isinstance(each, Image) and each.format != "depth"
+    return isinstance(each, Image) and each.format != "depth" and not each.slices
 
 
 _READABLE = {
@@ -416,6 +468,7 @@ _READABLE = {
     "two": _holds_integers,
     "samples": lambda each: _is_color(each) and each.samples > 1,
     "cube": lambda each: _is_color(each) and each.layers == 6,
+    "volume": _is_volume,
     "depth": lambda each: each.is_depth,
     "load": lambda each: _is_color(each) and each.samples == 1,
 }

@@ -6,7 +6,8 @@ nothing needed it; and what a `once` pass leaves when something near it was edit
 """
 
 from collections import Counter
-from itertools import groupby
+from dataclasses import replace
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ NUMBERS = np.arange(16, dtype="u4") * 997 % 251  # stands in for each buffer tha
 
 
 class Content(NamedTuple):
-    values: np.ndarray  # (planes, height, width): colour or words, or depth in eighths and stencil
+    values: np.ndarray  # (planes, height, width): colour, words or slices, or depth in eighths and stencil
     origins: frozenset = frozenset()  # the cells of history that it depends on, and UNKNOWN
 
 
@@ -69,12 +70,15 @@ class Interpreter(Declared):
                 self._size = size
             case Write(ref):
                 self._allocate()
-                for cell, values in zip(self.cells(ref), self.written_by(event), strict=True):
-                    self._contents[cell] = Content(values[None].astype(int))
+                for (cell, index), values in zip(self._places(ref), self.written_by(event), strict=True):
+                    planes, origins = self._contents[cell]
+                    planes = planes.copy()
+                    planes[index] = values
+                    self._contents[cell] = Content(planes, origins if values.size < planes.size else frozenset())
 
     def written_by(self, write):
         """(layers, height, width)"""
-        shape = len(self.cells(write.ref)), *self._shape(write.ref.name, write.ref.mip or 0)
+        shape = len(self.planes(write.ref)), *self._box_shape(write.ref)
         return noise(self.resources[write.ref.name], shape, write.salt)
 
     def frame(self, read):
@@ -87,7 +91,7 @@ class Interpreter(Declared):
         results = {}
         for ref in read:
             self._origins = frozenset()
-            values = np.array([self._read(cell, ref) for cell in self.cells(ref)])
+            values = np.array([self._planes(cell, ref)[index] for cell, index in self._places(ref)])
             results[ref] = None if UNKNOWN in self._origins else values
         self._end_frame(read)
         return results
@@ -99,7 +103,7 @@ class Interpreter(Declared):
             if name in self.groups:
                 self._run_group(self.groups[name], members, depth)
             elif self.is_off(name):
-                self._bypass(members[0].bypass, self.writes(members[0]))
+                self._bypass(members[0].bypass, members)
             else:
                 (self._run_if_due if members[0].once else self._run)(members[0])
 
@@ -108,7 +112,7 @@ class Interpreter(Declared):
             self._run_all(passes, depth + 1)
             inner = (each for each in self.groups.values() if group.name in (each.name, *self.around(each.name)))
             swapped = {cell for each in inner for name in each.swap for cell in self.cells(Ref(name), True)}
-            self._bypass(group.bypass, swapped.union(*map(self.writes, passes)))
+            self._bypass(group.bypass, passes, swapped)
             return
         outer = self._turn
         for turn in range(group.times or 1):
@@ -150,10 +154,29 @@ class Interpreter(Declared):
         height, width = self._shape(resource.like) if resource.like else (resource.size or self._size)[::-1]
         return tuple(max(1, int(side * resource.scale) >> mip) for side in (height, width))
 
+    def _box_shape(self, ref):
+        return ref.rect[:1:-1] if ref.rect else self._shape(ref.name, ref.mip or 0)
+
+    def _places(self, ref):
+        """For each layer or slice of its first mip: the cell, and the index of its texels in the cell's planes."""
+        x, y, width, height = ref.rect or (0, 0, *self._box_shape(ref)[::-1])
+        area, mip = np.s_[y : y + height, x : x + width], ref.mip or 0
+        if self.resources[ref.name].slices:
+            return [((ref.name, mip, 0), (z, *area)) for z in self.planes(ref)]
+        return [((ref.name, mip, layer), (int(ref.stencil), *area)) for layer in self.planes(ref)]
+
+    def _write_at(self, place, values, where=True):
+        cell, index = place
+        planes = self._content(cell).values.copy()
+        mask = np.zeros(planes.shape, bool)
+        planes[index], mask[index] = values, where
+        self._write(cell, planes, mask)
+
     def _cleared(self, cell, value=None):
         resource = self.resources[cell[0]]
         value = resource.clear if value is None else value
         planes = [value % 9, value % 4] if resource.is_depth else [value]
+        planes *= len(self.planes(Ref(*cell[:2]))) if resource.slices else 1
         return Content(np.array([np.full(self._shape(*cell[:2]), plane) for plane in planes]))
 
     def _allocate(self):
@@ -212,11 +235,17 @@ class Interpreter(Declared):
 
     # Transfers
 
-    def _bypass(self, bypass, written):
-        for cell in written:
-            if bypass and cell[0] == bypass[0] != bypass[1]:
+    def _bypass(self, bypass, passes, swapped=()):
+        """The input takes the place of each cell, rectangle or slice that would have been written."""
+        if not bypass or bypass[0] == bypass[1]:
+            return
+        boxes = [ref for each in passes for ref in each.targets if self.is_box(ref)]
+        whole = (replace(each, targets=tuple(ref for ref in each.targets if ref not in boxes)) for each in passes)
+        places = [(cell, ...) for cell in set(swapped).union(*map(self.writes, whole))]
+        for cell, index in places + [place for ref in boxes for place in self._places(ref)]:
+            if cell[0] == bypass[0]:
                 self._origins = frozenset()
-                self._write(cell, self._planes((bypass[1], *cell[1:])))
+                self._write_at((cell, index), self._planes((bypass[1], *cell[1:]))[index])
 
     def _copy_level(self, sources, targets, ref=None):
         self._origins = frozenset()
@@ -226,19 +255,34 @@ class Interpreter(Declared):
                 filled = np.arange(shape[0] * shape[1]).reshape(shape) < values.size
                 self._write(target, np.resize(values, shape), filled)
                 continue
-            for axis, (old, new) in enumerate(zip(values.shape[1:], shape, strict=True), 1):
-                nearest, beyond_edge = np.divmod((2 * np.arange(new) + 1) * old, 2 * new)
-                values = values.take(nearest, axis)
-                if not beyond_edge.all() and (old.bit_count(), new.bit_count()) != (1, 1):
-                    self._origins |= {UNKNOWN}
-            self._write(target, values)
+            self._write(target, self._nearest(values, self._cleared(target).values.shape))
+
+    def _nearest(self, values, shape):
+        for axis, (old, new) in enumerate(zip(values.shape, shape, strict=True)):
+            nearest, beyond_edge = np.divmod((2 * np.arange(new) + 1) * old, 2 * new)
+            values = values.take(nearest, axis)
+            if not beyond_edge.all() and not (axis and old.bit_count() == new.bit_count() == 1):
+                self._origins |= {UNKNOWN}
+        return values
+
+    def _copy_planes(self, source, target):
+        """Between rectangles, or slices and layers. It writes one mip."""
+        self._origins = frozenset()
+        values = np.array([self._planes(cell, source)[index] for cell, index in self._places(source)])
+        values = self._nearest(values, (len(self.planes(target)), *self._box_shape(target)))
+        for place, plane in zip(self._places(target), values, strict=True):
+            self._write_at(place, plane)
 
     def _copy(self, each):
         (source,), (target,) = each.sources, each.targets
         sources, targets = self.levels(source, True), self.levels(target, True)
-        alike = len(sources) == len(targets) and self._shape(*sources[0][0][:2]) == self._shape(*targets[0][0][:2])
+        shapes = {(len(self.planes(ref)), *self._box_shape(ref)) for ref in (source, target)}
+        alike = len(sources) == len(targets) and len(shapes) == 1
+        mixed_kinds = bool(self.resources[source.name].slices) != bool(self.resources[target.name].slices)
         for mip, level in enumerate(targets):
-            if alike or not mip:
+            if (alike or not mip) and (mixed_kinds or self.is_box(source) or self.is_box(target)):
+                self._copy_planes(*(replace(ref, mip=(ref.mip or 0) + mip) for ref in (source, target)))
+            elif alike or not mip:
                 self._copy_level(sources[mip], level, source)
             else:
                 self._mip_level(targets[mip - 1], level, "average")
@@ -257,14 +301,18 @@ class Interpreter(Declared):
                 return
         else:
             self._origins = frozenset()
-        for target, above in [(b, self._planes(a)[0]) for a, b in zip(sources, targets, strict=True)]:
-            height, width = self._shape(*target[:2])
-            covered = above.repeat(height, 0).repeat(width, 1).reshape(height, len(above), width, -1)
-            low, high = covered.min((1, 3)), covered.max((1, 3))
+        for target, above in [(b, self._planes(a)) for a, b in zip(sources, targets, strict=True)]:
+            above, (depth, height, width) = above[: 1 if is_depth else None], self._cleared(target).values.shape
+            depth -= is_depth
+            covered = above.repeat(depth, 0).repeat(height, 1).repeat(width, 2)
+            covered = covered.reshape(depth, len(above), height, above.shape[1], width, -1)
+            low, high = covered.min((1, 3, 5)), covered.max((1, 3, 5))
             if reduce == "average" and (low != high).any():
                 self._origins |= {UNKNOWN}
-            values = (covered[:, 0, :, 0] + width) % PRIME if reduce == "shader" else low if reduce == "min" else high
-            self._write(target, np.array([values, *self._content(target).values[1:]]))
+            values = (
+                (covered[:, 0, :, 0, :, 0] + width) % PRIME if reduce == "shader" else low if reduce == "min" else high
+            )
+            self._write(target, np.array([*values, *self._content(target).values[depth:]]))
 
     def _custom(self, each):
         """It copies one word, or clears the first of its target's cells."""
@@ -286,9 +334,9 @@ class Interpreter(Declared):
         terms.append(texels[y % 2, x % texels.shape[1]])
         for ref in each.sources:
             for cell in self.cells(ref, each.reading not in ("load", "cube")):
-                values = self._read(cell, ref)
-                height, width = values.shape
-                terms.append(values[1:3, 1:3].sum() if each.reading == "cube" else values[y % height, x % width])
+                for values in self._planes(cell, ref) if each.reading == "volume" else [self._read(cell, ref)]:
+                    height, width = values.shape
+                    terms.append(values[1:3, 1:3].sum() if each.reading == "cube" else values[y % height, x % width])
 
         def hashed(hash):
             for term in terms:
@@ -298,6 +346,9 @@ class Interpreter(Declared):
         return hashed
 
     def _clear(self, ref):
+        if ref.clear is not None and self.is_box(ref):
+            self._write_at(self._places(ref)[0], ref.clear)
+            return
         for cell in self.cells(ref) if ref.clear is not None else ():
             self._put(cell, self._cleared(cell, ref.clear))
 
@@ -311,6 +362,10 @@ class Interpreter(Declared):
         self._clear(target)
         olds = [self._planes(cell) for cell in cells] if each.in_place else cells
         for layer, (cell, old) in enumerate(zip(cells, olds, strict=True)):
+            if resource.slices:
+                value = hash + np.arange(len(self.planes(target)))[:, None, None]
+                self._write(cell, 1 + (mixed(value, old) if each.in_place else value) % top_of(resource), reached)
+                continue
             value = mixed(hash + layer, np.resize(old, shape)) if each.in_place else hash + layer
             whole = self._shape(*cell[:2])
             where = np.resize(reached, whole) & (np.arange(np.prod(whole)).reshape(whole) < reached.size)
@@ -318,7 +373,7 @@ class Interpreter(Declared):
 
     def _draw(self, each):
         targets = [*each.targets, *filter(None, [each.depth])]
-        layers, shape = len(self.cells(targets[0])), self._shape(targets[0].name, targets[0].mip or 0)
+        layers, shape = len(self.planes(targets[0])), self._shape(targets[0].name, targets[0].mip or 0)
         hashed = self._hash(each, shape)
         fragments = list(self._fragments(each, shape, layers))
         for ref in targets:
@@ -343,7 +398,7 @@ class Interpreter(Declared):
                 depth = np.where(covered & (each.test == "write"), z, depth)
                 depths[layer] = np.array([depth, np.where(covered & (each.test == "mark"), reference, stencil)])
             for ref, value in zip(each.targets, (hash, mixed(hash, 1)), strict=False):
-                self._write(self.cells(ref)[layer], value, covered)
+                self._write_at(self._places(ref)[layer], value, covered)
         if UNKNOWN in self._origins:  # so is where it drew
             for cell in (cell for ref in each.targets for cell in self.cells(ref)):
                 self._write(cell, 0, False)
@@ -361,10 +416,10 @@ class Interpreter(Declared):
             yield 0, True, 0, 0
         elif each.kind != "empty":
             shifts, (y, x) = self._words(each.shifts), np.indices(shape)
-            for number, instance in self._vertices(each):
-                code = mixed(int(number), shifts[instance % 16])
+            for view, (number, instance) in product(range(layers if each.multiview else 1), self._vertices(each)):
+                code = mixed(int(number), shifts[instance % 16] + 5 * view)
                 covered = (x == code % shape[1]) & (y == code // shape[1] % shape[0])
-                yield (code + shifts[0]) % layers if each.layered else 0, covered, code, code % 7 + 1
+                yield (code + shifts[0]) % layers if each.layered else view, covered, code, code % 7 + 1
 
     def _vertices(self, each):
         single, *many = meshes(each.meshes)

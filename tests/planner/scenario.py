@@ -22,6 +22,7 @@ class Ref(_Event):
     stencil: bool = False
     clear: int | None = None
     resolve: "Ref | None" = None
+    rect: tuple | None = None
 
 
 @event
@@ -38,6 +39,7 @@ class Image(_Event):
     mips: int = 1
     layers: int = 1  # six make a cube
     persistent: bool = False
+    slices: int | None = None
 
     @property
     def is_depth(self):
@@ -55,6 +57,7 @@ class Buffer(_Event):
     data: bool = False
     mips = layers = samples = 1
     clear = 0
+    slices = None
     is_depth = False
 
 
@@ -66,7 +69,7 @@ class Pass(_Event):
     kind: str = "fullscreen"  # or "points", "many", "empty", "compute", "copy", "mips" or "custom"
     targets: tuple = ()
     salt: int = 0
-    reading: str = "none"  # how it reads `sources`: "one", "two", "samples", "cube", "depth" or "load"
+    reading: str = "none"  # how it reads `sources`: "one", "two", "samples", "cube", "depth", "load" or "volume"
     sources: tuple = ()
     words: Ref | None = None  # a storage buffer
     table: Ref | None = None  # a uniform buffer
@@ -78,6 +81,7 @@ class Pass(_Event):
     scissor: tuple | None = None
     shifts: Ref | None = None  # a buffer that the vertex and geometry shaders read
     layered: bool = False
+    multiview: bool = False
     vertices: Ref | None = None
     indices: Ref | None = None
     indirect: Ref | None = None
@@ -183,7 +187,7 @@ OUTPUT = "screen"
 
 
 class Declared:
-    """What a scenario has declared so far. A cell is one mip of one layer, or a buffer: (name, mip, layer)."""
+    """What a scenario has declared so far. A cell, (name, mip, layer), is a buffer or a mip of a layer or volume."""
 
     def __init__(self):
         self.resources, self.passes, self.disabled = {}, {}, set()
@@ -259,9 +263,19 @@ class Declared:
     def levels(self, ref, all_mips=False):
         """The cells of each mip."""
         resource = self.resources[ref.name]
-        mips = range(resource.mips) if all_mips and ref.mip is None else [ref.mip or 0]
-        layers = range(resource.layers) if ref.layer is None else [ref.layer]
+        mips = range(resource.mips) if all_mips and ref.mip is None and not self.is_box(ref) else [ref.mip or 0]
+        layers = range(resource.layers) if ref.layer is None or resource.slices else [ref.layer]
         return [[(ref.name, mip, layer) for layer in layers] for mip in mips]
+
+    def is_box(self, ref):
+        """Whether it picks texels within its cells."""
+        return bool(ref.rect or (self.resources[ref.name].slices and ref.layer is not None))
+
+    def planes(self, ref):
+        """The layers or slices that it picks in its first mip."""
+        resource = self.resources[ref.name]
+        count = max(1, resource.slices >> (ref.mip or 0)) if resource.slices else resource.layers
+        return range(count) if ref.layer is None else [ref.layer]
 
     def cells(self, ref, all_mips=False):
         return [cell for level in self.levels(ref, all_mips) for cell in level]

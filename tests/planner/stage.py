@@ -83,7 +83,15 @@ class Builder(Declared):
             case Image(name):
                 options = {key: getattr(event, key) for key in ("size", "scale", "like", "samples", "mips", "layers")}
                 clear, cube = self._clear(name, event.clear), event.layers == 6
-                graph.image(name, event.format, clear=clear, cube=cube, persistent=event.persistent, **options)
+                graph.image(
+                    name,
+                    event.format,
+                    clear=clear,
+                    cube=cube,
+                    persistent=event.persistent,
+                    slices=event.slices,
+                    **options,
+                )
             case Buffer(name, data=True):
                 graph.buffer(name, noise(event, event.words, 0))
             case Buffer(name):
@@ -150,7 +158,13 @@ class Builder(Declared):
             return None
         clear = None if ref.clear is None else self._clear(ref.name, ref.clear)
         view = rg.View(
-            ref.name, mip=ref.mip, layer=ref.layer, clear=clear, resolve=self.view(ref.resolve), stencil=ref.stencil
+            ref.name,
+            mip=ref.mip,
+            layer=ref.layer,
+            clear=clear,
+            resolve=self.view(ref.resolve),
+            stencil=ref.stencil,
+            rect=ref.rect,
         )
         return rg.previous(view) if ref.previous else view
 
@@ -205,7 +219,13 @@ class Builder(Declared):
     def _add_compute(self, each, target, bind):
         resource = self.resources[target.name]
         is_buffer = isinstance(resource, Buffer)
-        shader = _shader("hash.comp", each.reading, is_buffer and "buffer", each.in_place and "in_place")
+        shader = _shader(
+            "hash.comp",
+            each.reading,
+            is_buffer and "buffer",
+            resource.slices and "slices",
+            each.in_place and "in_place",
+        )
         threads = None if each.indirect else (4, 4) if is_buffer else rg.View(target.name, mip=target.mip)
         bind |= {"target": target, "top": top_of(resource) if is_buffer else PRIME - 1}
         indirect = each.indirect and each.indirect.name
@@ -214,8 +234,11 @@ class Builder(Declared):
     def _add_points(self, each, fragment, options):
         options["bind"]["shifts"] = self.view(each.shifts) or NUMBERS
         if each.layered:
-            options["bind"]["layers"] = len(self.cells(each.depth or each.targets[0]))
-        stages = {"vertex": _shader("points.vert"), "geometry": _shader("points.geom") if each.layered else None}
+            options["bind"]["layers"] = len(self.planes(each.depth or each.targets[0]))
+        stages = {
+            "vertex": _shader("points.vert", each.multiview and "views"),
+            "geometry": _shader("points.geom") if each.layered else None,
+        }
         pipeline = rg.Pipeline(fragment=fragment, topology="points", **stages, **_TESTS[each.test])
         added = self.graph.render_pass(each.name, **options)
         indices = each.indices and each.indices.name
@@ -383,7 +406,7 @@ def _as_written(interpreter, write):
     resource, values = interpreter.resources[write.ref.name], interpreter.written_by(write)
     if isinstance(resource, Buffer):
         return values.ravel() if resource.data else values.ravel().view("u1")
-    return values[0] if len(values) == 1 else values
+    return values if len(values) > 1 or (resource.slices and write.ref.layer is None) else values[0]
 
 
 def _as_numbers(array, resource):

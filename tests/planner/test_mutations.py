@@ -40,7 +40,7 @@ def with_each_barrier(plans, mutate):
                     yield with_wave(plan, index, barriers=barriers), f"{barrier} as {mutant}"
 
 
-def assert_all_noticed(mutants, kinds=None):
+def assert_all_noticed(mutants, kinds=None, least=100):
     count = 0
     for mutant, description in mutants:
         count += 1
@@ -51,7 +51,7 @@ def assert_all_noticed(mutants, kinds=None):
         else:
             pytest.fail(f"not noticed: {description}")
     print(count, "mutants")
-    assert count >= 100
+    assert count >= least
 
 
 def test_a_dropped_barrier(plans):
@@ -100,6 +100,18 @@ def test_a_target_that_is_not_stored_for_its_next_reader(plans):
                             yield with_wave(plan, index, steps=(*wave.steps[:at], mutant, *wave.steps[at + 1 :])), use
 
     assert_all_noticed(mutants(), ["discarded"])
+
+
+def test_a_write_of_a_rectangle_or_slice_that_discards_the_rest(every_plan):
+    def mutants():
+        for plan in (plan for plan in every_plan if not any(step.loop for step in plan.steps)):
+            for index, wave in enumerate(plan.waves):
+                for at, step in enumerate(wave.steps):
+                    for use in (use for use in step.uses if use.box and use.writes and use.store):
+                        mutant = step.using(each._replace(reads=False) if each is use else each for each in step.uses)
+                        yield with_wave(plan, index, steps=(*wave.steps[:at], mutant, *wave.steps[at + 1 :])), use
+
+    assert_all_noticed(mutants(), ["discarded"], least=20)
 
 
 def test_two_waves_made_one(plans):

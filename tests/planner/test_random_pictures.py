@@ -22,6 +22,8 @@ def test_random_graphs_equal_the_interpreter_with_and_without_aliasing_looks_and
             assert_same_frames(plain, disturbed)  # even where the interpreter does not know
             arrays.update(plain.tally + disturbed.tally)
             arrays["graphs"] += 1
+            ran = {name for passes, _ in plain.frames for name in passes}
+            arrays["multiview"] += any(getattr(each, "multiview", False) and each.name in ran for each in events)
         except rg.DeviceError as error:
             if "lavapipe cannot resolve" not in str(error):
                 raise

@@ -1,7 +1,7 @@
 """Random graphs through the checker, and what must hold of all their plans. No GPU is needed."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median
 
 import pytest
@@ -89,6 +89,16 @@ def test_the_generator_reaches_every_kind_of_step_role_stage_and_layout(full_siz
     steps = [step for plan in full_size_plans for step in plan.steps]
     uses = [use for step in steps for use in step.uses]
     assert len({step.kind for step in steps}) == 10
+    boxes = {(use.role.name, use.box.is_slice) for use in uses if use.box}
+    assert boxes >= {("COLOR", True), *product(("COPY_FROM", "COPY_TO"), (False, True))}
+    volumes = {
+        use.role.name
+        for plan in full_size_plans
+        for step in plan.steps
+        for use in step.uses
+        if getattr(plan.resources[use.resource], "volume", False)
+    }
+    assert volumes == {"COLOR", "SAMPLED", "STORAGE", "COPY_FROM", "COPY_TO", "CLEAR"}
     assert {use.role for use in uses} == set(type(uses[0].role))
     assert {use.layout for use in uses} == set(type(uses[0].layout))
     assert {stage for use in uses for stage in use.stages} == {"vertex", "geometry", "fragment", "compute"}

@@ -9,7 +9,11 @@ buffer Target { uint target[]; };
 #define OLD target[at.x + 4 * at.y]
 #define STORE(value) OLD = value
 #else
+#ifdef SLICES
+layout(r32ui) uniform uimage3D target;
+#else
 layout(r32ui) uniform uimage2DArray target;
+#endif
 #define SIZE imageSize(target)
 #define OLD imageLoad(target, ivec3(at, layer)).x
 #define STORE(value) imageStore(target, ivec3(at, layer), uvec4(value))

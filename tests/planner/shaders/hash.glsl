@@ -22,6 +22,8 @@ uniform usampler2DArray first;
 uniform usampler2DArray second;
 #elif defined(SAMPLES)
 uniform usampler2DMSArray first;
+#elif defined(VOLUME)
+uniform usampler3D first;
 #elif defined(CUBE)
 uniform usamplerCube first;
 #elif defined(DEPTH)
@@ -34,7 +36,7 @@ uint hashed(uint hash, ivec2 at) {
     hash = mixed(mixed(mixed(hash, salt + rg_iteration), at.x + 17 * at.y), bias);
     hash = mixed(hash, words[(at.x + 5 * at.y) % 16]);
     hash = mixed(hash, texelFetch(picture, at % textureSize(picture, 0), 0).x);
-#if defined(ONE) || defined(TWO)
+#if defined(ONE) || defined(TWO) || defined(VOLUME)
     MIX_EVERY_LEVEL(first, uint)
 #endif
 #if defined(TWO)
