@@ -121,6 +121,8 @@ class BoundPass:
     extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
     record: Callable[..., None] | None = None
     missing: tuple[Missing, ...] = ()
+    multiview: bool = False
+    statistics: bool = False
 
     def merged_draws(self) -> Iterator[tuple[BoundDraw, Geometry]]:
         """Each draw_many, with its meshes."""

@@ -27,6 +27,7 @@ from rendergraph.graph.kinds import (
 from rendergraph.graph.model import PassState
 from rendergraph.graph.pipeline import Pipeline, fixed_state_of, recipe_of
 from rendergraph.spirv import Recipe
+from rendergraph.spirv.multiview import picks_layer
 
 
 class PassBinder(NamedTuple):
@@ -58,7 +59,14 @@ def _bind_render(owner: PassState, declared: RenderDeclaration, graph: Lookups, 
     builder = _drawing_into(owner, declared, graph)
     draws = builder.add_draws(declared, programs)
     builder.accesses += target_accesses(declared, graph, builder.batches)
-    return builder.finish("render", Traits.RENDERS, draws=draws)
+    for batch in builder.batches if declared.multiview else ():
+        if picks_layer(batch.program):
+            raise BindingError(
+                f"{batch.where}: {batch.program.label} picks a layer, but with multiview=True each draw reaches all "
+                "of them. Read SV_ViewID or gl_ViewIndex instead, or leave multiview out."
+            )
+    bound = builder.finish("render", Traits.RENDERS, draws=draws)
+    return replace(bound, multiview=declared.multiview, statistics=declared.statistics)
 
 
 @lru_cache(256)

@@ -38,6 +38,9 @@ class TargetDeclaration(PassDeclaration):
 class RenderDeclaration(TargetDeclaration):
     """Its draws are in the pass's `DrawList`."""
 
+    multiview: bool = False
+    statistics: bool = False
+
 
 @dataclass(frozen=True)
 class FullscreenDeclaration(TargetDeclaration):

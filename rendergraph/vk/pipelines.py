@@ -28,9 +28,11 @@ class Formats(NamedTuple):
     depth: int
     stencil: int
     samples: int
+    view_mask: int = 0
 
     def fields(self) -> dict[str, Any]:
         return {
+            "viewMask": self.view_mask,
             "colorAttachmentCount": len(self.colors),
             "pColorAttachmentFormats": list(self.colors),
             "depthAttachmentFormat": self.depth,

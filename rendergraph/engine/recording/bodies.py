@@ -39,7 +39,7 @@ class Body:
 def body_of_calls(shaders: PassShaders, made: Iterable[Call], formats: Formats | None = None) -> Body:
     calls = list(made)
     offsets = _offset_changes(calls) if lavapipe.maps_descriptor_sets(shaders.gpu) else 0
-    if len(calls) <= _FEW_CALLS:
+    if len(calls) <= _FEW_CALLS or shaders.bound.statistics:  # not every device can count in a secondary
         return Body(None, calls, offsets, shaders.needs)
     commands = Commands(shaders.gpu, str(shaders.bound.owner), inherits=inheritance(formats), shared=True)
     record_calls(commands, calls)

@@ -10,6 +10,7 @@ from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.planner.model import Use
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
+from rendergraph.vk.statistics import Counters
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class RecordingContext:
     graph: BoundGraph
     physical: Mapping[str, DeviceResource]
     turn: int = 0  # of the innermost loop
+    counters: Counters | None = None
 
 
 def region_of(use: Use, physical: Mapping[str, DeviceResource]) -> Region | Buffer:
