@@ -2,9 +2,10 @@
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import quoted
-from rendergraph.core.specs import ResourceSpec
+from rendergraph.core.specs import ImageSpec, ResourceSpec
 from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
 from rendergraph.core.text import printable
+from rendergraph.core.views import Box
 from rendergraph.planner.model import Barrier, Schedule, Use
 
 
@@ -19,8 +20,18 @@ def describe_part(resource: ResourceSpec, mask: int) -> str:
     return f'"{resource.name}"' + ",".join(spans)
 
 
+def _describe_box(box: Box, image: ResourceSpec, mask: int) -> str:
+    """In the terms of the view that picked it."""
+    (x, y, z), (width, height, _), is_slice = box
+    assert isinstance(image, ImageSpec)
+    whole = image.size_at(image.parts(mask)[0].mip)
+    rect = x, whole[1] - y - height if image.bottom_up else y, width, height
+    return f" slice {z}" * is_slice + f" rect {rect}" * ((width, height) != whole)
+
+
 def describe_use(use: Use, schedule: Schedule) -> str:
     text = f"{'writes' if use.writes else 'reads'} {describe_part(schedule.resources[use.resource], use.mask)}"
+    text += _describe_box(use.box, schedule.resources[use.resource], use.mask) if use.box else ""
     details = [str(use.role), *sorted(use.stages)]
     if use.role in (Role.COLOR, Role.DEPTH):
         details.append("clear" if use.clear else "load" if use.reads else "no load")

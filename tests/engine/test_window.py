@@ -155,3 +155,20 @@ def test_without_a_display_the_error_points_to_headless_use(tmp_path):
 def test_an_impossible_size_is_an_error(size):
     with pytest.raises(rg.GraphError, match="size"):
         rg.Window(size)
+
+
+def test_a_window_shows_a_volume_and_may_shrink_under_a_rectangle_that_is_read(desktop):
+    script = """
+        graph, corner = rg.Graph(), rg.View("screen", layer=1, rect=(63, 47, 1, 1))
+        graph.image("screen", slices=2, clear=(0, 1, 0, 1))
+        graph.render_pass("clear", color=rg.View("screen", layer=1, clear=(1, 0, 0, 1)))
+        with rg.Window((64, 48)) as window, rg.Renderer(graph, window) as renderer:
+            ticks = window.ticks()
+            assert renderer.render(corner)[corner].tolist() == [[[255, 0, 0, 255]]]
+            glfw.set_window_size(window.handle, 20, 10)
+            first(ticks, lambda tick: window.size == (20, 10))
+            assert renderer.render(corner)[corner].tolist() == [[[255, 0, 0, 255]]]
+            with pytest.raises(rg.GraphError, match="outside 20x10"):
+                renderer.render(corner)
+        """
+    run(script, desktop)

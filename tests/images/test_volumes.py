@@ -215,3 +215,12 @@ def test_a_mistake_names_the_pass_and_the_cause(message):
     MISTAKES[message](graph)
     with pytest.raises(rg.Error, match=f'pass "p".*{message}'):
         rg.plan(graph, (4, 4))
+
+
+@SPACES
+def test_a_plan_names_slices_and_rectangles(space):
+    graph = rg.Graph(space=space)
+    graph.image("volume", slices=4, persistent=True)
+    graph.copy_pass("p", View("volume", layer=3), View("screen", rect=(1, 0, 2, 1)))
+    text = str(rg.plan(graph, (4, 4)))
+    assert 'reads "volume" slice 3 (' in text and 'writes "screen" rect (1, 0, 2, 1) (' in text
