@@ -122,9 +122,9 @@ float4 ps_main(float2 uv : UV) : SV_Target { return ramp.Sample(s, uv); }
 """
 
 
-def test_a_samplers_state_block_is_skipped_as_in_direct3d_11(device, hlsl_compiler):
+def test_a_samplers_state_block_is_its_default(device, hlsl_compiler):
     ramp = rg.Texture(np.array([[0, 255]], np.uint8), mips=False)
-    for bound, expected in [({}, [0, 0.25, 0.75, 1]), ({"s": rg.Sampler("nearest")}, [0, 0, 1, 1])]:
+    for bound, expected in [({}, [0, 0, 1, 1]), ({"s": rg.Sampler()}, [0, 0.25, 0.75, 1])]:
         graph = float_graph()
         graph.fullscreen_pass("ramp", rg.Shader(source=STATE_BLOCK), color="screen", bind={"ramp": ramp, **bound})
         np.testing.assert_allclose(draw(graph, device, (4, 1))[0, :, 0], expected, atol=1 / 255)
