@@ -17,7 +17,8 @@ SECTIONS = {
     "tessellation instancing anti_aliasing",
     "Light and several passes": "render_passes framebuffers gamma shadow_mapping point_shadows normal_mapping "
     "hdr bloom deferred_shading ssao pbr volumetric_fog",
-    "The graph itself": "resource_aliasing particles gpu_culling occlusion_culling dataset showcase",
+    "The graph itself": "resource_aliasing particles fluid dynamic_resolution gpu_culling occlusion_culling "
+    "dataset showcase",
 }
 
 OPENING = f"""\
@@ -37,7 +38,7 @@ rendergraph sample shadow_mapping --copy mine              # with its shaders, t
 ```
 
 Number keys and Tab choose a mode, and F1, F2, ... flip the switches. WASD, Space and Shift fly, a drag with the right
-button looks round, the wheel zooms and Esc quits.
+button looks round, the wheel zooms and Esc quits. I opens the [inspector](tools.md#inspector).
 """
 
 CLOSING = """\

@@ -1,0 +1,14 @@
+#version 450
+// One turn of Jacobi's method: each cell takes the pressure that would balance it if its neighbours kept theirs.
+#include "grid.glsl"
+
+uniform sampler2D pressure, divergence;
+
+layout(location = 0) out float next;
+
+void main()
+{
+    ivec2 at = ivec2(gl_FragCoord.xy), x = ivec2(1, 0), y = ivec2(0, 1);
+    vec4 around = cell(pressure, at - x) + cell(pressure, at + x) + cell(pressure, at - y) + cell(pressure, at + y);
+    next = (around.r - cell(divergence, at).r) / 4;
+}
