@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from rendergraph.binding.bound import BoundPass
 from rendergraph.core.files import whole_file
+from rendergraph.core.outline import GroupSpec
 from rendergraph.core.specs import ImageSpec
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.rehearsal import Rehearsal, Snapshot
 from rendergraph.engine.results.previews import MOST_LAYERS, preview
 from rendergraph.inspect.drawing import COLOURS, GREY, as_svg, escape
+from rendergraph.inspect.flow import groups_of_steps
 from rendergraph.inspect.memory_chart import in_units, memory_chart
 from rendergraph.inspect.plan import Plan
 from rendergraph.inspect.text import describe_barrier, describe_use
@@ -37,6 +40,7 @@ class Card(NamedTuple):
     declared: bool
     steps: list[Step]
     barriers: list[Barrier]
+    groups: tuple[str, ...] = ()
 
 
 def write_report(engine: Engine, path: Path) -> None:
@@ -53,6 +57,7 @@ def _page(engine: Engine, title: str) -> str:
         figures[snapshot.probe.after].append(_figure(snapshot))
     seconds = rehearsal.seconds()
     links = {name: f"#pass-{number}" for number, name in enumerate(passes)}
+    groups, turns = {group.name: group for group in rehearsal.graph.outline.groups}, engine.graph.turns
 
     def card(each: Card) -> str:
         if not each.declared:
@@ -60,6 +65,18 @@ def _page(engine: Engine, title: str) -> str:
         untimed = "" if each.steps else "up to date"
         aside = _milliseconds(seconds[each.name]) if each.name in seconds else untimed
         return _card(each, planned, passes[each.name], links[each.name][1:], figures[each.name], aside)
+
+    def nested(cards: list[Card], depth: int) -> str:
+        parts = []
+        for names, run in groupby(cards, lambda each: each.groups[depth : depth + 1]):
+            inside = list(run)
+            if names:
+                time = sum(seconds.get(name, 0) for name in {each.name for each in inside if each.declared})
+                name, body = names[0], nested(inside, depth + 1)
+                parts.append(_section(groups[name], turns.get(name), _milliseconds(time) if seconds else "", body))
+            else:
+                parts += map(card, inside)
+        return "".join(parts)
 
     facts = {
         "passes": str(len(plan.passes)),
@@ -77,7 +94,7 @@ def _page(engine: Engine, title: str) -> str:
     idle |= {name: "switched off" for name in passes if name in request.disabled}
     sections = {
         "GPU time": _time_chart(seconds, passes, links),
-        "Passes": "".join(map(card, _cards(planned))),
+        "Passes": nested([each for each in _cards(planned) if each.barriers or each.steps[0].kind != "loop"], 0),
         "Baked": "".join(card(Card(name, True, [], [])) for name in passes if name in request.up_to_date),
         "Left out": _panel(_table([f"<code>{escape(name)}</code>", why] for name, why in idle.items())),
         "Memory": _panel(memory_chart(planned)),
@@ -100,10 +117,11 @@ def _page(engine: Engine, title: str) -> str:
 
 def _cards(planned: Schedule) -> list[Card]:
     cards: list[Card] = []
+    groups = iter(groups_of_steps(planned))
     for wave in planned.waves:
-        for step in wave.steps:
+        for step, around in zip(wave.steps, groups, strict=False):
             if not cards or cards[-1][:2] != (step.name, step.declared):
-                cards.append(Card(step.name, step.declared, [], []))
+                cards.append(Card(step.name, step.declared, [], [], around))
             cards[-1].steps.append(step)
             if step is wave.steps[0]:
                 cards[-1].barriers.extend(wave.barriers)
@@ -132,6 +150,16 @@ def _card(
         + f'<ul class="uses">{"".join(f"<li>{escape(use)}</li>" for use in uses)}</ul></div>'
         + (f"<details><summary>{count}</summary>{barriers}</details>" if barriers else "")
         + "</article>"
+    )
+
+
+def _section(group: GroupSpec, turns: int | None, aside: str, body: str) -> str:
+    swaps = (f'swaps "{one}" and "{other}"' for one, other in group.swap)
+    kind = f"loop of {turns:,} turn{'s' * (turns != 1)}, the last one shown" if turns else "group"
+    about = " · ".join([kind, *swaps, str(group.site)])
+    return (
+        f'<section class="{"loop" if turns else "group"}"><h3><span>{escape(group.name)}</span>'
+        f"<small>{escape(about)}</small><b>{aside}</b></h3>{body}</section>"
     )
 
 
