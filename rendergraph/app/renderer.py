@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,10 @@ from rendergraph.core.errors import DeviceError, GraphError, user_site
 from rendergraph.core.views import View, as_view
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.frame import Frame
+from rendergraph.graph.display import checked_sight
 from rendergraph.graph.graph import Graph
+from rendergraph.graph.groups import Group
+from rendergraph.graph.passes import Pass
 from rendergraph.inspect.plan import Plan
 from rendergraph.inspect.report import write_report
 from rendergraph.present.window import Window
@@ -133,6 +136,20 @@ class Renderer:
                 raise GraphError(f"resize ({user_site()}): this renderer follows the size of its window.")
             self._engine.resize(self._check_size(pixel_size(size, "resize")))
 
+    def show(
+        self, name: str | View | None, *, after: str | Pass | Group | None = None, range: Sequence[float] | None = None
+    ) -> None:
+        """Have the window show any image in place of the output, until `show(None)`. No result changes.
+
+        A `View` picks a mip, a layer, a slice or the stencil. `after` is the pass or group whose result to show, by
+        default the frame's. `range` is the values for black and for white, by default chosen from the content.
+        """
+        with self._gpu.lock:
+            engine = self._engine
+            if name is not None and not self._swapchain:
+                raise GraphError(f"show ({user_site()}): this renderer has no window. Use render(read=) or report().")
+            engine.show(None if name is None else checked_sight(engine.graph, name, after, range, "show"))
+
     def wait(self) -> None:
         """Wait until every frame so far has finished."""
         with self._gpu.lock:
@@ -203,6 +220,10 @@ class Renderer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def engine_of(renderer: Renderer) -> Engine:
+    return renderer._engine
 
 
 def render(graph: Graph, size: Size, *, device: Device | None = None) -> Array:

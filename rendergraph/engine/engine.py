@@ -16,6 +16,7 @@ from rendergraph.core.views import Box, Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
 from rendergraph.engine.holdings import Content, Holdings, holdings_for
+from rendergraph.engine.live_view import LiveView
 from rendergraph.engine.once import Fingerprints, OncePasses, OnceReview
 from rendergraph.engine.recording.replay import Replay, Replays, reading_of
 from rendergraph.engine.recording.timings import Timings
@@ -26,6 +27,7 @@ from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.engine.writes import Writes
 from rendergraph.graph.assets import UPDATES, Asset, version_of
+from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
 from rendergraph.planner.boxes import box_of
 from rendergraph.planner.model import Request
@@ -71,6 +73,7 @@ class Engine:
         self.exports = Exports(context.allocator, context.pipelines)
         self.request = Request(size, alias=alias)  # as the user asked
         self._read_views: frozenset[View] = frozenset()  # with their rectangles, which no plan depends on
+        self._sight: Sight | None = None
 
         # What frames and writes have left behind.
         self.holdings = Holdings()
@@ -82,6 +85,7 @@ class Engine:
         self._prepared: Prepared | None = None
         self._next_holdings = Latest[Holdings]()
         self._once = OncePasses()
+        self._live_view = LiveView(self.graph, self.dirty)
         self._uploaded: tuple[list[Asset], list[int]] = [], []
 
     def resize(self, size: Size) -> None:
@@ -94,6 +98,12 @@ class Engine:
         if whole != self.request.read:
             self.request = replace(self.request, read=whole)
         self._read_views = read
+
+    def show(self, sight: Sight | None) -> None:
+        """Change what a window gets."""
+        if sight != self._sight:
+            self._prepared = None
+            self._sight = sight
 
     def prepare(self) -> Prepared:
         known = self._prepared
@@ -133,6 +143,8 @@ class Engine:
     def _follow_graph(self) -> tuple[BoundGraph, Request, Holdings]:
         """The graph as it is now. Its bindings may still be incomplete."""
         graph, request = self.binder.bound(), replace(self.request, disabled=self.graph.disabled)
+        if self._sight:
+            graph, request = self._live_view.added_to(graph, request, self._sight)
         identities = [each.identity for each in graph.images.values()]
         inputs = graph.outline, identities, graph.buffers, graph.layouts, request.size, request.disabled
         before = self.holdings

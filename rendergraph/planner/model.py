@@ -116,6 +116,7 @@ class Request:
     up_to_date: frozenset[str] = frozenset()  # the `once` passes that need not run
     read: frozenset[View] = frozenset()
     alias: bool = True
+    shown: View | None = None  # what a window gets in place of the output
 
 
 @dataclass(frozen=True)

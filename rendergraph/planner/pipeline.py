@@ -38,7 +38,7 @@ def expand(outline: Outline, request: Request) -> Expansion:
     resources = sized_resources(outline, request.size, request.disabled)
     declared = declared_steps(outline, resources)
     written = written_masks(declared, resources)
-    end = end_step(outline, request.read, written, resources)
+    end = end_step(outline, request.read | {request.shown} if request.shown else request.read, written, resources)
     steps = enabled_steps(declared, end, request.disabled, resources, outline.output)
 
     remembered = remembered_masks([end, *(step for _, each in declared for step in each)])

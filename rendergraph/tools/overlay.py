@@ -1,7 +1,7 @@
-"""Dear ImGui as a pass. It uses nothing of the library but the public API."""
+"""Dear ImGui as a pass."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -10,20 +10,26 @@ from typing import Any, Self
 import numpy as np
 
 from rendergraph.core import bundled
-from rendergraph.core.checks import Array, Size, finite, instance, pixel_size, refuse
+from rendergraph.core.checks import Array, Size, finite, instance, items, pixel_size, refuse
 from rendergraph.core.errors import GraphError, missing_extra, one_of, user_site
+from rendergraph.core.state import Sampler
+from rendergraph.core.views import View
+from rendergraph.graph.display import checked_sight
 from rendergraph.graph.draws import DrawMany
-from rendergraph.graph.graph import Graph
+from rendergraph.graph.graph import Graph, state_of
+from rendergraph.graph.groups import Group
 from rendergraph.graph.mesh import Mesh
-from rendergraph.graph.passes import RenderPass
+from rendergraph.graph.passes import Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.texture import Texture
 from rendergraph.present.window import Tick
+from rendergraph.tools.overlay_images import OverlayImages, corners_of
 
 _VERTEX = np.dtype([("at", "f4", 4), ("color", "u4")])
 _TRIANGLE = np.dtype([("corners", "f4", (3, 4)), ("colors", "u4", 4), ("clip", "f4", 4)])
 _BUTTONS = ("left", "right", "middle")
 _MODIFIERS = {"control": "mod_ctrl", "shift": "mod_shift", "alt": "mod_alt", "super": "mod_super"}
+_SMOOTH, _TEXELS = Sampler("linear"), Sampler("nearest")
 _ARROWS = ("left", "right", "up", "down")
 
 
@@ -53,6 +59,8 @@ class Overlay:
         self._pipeline = Pipeline(bundled.ROOT / "shaders" / "tools" / "overlay.hlsl", blend="alpha")
         self._triangle = Mesh(corner=np.arange(3, dtype=np.uint32))
         self._textures: dict[int, Texture] = {}
+        self._images = OverlayImages(graph, self._pass)
+        self._size: Size = 1, 1
         self._draws: list[DrawMany] = []
         self._keys: frozenset[str] = frozenset()
         self._in_frame = False
@@ -82,17 +90,41 @@ class Overlay:
             tick = replace(tick, buttons=frozenset(), clicked=frozenset(), scroll=0.0)
         if io.want_capture_keyboard:
             tick = replace(tick, keys=frozenset(), pressed=frozenset(), text="")
-        self._in_frame = True
+        self._in_frame, self._size = True, size
         try:
             yield tick
         finally:
             self._in_frame = False
             imgui.set_current_context(self._context)
             imgui.render()
-        self._update_textures()
-        self._update_draws()
-        self._pass["display_size"] = size
-        self._pass["srgb_target"] = self._graph.frame_buffer[self._target].format.endswith("_srgb")
+            self._update_textures()
+            self._pass["display_size"] = size
+            self._pass["srgb_target"] = self._graph.frame_buffer[self._target].format.endswith("_srgb")
+            self._update_draws({**self._textures, **self._images.end_frame()})
+
+    def image(
+        self,
+        name: str | View,
+        size: Sequence[float] | None = None,
+        *,
+        after: str | Pass | Group | None = None,
+        range: Sequence[float] | None = None,
+    ) -> None:
+        """Draw any image of the graph as a widget, inside `frame`. The arguments are those of `Renderer.show`.
+
+        `size` is in pixels. Without it, the widget fills the width of ImGui's window and has the image's shape.
+        """
+        what, imgui = "Overlay.image", self._imgui
+        if not self._in_frame:
+            raise refuse(what, "call it inside the block of frame().")
+        sides = None if size is None else [finite(side, f"{what}: size") for side in items(size)]
+        if sides is not None and (len(sides) != 2 or min(sides) <= 0):
+            raise refuse(f"{what}: size", f"needs a width and a height above 0, not {size!r}.")
+        exhibit = self._images.add(checked_sight(state_of(self._graph), name, after, range, what), self._size, what)
+        if sides is None:  # a window that fits its content starts with no width
+            width = max(imgui.get_content_region_avail().x, 16 * imgui.get_font_size())
+            sides = [width, width * exhibit.size[1] / exhibit.size[0]]
+        imgui.image(imgui.ImTextureRef(exhibit.number), sides, *corners_of(self._graph.space))
 
     def close(self) -> None:
         """Take the pass out of the graph, and free ImGui's context."""
@@ -101,6 +133,7 @@ class Overlay:
         if self._context is not None:
             self._imgui.destroy_context(self._context)
             self._context = None
+            self._images.end_frame()
             if self._pass in self._graph.passes.values():
                 self._pass.remove()
 
@@ -141,24 +174,26 @@ class Overlay:
                 data.set_tex_id(0)
                 data.set_status(status.destroyed)
 
-    def _update_draws(self) -> None:
+    def _update_draws(self, textures: Mapping[int, Texture | str]) -> None:
         """One draw for each run of commands with the same texture: as a rule, one in all."""
-        runs = [(number, [part for _, part in run]) for number, run in groupby(self._commands(), lambda pair: pair[0])]
+        commands = self._commands(textures)
+        runs = [(number, [part for _, part in run]) for number, run in groupby(commands, lambda pair: pair[0])]
         while len(self._draws) > len(runs):
             self._draws.pop().remove()
         while len(self._draws) < len(runs):
             self._draws.append(self._pass.draw_many(self._pipeline, [self._triangle], []))
         for draw, (number, parts) in zip(self._draws, runs, strict=True):
             draw["triangles"] = triangles = np.concatenate(parts)
-            draw["atlas"], draw.which = self._textures[number], np.zeros(len(triangles), np.intp)
+            draw["atlas"], draw.which = textures[number], np.zeros(len(triangles), np.intp)
+            draw["atlas_sampler"] = _SMOOTH if number in self._textures else _TEXELS
 
-    def _commands(self) -> Iterator[tuple[int, Array]]:
+    def _commands(self, textures: Mapping[int, object]) -> Iterator[tuple[int, Array]]:
         for lists in self._imgui.get_draw_data().cmd_lists:
             vertices = _as_array(lists.vtx_buffer, _VERTEX)
             indices = _as_array(lists.idx_buffer, np.dtype(f"u{self._imgui.INDEX_SIZE}")).astype(np.intp)
             for command in (command for command in lists.cmd_buffer if command.elem_count):
-                if (number := command.get_tex_id()) not in self._textures:
-                    raise GraphError(f"Overlay ({user_site()}): it draws ImGui's own textures only, not id {number}.")
+                if (number := command.get_tex_id()) not in textures:
+                    raise refuse("Overlay", f"it has no texture with the id {number}. Draw images with image().")
                 corners = vertices[indices[command.idx_offset :][: command.elem_count] + command.vtx_offset]
                 triangles, clip = np.zeros(len(corners) // 3, _TRIANGLE), command.clip_rect
                 triangles["corners"] = corners["at"].reshape(-1, 3, 4)

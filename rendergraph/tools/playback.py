@@ -4,7 +4,6 @@ import argparse
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -18,10 +17,12 @@ from rendergraph.present.window import NoDisplayError, Tick, Window
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument, out_argument
 from rendergraph.tools.cli import size_argument
+from rendergraph.tools.inspector import Inspector
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.panel import Panel
 
 _CAMERA_KEYS = "WASD, Space and Shift fly, a right drag looks round, the wheel zooms, Esc quits"
+_OVERLAY_KEYS = "  H   the panel, with the extra [imgui]\n  I   the inspector, with the same extra"
 _RATE, _SECONDS = 60, 5  # of a recording
 _COUNT = 100
 
@@ -120,7 +121,8 @@ def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
     now = _moments(sample, args)[0]
     reading: deque[Frame] = deque()
     print(_controls(sample), flush=True)
-    with Renderer(graph, window, reload=True) as renderer, closing(Panel(sample, graph, window, renderer)) as panel:
+    with Renderer(graph, window, reload=True) as renderer, Inspector(graph, window, renderer) as inspector:
+        panel = Panel(sample, renderer, inspector)
         for frame, tick in enumerate(window.ticks()):
             tick, now = panel.update(tick, now)
             if "escape" in tick.pressed:
@@ -140,10 +142,9 @@ def _show(sample: Sample, args: argparse.Namespace, window: Window) -> None:
                 now = replace(now, results=reading.popleft())
             window.title = _title(sample, now)
             update(now)
-            if sample.read:
-                reading.append(renderer.render(sample.read(now)))
-            else:
-                renderer.render()
+            submitted = inspector.render(sample.read(now) if sample.read else ())
+            if sample.read and submitted is not None:
+                reading.append(submitted)
 
 
 def _pixel_under(mouse: tuple[float, float], size: tuple[int, int]) -> tuple[int, int] | None:
@@ -180,7 +181,7 @@ def _controls(sample: Sample) -> str:
     lines = [f"  {number:<4}{name}" for number, name in enumerate(sample.modes, 1)]
     lines += ["  Tab the next mode"] if sample.modes else []
     lines += [f"  {key.upper():<4}{name}: {sample.switches[name]}" for key, name in _switch_keys(sample).items()]
-    return "\n".join(["keys:", *lines, "  H   the panel, with the extra [imgui]", f"  {_CAMERA_KEYS}"])
+    return "\n".join(["keys:", *lines, _OVERLAY_KEYS, f"  {_CAMERA_KEYS}"])
 
 
 def _flag(name: str) -> str:

@@ -22,6 +22,7 @@ from rendergraph.spirv.process import scratch_folder
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument, out_argument
 from rendergraph.tools.cli import size_argument
+from rendergraph.tools.inspector import Inspector
 from rendergraph.tools.toy_files import read_export
 from rendergraph.tools.toy_graph import ToyMedia, graph_of_export, graph_of_text
 from rendergraph.tools.toy_input import ToyInput
@@ -120,18 +121,22 @@ class _Player:
                 return
             if self._toy.is_export and self._watcher.edited({self._toy.file.absolute()}):
                 self._reload()
-            if size != (size := self._window.size) and len(self._graph.passes) > 1:
+            if size != (size := self._window.size) and self._has_buffers:
                 self._frame = 0  # the buffers are cleared, and this is how a shader knows to fill them again
+            tick = self._inspector.update(tick)
             self._toy.input.feed(self._graph, replace(tick, time=start + tick.time), self._frame, size[1])
-            self._renderer.render()
+            self._inspector.render()
             self._frame += 1
 
     def close(self) -> None:
+        self._inspector.close()
         self._renderer.close()
 
     def _start(self, graph: Graph) -> None:
         self._graph, self._frame = graph, 0
+        self._has_buffers: bool = len(graph.passes) > 1
         self._renderer = Renderer(graph, self._window, device=self._device, reload=True)
+        self._inspector: Inspector = Inspector(graph, self._window, self._renderer)
 
     def _reload(self) -> None:
         try:
@@ -140,5 +145,5 @@ class _Player:
         except (Error, OSError) as error:
             _log.error("%s: %s\nThe last good version stays in use.", type(error).__name__, error)
         else:
-            self._renderer.close()
+            self.close()
             self._start(graph)

@@ -185,3 +185,47 @@ def test_input_goes_to_imgui_or_to_the_program_but_not_to_both(imgui):
         assert sum(presses) == 2
         tick, rest = frame(mouse=(150, 50), **click)
         assert rest == tick
+
+
+@pytest.mark.parametrize(("space", "format"), [("default", "rgba8"), ("opengl", "rgba8_srgb")])
+def test_an_image_is_drawn_upright_as_a_pass_left_it_and_leaves_when_it_is_not_asked_for(device, imgui, space, format):
+    graph, content = rg.Graph(space=space), np.arange(6, dtype="u2").reshape(2, 3)
+    graph.image("screen", format)
+    graph.image("given", "r16ui", size=(3, 2), persistent=True)
+    graph.image("ids", "r16ui", like="given")
+    with graph.group("filling") as filling:
+        graph.copy_pass("fill", "given", "ids")
+    graph.render_pass("wipe", color=rg.View("ids", clear=4))
+    images = list(graph.frame_buffer)
+
+    def frame(*places):
+        with overlay.frame(rg.Tick(), SIZE):
+            imgui.set_next_window_pos((0, 0))
+            imgui.set_next_window_size(SIZE)
+            imgui.begin("panel", flags=imgui.WindowFlags_.no_decoration)
+            for number, after in enumerate(places):
+                imgui.set_cursor_screen_pos((10 + 40 * number, 10))
+                overlay.image("ids", (30, 20), after=after, range=(0, 5))
+            imgui.end()
+        screen = renderer.render("screen")["screen"][10:30, :, 0]
+        return [screen[:, 10 + 40 * number :][:, :30] / 51 for number in range(len(places))]
+
+    with rg.Overlay(graph) as overlay, rg.Renderer(graph, SIZE, device=device) as renderer:
+        renderer.write("given", content)
+        recordings = []
+        for _ in range(8):
+            filled, wiped = frame("fill", None)
+            recordings.append(renderer.stats.recordings)
+        assert np.array_equal(filled, content.repeat(10, 0).repeat(10, 1)) and (wiped == 4).all()
+        assert recordings[-3] == recordings[-1]
+        filling.move(after="wipe")
+        assert np.array_equal(frame("fill")[0], filled)
+        filling.enabled = False
+        assert (frame("fill")[0] == 4).all()
+        filling.remove()
+        with pytest.raises(rg.GraphError, match='no pass or group "fill"'):
+            frame("fill")
+        with pytest.raises(rg.GraphError, match="inside the block"):
+            overlay.image("ids")
+        assert (frame("wipe")[0] == 4).all()
+    assert (list(graph.passes), list(graph.frame_buffer)) == (["wipe"], images)

@@ -63,7 +63,7 @@ class Replay:
         self.recordings: list[Recording | None] = [None] * slots
         ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
         self.readings = {view: reading_of(ends[view], view, holdings) for view in request.read}
-        self._output, self._output_name = ends.get(View(output)), output
+        self._output, self._output_name = ends.get(request.shown or View(output)), output
 
     def reading(self, view: View, *, resized: bool) -> Reading:
         """Of a view that was asked for, or of any rectangle of one.
