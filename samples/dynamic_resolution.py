@@ -37,7 +37,8 @@ def build(graph, shaders):
     graph.image("motion", "rg16f", like="scene")
 
     graph.fullscreen_pass("sky", shaders / "common/sky.hlsl", color="scene")
-    scene, sunlit = graph.render_pass("scene", color="scene", depth="depth"), rg.Pipeline(shaders / "common/sunlit.hlsl")
+    scene = graph.render_pass("scene", color="scene", depth="depth")
+    sunlit = rg.Pipeline(shaders / "common/sunlit.hlsl")
     for mesh, values in objects():
         scene.draw(sunlit, mesh, bind=values)
     motion = graph.fullscreen_pass("motion", shaders / "dynamic_resolution/motion.hlsl", color="motion")
@@ -52,7 +53,8 @@ def build(graph, shaders):
 
         view, projection = now.camera.view @ place((0, 0, 0), turn=0.08 * now.time), now.camera.projection(now.size)
         taa.enabled = now.mode == 1
-        graph["view"], graph["projection"] = view, rg.effects.jitter(projection, now.frame, size) if taa.enabled else projection
+        graph["view"] = view
+        graph["projection"] = rg.effects.jitter(projection, now.frame, size) if taa.enabled else projection
         current = projection @ view
         motion["to_last_frame"], last = (current if last is None else last) @ glm.inverse(current), current
 

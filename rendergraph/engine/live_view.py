@@ -81,7 +81,9 @@ def _join(graph: BoundGraph, own: BoundGraph, after: str | GroupName | None) -> 
         buffers=graph.outline.buffers + own.outline.buffers,
         passes=(*passes[:at], replace(copy, groups=groups), *passes[at:], *rest),
     )
-    return BoundGraph(graph.passes | own.passes, outline, images, graph.buffers | own.buffers, graph.layouts | own.layouts)
+    return BoundGraph(
+        graph.passes | own.passes, outline, images, graph.buffers | own.buffers, graph.layouts | own.layouts
+    )
 
 
 def _place(passes: tuple[PassSpec, ...], after: str | GroupName | None) -> tuple[int, tuple[str, ...]]:

@@ -3,13 +3,21 @@
 import html
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import groupby, pairwise
-from statistics import fmean
-from typing import NamedTuple
+from itertools import pairwise
 
 from rendergraph.core.text import printable
-from rendergraph.inspect.flow import Edge, Flow, Node, flow_of, shared_groups
-from rendergraph.inspect.placing import BEND, HEIGHT, MARGIN, PADDING, Area, columns_of, frames_of, row_tops, rows_of_nodes
+from rendergraph.inspect.flow import Edge, Flow, Node, flow_of
+from rendergraph.inspect.placing import (
+    BEND,
+    HEIGHT,
+    MARGIN,
+    PADDING,
+    Area,
+    columns_of,
+    frames_of,
+    row_tops,
+    rows_of_nodes,
+)
 from rendergraph.planner.model import Schedule
 
 COLOURS = {"render": "#2f6fde", "compute": "#c2590a", "copy": "#12876f", "custom": "#8a4fd3", "end": "#1d2433"}
@@ -17,7 +25,6 @@ GREY, LOOP = "#77808f", "#b0307a"
 
 _MOST_NODES = 500
 _LONGEST = 28  # characters in a box; the tooltip has the rest
-
 
 
 def escape(text: object) -> str:

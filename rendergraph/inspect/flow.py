@@ -34,7 +34,9 @@ class Flow(NamedTuple):
     def title(self, group: str) -> str:
         if group not in self.loops:
             return group
-        return ", ".join([f"{group} (loop", *(f"swaps {one} and {other}" for one, other in self.loops[group].swap)]) + ")"
+        return (
+            ", ".join([f"{group} (loop", *(f"swaps {one} and {other}" for one, other in self.loops[group].swap)]) + ")"
+        )
 
 
 def shared_groups(one: Sequence[str], other: Sequence[str]) -> tuple[str, ...]:

@@ -112,7 +112,3 @@ def columns_of(widths: Mapping[Item, float], links: Mapping[tuple[Item, Item], N
             xs.update({item: xs[item] - drift for item in ordered})
     edge = min(xs[item] - widths[item] / 2 for item in xs)
     return {item: x - edge + MARGIN for item, x in xs.items()}
-
-
-
-
