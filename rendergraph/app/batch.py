@@ -79,6 +79,7 @@ def _spread(
 ) -> Iterator[Arrays]:
     """Whatever is wrong with the graph or its first frame is raised at once, before any worker hears of it."""
     graph, binder = _pickled(scene.graph), Binder(scene.graph)
+    binder.graph.announce_frame(request.size)
     checked = _checked(scene, binder, request, frames)
     first = list(islice(checked, 1))
     setup = pickle.dumps(Setup(graph, binder.programs, request.size, names))

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from rendergraph.core.checks import Array, Size, items
-from rendergraph.core.errors import Site
+from rendergraph.core.checks import Array, Size, items, pixel_size
+from rendergraph.core.errors import GraphError, Site, one_of, suggestion
 from rendergraph.core.formats import Format, FormatName
 from rendergraph.core.specs import Resolve
 
@@ -78,6 +78,28 @@ class FrameBuffer(Mapping[str, ImageInfo]):
 
     def __len__(self) -> int:
         return len(self._images)
+
+    def size_of(self, name: str, size: Size) -> Size:
+        """An image's width and height in a renderer of `size`."""
+        image = self._images[one_of(name, self._images, "FrameBuffer.size_of: the image")]
+        return extent_of(image, self._images, pixel_size(size, "FrameBuffer.size_of: size"))[0]
+
+
+def extent_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], size: Size) -> tuple[Size, bool]:
+    """Its size, and whether that is the same at any size of the renderer."""
+    chain = {image.name: image}
+    while image.like is not None:
+        where = f'image "{image.name}" ({image.site}): like="{image.like}"'
+        if image.like not in images:
+            raise GraphError(f"{where} is not an image of the graph. {suggestion(image.like, images)}")
+        if image.like in chain:
+            raise GraphError(f"{where} leads in a circle. Give one of these images size= or scale= instead.")
+        image = images[image.like]
+        chain[image.name] = image
+    width, height = image.size or size
+    for link in reversed(chain.values()):
+        width, height = max(1, int(width * link.scale + 1e-6)), max(1, int(height * link.scale + 1e-6))
+    return (width, height), image.size is not None
 
 
 @dataclass(frozen=True, eq=False)

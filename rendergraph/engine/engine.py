@@ -106,6 +106,8 @@ class Engine:
             self._sight = sight
 
     def prepare(self) -> Prepared:
+        if self.graph.followers:
+            self.graph.announce_frame(self.request.size)
         known = self._prepared
         if (
             known is None

@@ -1,11 +1,11 @@
 """Groups and loops as users hold them. A `Graph` makes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Self
 
-from rendergraph.core.checks import instance, items, refuse, whole
+from rendergraph.core.checks import Size, instance, items, refuse, whole
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph import places
 from rendergraph.graph.members import GraphMember, checked_bypass
@@ -50,6 +50,23 @@ class Group(GraphMember):
         else:
             state.bypass = pairs
             self._stamp()
+
+    @property
+    def before_frame(self) -> Callable[[Size], object] | None:
+        """A function that is called with the renderer's size before each frame, and may edit the graph.
+
+        Plans and reports call it too, so it should not count frames. It is not called while the group is off.
+        """
+        return self._state.graph.followers.get(self._state)
+
+    @before_frame.setter
+    def before_frame(self, follow: Callable[[Size], object] | None) -> None:
+        if follow is None:
+            self._state.graph.followers.pop(self._state, None)
+        elif callable(follow):
+            self._state.graph.followers[self._state] = follow
+        else:
+            raise refuse(f"{self}: before_frame", f"needs a function or None, not {type(follow).__name__}.")
 
     def _stamp(self) -> None:
         self._state.graph.names_edited()

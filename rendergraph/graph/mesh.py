@@ -73,6 +73,11 @@ class Mesh(Asset):
         """The attributes by name, as read-only arrays or names of buffers."""
         return dict(self._attributes)
 
+    @property
+    def revision(self) -> int:
+        """A number that grows with every `update`."""
+        return self._version
+
     def update(self, indices: ArrayLike | str | None = None, **attributes: Attribute) -> None:
         """Replace the indices or some attributes, from the next frame on. Lengths may change; `per_instance` stays."""
         if unknown := attributes.keys() - self._attributes.keys():

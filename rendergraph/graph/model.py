@@ -4,8 +4,10 @@ An edit tells no renderer about itself. It only puts a new object, a stamp, on w
 Whatever is derived from the graph is remembered with the stamps that it was made from.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from rendergraph.core.checks import Size
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import Error, user_site
 from rendergraph.core.formats import FORMATS
@@ -39,6 +41,7 @@ class GraphState:
         self.store = ValueStore(self.watchers)
         self.root = GroupState(self, "")
         self.cursors: list[Cursor] = []  # the innermost `with` is last
+        self.followers: dict[GroupState, Callable[[Size], object]] = {}  # the groups' `before_frame`
         self._order: list[PassState] | None = []
         self.stamp: object = object()
         self.names_stamp = object()  # of what passes can look up: images, buffers, groups and shared values' kinds
@@ -64,6 +67,14 @@ class GraphState:
     def turns(self) -> dict[str, int]:
         """How often each loop runs."""
         return {group.name: group.times for group in self.groups if group.times}
+
+    def announce_frame(self, size: Size) -> None:
+        """Lets the groups that run edit the graph, before it is looked at."""
+        for group, follow in list(self.followers.items()):
+            if group not in self.groups:
+                del self.followers[group]
+            elif group.runs:
+                follow(size)
 
     def insert(self, node: "PassState | GroupState", cursor: Cursor | None) -> None:
         """Without a cursor, it goes last."""

@@ -58,6 +58,16 @@ class Texture(Asset):
         self._patched = 0
         self._set(array_or_path)
 
+    @property
+    def kind(self) -> str:
+        """As it was given."""
+        return next(row for row, kind in _ROWS.items() if kind == self._kind) if self._is_row else self._kind
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its width and height in texels."""
+        return self._pixels.size
+
     def update(self, array_or_path: Pixels, *, rect: Sequence[int] | None = None) -> None:
         """Replace the pixels, from the next frame on. The size may change.
 

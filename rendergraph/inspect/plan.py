@@ -85,9 +85,10 @@ class Plan:
 
 def plan(graph: Graph, size: Size) -> Plan:
     """The plan of a graph's first frame, made with no GPU. Its sizes in bytes are estimates."""
-    binder = Binder(graph)
+    binder, size = Binder(graph), pixel_size(size, "plan: size")
+    binder.graph.announce_frame(size)
     try:
-        return Plan(first_schedule(binder.bound(), Request(pixel_size(size, "plan: size"), binder.graph.disabled)))
+        return Plan(first_schedule(binder.bound(), Request(size, binder.graph.disabled)))
     except (GraphError, BindingError) as error:
         binder.graph.explain(error)
         raise

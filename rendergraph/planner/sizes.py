@@ -1,10 +1,10 @@
 """Gives each declared image its size in pixels, and decides which resources outlive a frame."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from rendergraph.core.checks import Size
-from rendergraph.core.declarations import ImageDeclaration
-from rendergraph.core.errors import GraphError, suggestion
+from rendergraph.core.declarations import extent_of
+from rendergraph.core.errors import GraphError
 from rendergraph.core.outline import Disabled, Outline
 from rendergraph.core.specs import BufferSpec, ImageSpec, ResourceSpec
 from rendergraph.core.views import Previous, View
@@ -18,7 +18,7 @@ def sized_resources(outline: Outline, size: Size, disabled: Disabled = frozenset
     opaque = _without_alpha(outline, disabled)
     resources: dict[str, ResourceSpec] = {}
     for image in outline.images:
-        (width, height), is_fixed = _size_of(image, images, size)
+        (width, height), is_fixed = extent_of(image, images, size)
         depth = image.slices or 1
         if image.cube and width != height:
             raise GraphError(f'image "{image.name}" ({image.site}): a cube must be square. Give it size=(n, n).')
@@ -68,20 +68,3 @@ def _views(outline: Outline) -> Iterator[tuple[View, bool]]:
             yield access.view, spec.once and access.writes
             if isinstance(access.view.resolve, View):
                 yield access.view.resolve, spec.once
-
-
-def _size_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], size: Size) -> tuple[Size, bool]:
-    """Its size, and whether that is the same at any size of the renderer."""
-    chain = {image.name: image}
-    while image.like is not None:
-        where = f'image "{image.name}" ({image.site}): like="{image.like}"'
-        if image.like not in images:
-            raise GraphError(f"{where} is not an image of the graph. {suggestion(image.like, images)}")
-        if image.like in chain:
-            raise GraphError(f"{where} leads in a circle. Give one of these images size= or scale= instead.")
-        image = images[image.like]
-        chain[image.name] = image
-    width, height = image.size or size
-    for link in reversed(chain.values()):
-        width, height = max(1, int(width * link.scale + 1e-6)), max(1, int(height * link.scale + 1e-6))
-    return (width, height), image.size is not None

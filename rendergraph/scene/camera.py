@@ -9,12 +9,15 @@ import math
 from collections.abc import Collection, Iterable
 from typing import Protocol, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
 from pyglm import glm
 
-from rendergraph.core.checks import flag
+from rendergraph.core.checks import finite, flag
 from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.matrices import Matrix
 from rendergraph.core.spaces import Space, checked_space
+from rendergraph.scene.calibration import Calibration, calibrated, located
 
 _UP = (0.0, 1.0, 0.0)
 _TURN_PER_PIXEL = math.radians(0.1)
@@ -101,7 +104,8 @@ class Camera:
     """A camera with y up. WASD, Space and Shift fly it, a drag with the right button turns it, and the wheel zooms.
 
     Angles are in radians. It looks along (cos yaw cos pitch, sin pitch, sin yaw cos pitch): by default down -z.
-    `speed` is in units a second, and `space` is the graph's. Every argument is also an attribute that can be assigned.
+    `roll` turns it about that line, its right side upwards. `speed` is in units a second, and `space` is the graph's.
+    Every argument is also an attribute that can be assigned.
     """
 
     def __init__(
@@ -113,17 +117,44 @@ class Camera:
         near: float = 0.1,
         far: float = 100.0,
         *,
+        roll: float = 0.0,
         speed: float = 2.5,
         space: Space = "default",
     ) -> None:
         self.position = _point(position)
         self.yaw, self.pitch = yaw, pitch
         self.fov_y, self.near, self.far = fov_y, near, far
-        self.speed, self.space = speed, checked_space(space, "Camera")
+        self.speed, self.space, self.roll = speed, checked_space(space, "Camera"), finite(roll, "Camera: roll")
+        self._calibration: Calibration | None = None
         self._grabbed_at: tuple[float, float] | None = None
         _check_angle("yaw", yaw, -math.tau, math.tau, "-2 pi and 2 pi")
         self._check_pitch()
         _check_lens(fov_y, near, far)
+
+    @classmethod
+    def from_intrinsics(
+        cls,
+        K: ArrayLike,
+        size: tuple[int, int],
+        world_to_camera: ArrayLike | None = None,
+        *,
+        near: float = 0.01,
+        far: float = math.inf,
+        space: Space = "default",
+    ) -> Self:
+        """A calibrated camera, as OpenCV describes one: x is right, y down and z ahead, and (0, 0) is the centre of the
+        top left pixel.
+
+        `K` is the 3x3 matrix for a picture of `size`; a target of another size shows that picture stretched.
+        `world_to_camera` is a rotation and a translation, as 4x4 or 3x4. Its `position` is in double precision.
+        """
+        calibration, (position, (right, _, ahead)) = calibrated(K, size), located(world_to_camera)
+        camera = cls(fov_y=calibration.fov_y, near=near, far=far, space=space)
+        camera._calibration, camera.position = calibration, glm.dvec3(*position)  # type: ignore[assignment]
+        camera.yaw, camera.pitch = math.atan2(ahead[2], ahead[0]), math.atan2(ahead[1], math.hypot(*ahead[::2]))
+        level = np.array([-math.sin(camera.yaw), 0, math.cos(camera.yaw)])
+        camera.roll = math.atan2(right @ np.cross(level, ahead), right @ level)
+        return camera
 
     def look_at(self, target: Iterable[float]) -> Self:
         """Turn to face a point, and return the camera: `Camera((3, 2, 5)).look_at((0, 0, 0))`."""
@@ -144,7 +175,8 @@ class Camera:
     @property
     def view(self) -> Matrix:
         """The matrix from world space to view space."""
-        right, forward = self._right, self.forward
+        forward = self.forward
+        right = self._right * math.cos(self.roll) + glm.cross(self._right, forward) * math.sin(self.roll)
         return _view(_point(self.position), right, glm.cross(right, forward), forward)
 
     def projection(self, size: tuple[int, int]) -> Matrix:
@@ -152,7 +184,12 @@ class Camera:
         if not isinstance(size, Iterable):
             raise GraphError(f"Camera.projection ({user_site()}) needs (width, height), not {size!r}.")
         width, height = size
-        return perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far, space=self.space)
+        matrix = perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far, space=self.space)
+        if lens := self._calibration:
+            focal = matrix[1, 1]
+            matrix[0, 0], matrix[1, 0] = focal * lens.squeeze, focal * lens.skew
+            matrix[2, 0], matrix[2, 1] = lens.shift
+        return matrix
 
     def update(self, tick: _Input) -> None:
         """Move by the keys, mouse and wheel of one of `Window.ticks()`."""
