@@ -16,6 +16,7 @@ from rendergraph.graph.mesh import Mesh, per_instance
 from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.shader import Shader
+from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.inspect.plan import Plan, plan
 from rendergraph.present.window import Tick, Window
@@ -81,6 +82,7 @@ __all__ = [
     "Tensor",
     "Texture",
     "TextureMap",
+    "TextureTable",
     "Tick",
     "Track",
     "View",

@@ -12,6 +12,7 @@ from rendergraph.core.errors import BindingError, Error
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
+from rendergraph.graph.tables import with_entries
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import Program, Recipe, build
 from rendergraph.spirv.programs import jobs_of
@@ -46,7 +47,9 @@ class ReloadingEngine(Engine):
         return super().render(swapchain, window_size)
 
     def _reload(self) -> None:
-        textures = {asset for asset in self.binder.last.assets if isinstance(asset, Texture) and asset._files}
+        textures = {
+            asset for asset in with_entries(self.binder.last.assets) if isinstance(asset, Texture) and asset._files
+        }
         shaders = self.binder.files
         self.problems = {what: text for what, text in self.problems.items() if what is None or what in textures}
         edited = self._watcher.edited(shaders | {file for texture in textures for file in texture._files})

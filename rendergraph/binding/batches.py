@@ -11,11 +11,12 @@ from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import Level, Spelling, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
 from rendergraph.binding.sampler_states import sampler_of
+from rendergraph.binding.tables import sized, table_problem
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
 from rendergraph.core.state import PipelineState, Sampler, unfiltered
 from rendergraph.core.views import View
-from rendergraph.graph.texture import Texture
+from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.values import Ref, Refs
 from rendergraph.spirv import Leaf, Program, ShaderResource
 
@@ -43,7 +44,7 @@ class BatchBinder:
             if source
         ]
         refuse_ambiguous(fed, self._where)
-        return Batch(self._program, state, tuple(bindings), self._where)
+        return Batch(sized(self._program, bindings), state, tuple(bindings), self._where)
 
     def _block(self, resource: ShaderResource) -> Binding:
         options, keys = spellings(self._program, resource.binding), block_keys(resource)
@@ -102,26 +103,27 @@ class BatchBinder:
             raise BindingError(f'{self._where}: "{found[0][0]}" is bound to numbers. It needs {wanted}.')
         given: list[Refs] = [refs for _, refs in found if isinstance(refs, tuple)]
         if resource.kind == "sampler":
-            if given and any(ref.target for ref in given[0]):
+            if given and any(ref.target is not None for ref in given[0]):
                 raise BindingError(f'{self._where}: "{resource.name}" is a sampler. Bind a Sampler to it.')
             return self._counted(resource, given[0] if given else (Ref(),) * resource.count)
         own = [(Ref(View(key)),) for key in resource.keys if key in self._graph.images]
-        refs = next((refs for refs in (*given, *own) if all(ref.target for ref in refs)), ())
+        refs = next((refs for refs in (*given, *own) if all(ref.target is not None for ref in refs)), ())
         if not refs:
             self._lack(resource, "image", self._graph.images)
             return ()
-        if given and not given[0][0].target:  # a nearer Sampler, alone, changes how the same image is sampled
+        if given and given[0][0].target is None:  # a nearer Sampler, alone, changes how the same image is sampled
             refs = tuple(replace(ref, sampler=given[0][0].sampler) for ref in refs)
         for ref in refs:
-            self._check_picture(resource, ref.target)
+            self._check_picture(resource, ref, refs)
         return self._counted(resource, refs)
 
     def _counted(self, resource: ShaderResource, refs: Refs) -> Refs:
-        if len(refs) != resource.count:
+        if len(refs) != resource.count and not resource.unsized:
             raise BindingError(f'{self._where}: "{resource.name}" has {resource.count} elements, not {len(refs)}.')
         return refs
 
-    def _check_picture(self, resource: ShaderResource, target: View | Texture | None) -> None:
+    def _check_picture(self, resource: ShaderResource, ref: Ref, among: Refs) -> None:
+        target = ref.target
         if isinstance(target, View) and target.name not in self._graph.images:
             raise GraphError(
                 f'{self._where}: "{resource.name}" is bound to {target}, which is not an image of the graph. '
@@ -129,6 +131,8 @@ class BatchBinder:
             )
         if isinstance(target, View):
             problem = image_problem(resource, target, self._graph.images[target.name])
+        elif isinstance(target, TextureTable):
+            problem = table_problem(resource, among)
         else:
             problem = texture_problem(resource, target) if target else None
         if problem:
@@ -166,7 +170,7 @@ class BatchBinder:
     def _lack(self, resource: ShaderResource, kind: str, known: Iterable[str]) -> None:
         name = resource.name
         match = closest(name, known)
-        other = "Texture(...)" if kind == "image" else "array"
+        other = "TextureTable(...)" if resource.unsized else "Texture(...)" if kind == "image" else "array"
         fix = (
             f'Did you mean the {kind} "{match}"? Bind it with bind={{"{name}": "{match}"}}.'
             if match

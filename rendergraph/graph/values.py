@@ -11,6 +11,7 @@ from rendergraph.core.errors import BindingError, user_site
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View, as_written
 from rendergraph.graph.arrays import as_array, check_count
+from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import is_on_cuda
@@ -22,7 +23,7 @@ Bindings = Mapping[str, Any]
 class Ref:
     """A bound texture, graph resource or sampler, or a pair of them."""
 
-    target: View | Texture | None = None
+    target: View | Texture | TextureTable | None = None  # an empty table is false, so compare with None
     sampler: Sampler | None = None
 
 
@@ -40,7 +41,7 @@ def capture(value: Any, key: object, owner: object) -> Array | Refs:
     except (ValueError, RecursionError) as error:
         raise BindingError(
             f'{owner} ({user_site()}): cannot bind "{key}": {error}. Give a number, vector, matrix, array, dict, '
-            "Texture, Sampler, (image, sampler) pair, or the name of a graph image or buffer."
+            "Texture, TextureTable, Sampler, (image, sampler) pair, or the name of a graph image or buffer."
         ) from None
 
 
@@ -57,8 +58,14 @@ def release(value: Array | Refs) -> Any:
         copy.flags.writeable = False  # editing it in place would change nothing
         return copy.item() if value.ndim == 0 and not value.dtype.names else copy
     plain = [as_written(ref.target) if isinstance(ref.target, View) else ref.target for ref in value]
-    parts = [(t, ref.sampler) if t and ref.sampler else t or ref.sampler for t, ref in zip(plain, value, strict=True)]
+    parts = [_as_bound(target, ref.sampler) for target, ref in zip(plain, value, strict=True)]
     return parts[0] if len(parts) == 1 else parts
+
+
+def _as_bound(target: object, sampler: Sampler | None) -> object:
+    if sampler is None or (isinstance(target, TextureTable) and sampler == target.sampler):
+        return target
+    return sampler if target is None else (target, sampler)
 
 
 def _is_pair(value: Any) -> bool:
@@ -67,6 +74,8 @@ def _is_pair(value: Any) -> bool:
 
 def _ref(value: Any, shared: Sampler | None = None) -> Ref | None:
     target, sampler = value if _is_pair(value) else (value, shared)
+    if isinstance(target, TextureTable):
+        return Ref(target, sampler or target.sampler)
     if isinstance(target, str | View | Texture):
         return Ref(View(target) if isinstance(target, str) else target, sampler)
     return Ref(sampler=value) if isinstance(value, Sampler) else None

@@ -1,6 +1,8 @@
 """Indices into arrays of textures, samplers, images and blocks. Vulkan leaves one past the end undefined, and drivers
 crash on it. Here it is clamped; a texture or image then reads zeros and takes no writes."""
 
+from collections.abc import Iterable
+
 from rendergraph.spirv.emitting import Emitter
 from rendergraph.spirv.image_code import LOOKUPS, rewrite_code, value_types
 from rendergraph.spirv.module import Instruction, Module
@@ -11,10 +13,10 @@ _LESS, _AND = 176, 167
 _DESCRIPTORS = StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER
 
 
-def guard_indices(module: Module) -> None:
+def guard_indices(module: Module, only: Iterable[int] | None = None) -> None:
     lengths = {
         variable: module.constant(module.pointee(variable).args[2])
-        for variable in module.variables(*_DESCRIPTORS)
+        for variable in (module.variables(*_DESCRIPTORS) if only is None else only)
         if module.pointee(variable).op == Op.TYPE_ARRAY
     }
     if lengths:

@@ -19,7 +19,7 @@ from rendergraph.spirv.hlsl.samplers import find_states, without_states
 from rendergraph.spirv.interface import Code
 from rendergraph.spirv.units import Job, Unit
 
-_REVISION = 10  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 11  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 

@@ -12,6 +12,7 @@ _REGISTER = re.compile(
     r"\b(\w+)\s*(?:\[[^\]]*\]\s*)*:\s*register\s*\(\s*([btsu])(\d+)\s*(?:,\s*space(\d+)\s*)?\)", re.IGNORECASE
 )
 _LOCATED = re.compile(r"vk\s*::\s*location\s*\([^()]*\)\s*\]\s*\](?:\s*\[\s*\[[^\]]*\]\s*\])*[\w\s]*?(\w+)\s*[:;,)\[]")
+_UNSIZED = re.compile(r"(\w+)\s*\[\s*\]\s*[:;,]")
 _DECLARATOR = re.compile(r"\s*(?:\w+\s*[;,:=\[]|[;,])")  # what may follow a closing brace within one declaration
 # Words that make a global of HLSL or Slang something other than a uniform.
 _NOT_UNIFORM = re.compile(
@@ -30,6 +31,7 @@ class Declarations:
     marks: dict[str, str] = field(default_factory=dict, hash=False)  # the stage in [shader("...")], by function
     states: dict[str, str] = field(default_factory=dict, hash=False)  # the text of samplers' state blocks, by name
     nonuniform: bool = False  # HLSL that says NonUniformResourceIndex
+    unsized: frozenset[str] = frozenset()  # arrays that are declared with no length
     uncorrected: bool = False  # baked before HLSL's text was corrected
     uncorrected_lit: bool = False  # and it calls lit
 
@@ -67,6 +69,7 @@ def scan(source: str, language: Language) -> Declarations:
         functions_in(source),
         frozenset(untyped),
         marks=find_marks(source),
+        unsized=frozenset(_UNSIZED.findall(re.sub(r"\{[^{}]*\}", " ", outline))),
         nonuniform=language == "hlsl" and "NonUniformResourceIndex" in source,
     )
 

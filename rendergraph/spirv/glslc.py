@@ -8,7 +8,7 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import opengl, process, shadertoy
 from rendergraph.spirv.module import Module, reading
-from rendergraph.spirv.resources import COUNTERS, UNBOUNDED
+from rendergraph.spirv.resources import COUNTERS
 from rendergraph.spirv.units import Job
 
 _GLSL = "-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"
@@ -20,13 +20,13 @@ _FLAGS = {
 _OPENGL = "--target-env=opengl"
 _MIXED = "A shader that has loose uniforms or gl_VertexID is OpenGL's GLSL, which lacks what Vulkan added."
 _ERROR = re.compile(r"^(\d+)\.(?:src|inc):(\d+): error: (.*)", re.MULTILINE)
-_UNBOUNDED = re.compile(r"\b(?:(?:RW)?Texture|Sampler)\w*\s*(?:<[^<>;]*>\s*|\s)(\w+)\s*\[\s*\]\s*[:;]")
 _HINTS = {
     "'gl_FragColor'": "Declare an output: out vec4 color;",
     "VUID-StandaloneSpirv-Uniform-06676": "glslc cannot use one struct both in a ConstantBuffer<> and in a cbuffer.",
     "CounterBuffer": COUNTERS,
     "internal error": "This is a fault in glslc. RENDERGRAPH_COMPILER=slang compiles HLSL with Slang instead.",
     **dict.fromkeys(("using GLSL for Vulkan", "'descriptor set'"), _MIXED),
+    "GL_EXT_nonuniform_qualifier": "After #version, add: #extension GL_EXT_nonuniform_qualifier : require",
     "#version": "Start the file with #version 450.",
 }
 
@@ -44,10 +44,7 @@ class Glslc:
         return process.fingerprint(self.program)
 
     def preprocess(self, job: Job, folder: Path) -> str:
-        source = self._run(job, folder, job.entries[0].stage, "-E")
-        if job.source.language == "hlsl" and (array := _UNBOUNDED.search(source)):  # glslang would give it one element
-            raise ShaderError(f'{job.bundle.label}: "{array[1]}" {UNBOUNDED}')
-        return source
+        return self._run(job, folder, job.entries[0].stage, "-E")
 
     def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes:
         if job.source.language == "hlsl":

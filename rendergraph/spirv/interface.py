@@ -95,6 +95,8 @@ class ShaderResource:
     binding: int
     stages: frozenset[Stage]
     count: int = 1  # above 1 for an array of textures or samplers
+    unsized: bool = False  # an array with no length in the source: binding gives it a `count`, or a `capacity`
+    capacity: int = 0  # of the texture table that is bound to it
     reads: bool = True
     writes: bool = False
     block: Block | None = None

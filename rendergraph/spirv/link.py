@@ -28,6 +28,7 @@ from rendergraph.spirv.rows import widen_1d_images
 from rendergraph.spirv.spec import BuiltIn, Decoration, Mode, Op, StorageClass
 from rendergraph.spirv.storage_formats import pass_formats_to_functions, set_formats
 from rendergraph.spirv.subpasses import fetch_subpass_inputs
+from rendergraph.spirv.unsized import restore_unsized
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,7 @@ def _patch(module: Module, part: CompiledStage) -> Module:
     zero_unwritten_outputs(module)
     patches.prune(module)
     from_opengl(module)
+    restore_unsized(module, part.declarations.unsized)
     patches.push_constants_to_uniforms(module)
     if module.like_hlsl and not part.declarations.precompiled:
         patches.direct3d_position(module)

@@ -1,9 +1,10 @@
 """Arrays of textures and samplers whose index may differ between the invocations of one draw."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
+from graphlib import TopologicalSorter
 
 from rendergraph.spirv.interface import Code, Program
-from rendergraph.spirv.module import Module, reading
+from rendergraph.spirv.module import Instruction, Module, reading
 from rendergraph.spirv.patches import require_extension
 from rendergraph.spirv.spec import Op, StorageClass
 
@@ -28,8 +29,11 @@ def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPA
     """Unless it is told otherwise, a driver may take one invocation's index for all. `available` are capabilities."""
     arrays = {v for v in module.variables(StorageClass.UNIFORM_CONSTANT) if module.pointee(v).op in Op.ARRAYS}
     varying: set[int] = set()
-    for i in module.code():
-        if i.op in Op.CHAINS and i.args[2] in arrays and i.args[3] not in module.globals:
+    for i in _callers_first(module):
+        if i.op == Op.FUNCTION_CALL:
+            parameters = module.functions[i.args[2]][1:]
+            varying |= {p.args[1] for p, argument in zip(parameters, i.args[3:], strict=False) if argument in varying}
+        elif i.op in Op.CHAINS and i.args[2] in arrays and i.args[3] not in module.globals:
             element = module.element(module.pointee(i.args[2]))
             needed = {_NON_UNIFORM, _STORAGE_ARRAYS if element.args[6:7] == [2] else _SAMPLED_ARRAYS}
             if needed <= available:
@@ -42,3 +46,9 @@ def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPA
         module.decorate(id_, _DECORATION)
     if varying:
         require_extension(module, "SPV_EXT_descriptor_indexing")
+
+
+def _callers_first(module: Module) -> Iterator[Instruction]:
+    calls = {id_: {i.args[2] for i in body if i.op == Op.FUNCTION_CALL} for id_, body in module.functions.items()}
+    for function in reversed(list(TopologicalSorter(calls).static_order())):
+        yield from module.functions[function]

@@ -10,7 +10,6 @@ from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.spec import Decoration, Op, StorageClass
 from rendergraph.spirv.usage import VariableUse, find_uses
 
-UNBOUNDED = "is an unbounded array. Give it a length, or use one array texture."
 COUNTERS = (
     "Append, Consume and IncrementCounter are not supported. "
     "Keep the count in a RWStructuredBuffer<uint>, and step it with InterlockedAdd."
@@ -70,7 +69,19 @@ def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
 
 
 def _shape(r: ShaderResource) -> tuple[object, ...]:
-    return r.name, r.kind, r.count, r.block, r.dimension, r.shape, r.scalar, r.multisampled, r.state, r.format
+    return (
+        r.name,
+        r.kind,
+        r.count,
+        r.unsized,
+        r.block,
+        r.dimension,
+        r.shape,
+        r.scalar,
+        r.multisampled,
+        r.state,
+        r.format,
+    )
 
 
 def _union(a: ShaderResource, b: ShaderResource) -> ShaderResource:
@@ -95,10 +106,9 @@ def _describe(module: Module, variable: int, use: VariableUse, declarations: Dec
     resource = ShaderResource(name, keys, "sampler", -1, frozenset({module.stage}), compares=use.compares)
     resource = replace(resource, state=declarations.states.get(name, ""))
     resource = replace(resource, shape=module.shapes.get(variable, "any"))
-    if type_.op == Op.TYPE_RUNTIME_ARRAY:
-        raise UnsupportedError(f'"{name}" {UNBOUNDED}')
-    if type_.op == Op.TYPE_ARRAY:
-        resource = replace(resource, count=module.constant(type_.args[2]))
+    if type_.op in Op.ARRAYS:
+        unsized = type_.op == Op.TYPE_RUNTIME_ARRAY
+        resource = replace(resource, unsized=unsized, count=1 if unsized else module.constant(type_.args[2]))
         type_ = module.element(type_)
         if type_.op in (Op.TYPE_STRUCT, *Op.ARRAYS):
             raise UnsupportedError(f'"{name}" is an array of blocks or of arrays. Put the array inside one block.')

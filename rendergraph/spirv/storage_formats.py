@@ -60,7 +60,7 @@ def _formats(module: Module) -> dict[int, int]:
     formats = {}
     for variable in module.variables(StorageClass.UNIFORM_CONSTANT):
         type_ = module.pointee(variable)
-        image = module.element(type_) if type_.op == Op.TYPE_ARRAY else type_
+        image = module.element(type_) if type_.op in Op.ARRAYS else type_
         if image.op == Op.TYPE_IMAGE and image.args[6] == 2:
             formats[variable] = image.args[7]
     return formats

@@ -17,7 +17,7 @@ from rendergraph.spirv.sources import Bundle, glsl_stage
 # Users keep baked files, so the number changes with the layout, the key or a compiler's flags.
 # The zero byte makes git leave their line ends alone.
 FORMAT = b"rendergraph spirv\0v1\n"
-_NAME_SETS = ("names", "located", "functions", "untyped")
+_NAME_SETS = ("names", "located", "functions", "untyped", "unsized")
 _LATER = ("marks", "states", "nonuniform")  # the first files of this format have none of these
 
 
@@ -104,7 +104,7 @@ class Unit:
             codes.append(Code(stage, entry, rest[:length]))
             rest = rest[length:]
         registers = {name: tuple(points) for name, points in header["registers"].items()}
-        sets: dict[str, Any] = {name: frozenset(header[name]) for name in _NAME_SETS}
+        sets: dict[str, Any] = {name: frozenset(header.get(name, ())) for name in _NAME_SETS}
         later = {name: header[name] for name in _LATER if name in header}
         return Unit(tuple(codes), Declarations(registers=registers, uncorrected=not later, **sets, **later))
 

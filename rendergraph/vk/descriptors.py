@@ -9,6 +9,7 @@ from rendergraph.spirv.split_dispatch import PART_BYTES
 from rendergraph.vk import lavapipe
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.tables import table_layout
 
 # For each binding: one (buffer, offset, range), or a (sampler, view, layout) for each element.
 Contents = tuple[tuple[tuple[Any, ...], ...], ...]
@@ -24,6 +25,9 @@ class ProgramLayout:
         uniforms = [each.binding for each in program.resources if each.kind == "uniform"]
         self.dynamic = frozenset(uniforms[: gpu.limits.maxDescriptorSetUniformBuffersDynamic])
         self.types = [_DYNAMIC_UNIFORM if r.binding in self.dynamic else _TYPES[r.kind] for r in program.resources]
+        tables = [each for each in program.resources if each.capacity]
+        for table in tables:  # which has a set of its own, and only its length here
+            self.types[table.binding] = _TYPES["uniform"]
         self.counts: Counter[int] = Counter()
         bindings = []
         for resource, kind in zip(program.resources, self.types, strict=True):
@@ -33,9 +37,9 @@ class ProgramLayout:
         # Only the parts of a split dispatch have push constants: a shader's own have become uniforms.
         pushed = [(STAGES["compute"].bit, 0, PART_BYTES) for code in program.stages if code.stage == "compute"]
         ranges = {"pushConstantRangeCount": len(pushed), "pPushConstantRanges": pushed}
-        self._handle = gpu.create(
-            "PipelineLayout", program.label, setLayoutCount=1, pSetLayouts=[self.sets.raw], **ranges
-        )
+        self._tables = [table_layout(gpu, table) for table in tables]
+        sets = [each.raw for each in (self.sets, *self._tables)]
+        self._handle = gpu.create("PipelineLayout", program.label, setLayoutCount=len(sets), pSetLayouts=sets, **ranges)
         self.raw = self._handle.raw
 
 
@@ -48,12 +52,13 @@ class DescriptorSets:
         self._pools: dict[ProgramLayout, list[Handle]] = {}
         self._spare: dict[ProgramLayout, list[Raw]] = {}
 
-    def get(self, layout: ProgramLayout, contents: Contents) -> Raw:
+    def get(self, layout: ProgramLayout, contents: Contents) -> list[Raw]:
+        """The set, or none for a program that has no resources."""
         if contents and (layout, contents) not in self._sets:
             made = (self._spare.get(layout) or self._grow(layout)).pop()
             self._write(made, layout, contents)
             self._sets[layout, contents] = made
-        return self._sets.get((layout, contents))
+        return [self._sets[layout, contents]] if contents else []
 
     def _grow(self, layout: ProgramLayout) -> list[Raw]:
         pools = self._pools.setdefault(layout, [])

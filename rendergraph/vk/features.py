@@ -31,6 +31,10 @@ FEATURES: dict[str, tuple[str, ...]] = {
     "indirect_count": ("drawIndirectCount",),
     "int64": ("shaderInt64",),
     "last_provoking_vertex": ("provokingVertexLast",),
+    "texture_tables": (
+        *("descriptorBindingSampledImageUpdateAfterBind", "descriptorBindingPartiallyBound"),
+        "shaderSampledImageArrayNonUniformIndexing",
+    ),
     "wide_lines": ("wideLines",),
     "wireframe": ("fillModeNonSolid",),
 }

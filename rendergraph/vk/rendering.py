@@ -56,7 +56,7 @@ class Call(NamedTuple):
     """One draw or dispatch with all of its state. `function` is called with `arguments`."""
 
     pipeline: DevicePipeline
-    descriptors: Raw
+    descriptors: list[Raw]  # sets
     offsets: list[int]
     function: str
     arguments: tuple[Any, ...]
@@ -126,13 +126,13 @@ def inheritance(formats: Formats | None) -> Raw:
 
 def record_calls(commands: Commands, calls: Iterable[Call]) -> None:
     """State that the call before already set is not set again."""
-    raw, last = commands.raw, Call(None, None, [], "", ())  # type: ignore[arg-type]
+    raw, last = commands.raw, Call(None, [], [], "", ())  # type: ignore[arg-type]
     for call in calls:
         pipeline = call.pipeline
         if pipeline is not last.pipeline:
             vk.vkCmdBindPipeline(raw, pipeline.bind_point, pipeline.raw)
         if call.descriptors and (pipeline is not last.pipeline or call[1:3] != last[1:3]):
-            sets = 0, 1, [call.descriptors], len(call.offsets), call.offsets
+            sets = 0, len(call.descriptors), call.descriptors, len(call.offsets), call.offsets
             vk.vkCmdBindDescriptorSets(raw, pipeline.bind_point, pipeline.layout.raw, *sets)
         if call.vertices and call.vertices != last.vertices:
             vk.vkCmdBindVertexBuffers(raw, 0, len(call.vertices[0]), *call.vertices)

@@ -11,6 +11,7 @@ from rendergraph.vk.features import WANTED, spelled
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.limits import check_limits, check_size, program_demands, stage_demands
 from rendergraph.vk.registry import CAPABILITIES, SPIRV_EXTENSIONS
+from rendergraph.vk.tables import check_tables
 
 _SUBGROUPS = frozenset(range(61, 69))  # the capabilities
 
@@ -18,6 +19,7 @@ _SUBGROUPS = frozenset(range(61, 69))  # the capabilities
 def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targets: int, where: str) -> None:
     """`codes` are its stages as the driver will get them."""
     where = f"{where}: {program.label}"
+    check_tables(gpu, program, color_targets, where)
     for code in codes:
         info, used = STAGES[code.stage], footprint_of(code, program.label)
         _check_features(gpu, info, used, where)

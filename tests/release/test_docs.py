@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+NEEDS = {"texture-tables": "texture_tables"}  # the device's feature that a page is about
 # A reader closes the window. Here it closes after three frames.
 PRELUDE = """
 import importlib.util, itertools, sys, numpy, rendergraph
@@ -25,6 +26,8 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "python" in dict(blocks(page))], ids=lambda page: page.stem)
 def test_the_examples_run(page, tmp_path, request):
+    if page.stem in NEEDS and NEEDS[page.stem] not in request.getfixturevalue("device").features:
+        pytest.skip(f"the device lacks {NEEDS[page.stem]}")
     for _, text in blocks(page):
         if name := re.match(r"// (\S+\.\w+)\n", text):
             (tmp_path / name[1]).write_text(text, encoding="utf-8")

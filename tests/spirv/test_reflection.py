@@ -217,7 +217,6 @@ def test_comparison_marks_the_texture_and_its_sampler():
     ("declaration", "use", "advice"),
     [
         ("Buffer<float4> x;", "x[0]", "Use a StructuredBuffer"),
-        ("Texture2D x[]; uint i;", "x[i][int2(0, 0)]", "Give it a length"),
         ("ConsumeStructuredBuffer<float4> x;", "x.Consume()", "InterlockedAdd"),
         ("struct S { float4 v; }; ConstantBuffer<S> x[2];", "x[1].v", "inside one block"),
     ],

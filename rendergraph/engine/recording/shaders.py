@@ -1,15 +1,18 @@
 """Gives a bound pass real pipelines and descriptors, for one slot."""
 
+from functools import partial
 from typing import Any
 
 from rendergraph.binding.bound import Batch, Values
 from rendergraph.binding.buffers import BufferLayout
+from rendergraph.binding.tables import table_uses
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError, GraphError
 from rendergraph.core.state import Sampler, unfiltered
 from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
 from rendergraph.engine.recording.context import RecordingContext, image_region_of
+from rendergraph.engine.texture_tables import ResidentTable
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref
 from rendergraph.planner.model import Step, Use
@@ -37,7 +40,8 @@ class PassShaders:
         self._uses = {(use.view, use.role, use.resolved): use for use in step.uses}
         self._sets = DescriptorSets(self.gpu, f'pass "{step.name}"')
         self._fixed: dict[int, list[Elements]] = {}
-        self.needs: list[object] = [self._sets, self.bound]
+        self._tables: dict[int, dict[int, ResidentTable]] = {}
+        self.needs: list[object] = [self._sets, self.bound, self._tables]
 
     def buffer(self, view: View, role: Role) -> tuple[Buffer, BufferLayout]:
         buffer = self.context.physical[self._uses[view, role, False].resource].held
@@ -65,11 +69,16 @@ class PassShaders:
         self.needs.append(pipeline := self.context.device.pipelines.get(key, batch.where))
         return pipeline
 
-    def descriptors(self, index: int, draw: int, pipeline: DevicePipeline) -> tuple[Any, list[int]]:
-        """The set and its dynamic offsets, for a draw of the batch `index`."""
+    def descriptors(self, index: int, draw: int, pipeline: DevicePipeline) -> tuple[list[Any], list[int]]:
+        """The sets and their dynamic offsets, for a draw of the batch `index`."""
         batch = self.bound.batches[index]
         if index not in self._fixed:
-            self._fixed[index] = [self._elements(batch, *pair) for pair in batch.pairs()]
+            resident = partial(self.context.value_buffers.texture_tables.get, self.context.device)
+            tables = self._tables[index] = {at: resident(use, self.slot) for at, use in table_uses(batch).items()}
+            self._fixed[index] = [
+                (tables[at].length(self.slot),) if at in tables else self._elements(batch, *pair)
+                for at, pair in enumerate(batch.pairs())
+            ]
         contents, offsets = self._fixed[index].copy(), []
         for binding, values in enumerate(batch.bindings):
             offset = 0
@@ -81,7 +90,8 @@ class PassShaders:
                 )
             if binding in pipeline.layout.dynamic:
                 offsets.append(offset)
-        return self._sets.get(pipeline.layout, tuple(contents)), offsets
+        tables_sets = [table.sets.raw[self.slot] for table in self._tables[index].values()]
+        return self._sets.get(pipeline.layout, tuple(contents)) + tables_sets, offsets
 
     def _elements(self, batch: Batch, resource: ShaderResource, binding: object) -> Elements:
         if isinstance(binding, tuple):
@@ -118,7 +128,9 @@ class PassShaders:
         textures = [
             (r, refs) for r, refs in batch.pairs() if resource.binding in r.samplers and isinstance(refs, tuple)
         ]
-        images = [self._region(texture, ref).image for texture, refs in textures for ref in refs]
+        images = [
+            self._region(texture, ref).image for texture, refs in textures if not texture.capacity for ref in refs
+        ]
         rough = [image for image in images if not image.stored.can("SAMPLED_IMAGE_FILTER_LINEAR")]
         if rough and "linear" in (sampler.filter, sampler.mip_filter, sampler.mag_filter) and not sampler.compare:
             only_depth = all(image.format.depth for image in rough)  # Vulkan leaves the filtering of depth optional

@@ -7,6 +7,7 @@ from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.core.specs import ImageSpec, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.slots import Slots
+from rendergraph.engine.texture_tables import ResidentTables
 from rendergraph.engine.values.blocks import BlockGroup, Member, grouped, members_of
 from rendergraph.engine.values.feeds import ColumnFeed, Feed
 from rendergraph.engine.values.lengths import LengthCheck, length_checks
@@ -43,6 +44,7 @@ class ValueBuffers:
         self._allocator, self._slots, self._all_slots = allocator, slots, (1 << slots.count) - 1
         self.generation = 0  # rises whenever recorded commands go out of date
         self.builtins = BuiltinValues(slots)
+        self.texture_tables = ResidentTables(slots.count)
         self.places: dict[tuple[str, int, int], BlockGroup] = {}
         self.objects: dict[ManyAddress, Objects] = {}
         self._passes: dict[str, tuple[BoundPass, list[Member]]] = {}
@@ -108,6 +110,8 @@ class ValueBuffers:
                     stale[feed] = slots ^ bit
         if self._stale_draws:
             self._write_draws(slot)
+        if self.texture_tables.uses:
+            self.texture_tables.write(slot)
 
     def detach(self) -> None:
         for group in self._groups.values():
@@ -178,6 +182,7 @@ class ValueBuffers:
         self._passes, self._groups, self.objects = passes, groups, objects
         self.places = {member.place: group for group in groups.values() for member in group.members}
         self._checks = [check for bound in graph.passes.values() for check in length_checks(bound, graph.layouts)]
+        self.texture_tables.follow(graph)
         self.generation += 1
         now: list[BlockGroup | Objects] = [*groups.values(), *objects.values()]
         self._index([each for each in now if each not in before])

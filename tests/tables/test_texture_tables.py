@@ -1,0 +1,288 @@
+"""Arrays of textures with no length in the shader, filled from a `TextureTable` or a list."""
+
+import gc
+import pickle
+import random
+import sys
+import time
+import weakref
+
+import numpy as np
+import pytest
+from PIL import Image
+from programs import FLAT, glsl, hlsl
+from spirv.support import needs_slang
+
+import rendergraph as rg
+
+# Pixel x shows entry x + first, so the index varies within every group of threads.
+HLSL = """
+Texture2D maps[]; SamplerState s; int first;
+float4 look(Texture2D map) { return map.Sample(s, 0.5); }
+float4 ps_main(float4 at : SV_Position) : SV_Target { return look(maps[int(at.x) + first]); }"""
+EXTENSION = "#extension GL_EXT_nonuniform_qualifier : require\n"
+GLSL = glsl(f"""{EXTENSION}
+uniform sampler2D maps[]; uniform B {{ int first; }}; out vec4 color;
+vec4 look(sampler2D map) {{ return texture(map, vec2(0.5)); }}
+void main() {{ color = look(maps[int(gl_FragCoord.x) + first]); }}""")
+SHADERS = [
+    pytest.param(GLSL, id="glsl"),
+    pytest.param(hlsl(HLSL), id="hlsl"),
+    pytest.param(rg.Shader(source=HLSL, language="slang"), id="slang", marks=needs_slang),
+]
+
+
+@pytest.fixture
+def capable(device):
+    if "texture_tables" not in device.features:
+        pytest.skip("the device has no texture tables")
+    return device
+
+
+def flat(value, side=1):
+    return rg.Texture(np.full((side, side, 4), value, np.uint8), mips=False)
+
+
+def showing(maps, shader=GLSL, first=0, **options):
+    graph = rg.Graph()
+    graph["maps"], graph["first"] = maps, first
+    graph.fullscreen_pass("show", shader, color="screen", **options)
+    return graph
+
+
+def row(renderer):
+    return renderer.render("screen")["screen"][0, :, 0].tolist()
+
+
+@pytest.mark.parametrize("shader", SHADERS)
+@pytest.mark.parametrize("kind", [rg.TextureTable, list])
+def test_each_pixel_takes_its_own_entry_and_zeros_past_either_end(capable, shader, kind):
+    graph = showing(kind([flat(10 + n) for n in range(5)]), shader, first=-2)
+    with rg.Renderer(graph, (24, 1), device=capable) as renderer:
+        picture = renderer.render("screen")["screen"][0]
+        assert picture.T.tolist() == [[0, 0, 10, 11, 12, 13, 14, *[0] * 17]] * 4
+        graph["first"] = 2**31 - 100
+        assert row(renderer) == [0] * 24
+
+
+def test_edits_show_in_the_next_frame_and_in_no_earlier_one(capable):
+    rng, values = random.Random(1), []
+    table = rg.TextureTable()
+    graph = showing(table)
+    with (
+        rg.Renderer(graph, (24, 1), device=capable, frames_in_flight=3) as one,
+        rg.Renderer(graph, (24, 1), device=capable, frames_in_flight=1) as other,
+    ):
+        frames = [(one.render("screen"), [])]
+        for value in range(1, 150):
+            action, at = rng.randrange(7) if values else 0, rng.randrange(len(values) or 1)
+            if action < 2:
+                table.append(flat(value))
+                values.append(value)
+            elif action == 2:
+                table.pop()
+                values.pop()
+            elif action == 3:
+                table[at], values[at] = flat(value), value
+            elif action == 4:
+                table[at], values[at] = table[-1], values[-1]
+            else:
+                table[at].update(np.full((rng.choice((1, 2)), 1, 4), value, np.uint8))
+                values = [value if each is table[at] else old for each, old in zip(table, values, strict=True)]
+            frames += [(each.render("screen"), values.copy()) for each in (one, other) if rng.random() < 0.6]
+        assert len(values) > 16
+        for frame, expected in frames:
+            assert frame["screen"][0, :, 0].tolist() == (expected + [0] * 24)[:24]
+
+
+def test_only_a_doubling_records(capable):
+    table, texture = rg.TextureTable([flat(1)]), flat(2)
+    with rg.Renderer(showing(table), (1, 1), device=capable, frames_in_flight=1) as renderer:
+        renderer.render()
+        replays, lengths = renderer._engine.replays, []
+        for _ in range(70):
+            before = replays.recorder.recorded
+            table.append(texture)
+            table[0] = flat(3)
+            texture.update(np.zeros((len(table), 1, 4), np.uint8))
+            renderer.render()
+            lengths += [len(table)] * (replays.recorder.recorded > before)
+        assert (lengths, replays.planned) == ([17, 33, 65], 1)
+
+
+def test_a_swap_runs_the_same_python_in_a_long_table_as_in_a_short_one(capable):
+    def lines(length):
+        pair, count = (flat(1), flat(2)), [0]
+        table = rg.TextureTable(pair * (length // 2))
+
+        def trace(*_):
+            count[0] += 1
+            return trace
+
+        with rg.Renderer(showing(table), (1, 1), device=capable, frames_in_flight=1) as renderer:
+            for _ in range(3):
+                row(renderer)
+            before = sys.gettrace()
+            sys.settrace(trace)
+            table[0] = pair[1]
+            renderer.render()
+            sys.settrace(before)
+            assert row(renderer) == [2]
+        return count[0]
+
+    assert lines(4000) < 1.5 * lines(2)
+
+
+def test_a_replaced_texture_is_let_go(capable):
+    table = rg.TextureTable([flat(1), flat(2)])
+    gone = [weakref.ref(each) for each in table]
+    with rg.Renderer(showing(table), (2, 1), device=capable) as renderer:
+        row(renderer)
+        table.pop()
+        table[0] = flat(3)
+        gc.collect()
+        assert [each() for each in gone] == [None, None]
+        assert [row(renderer) for _ in range(4)] == [[3, 0]] * 4
+
+
+def test_graph_images_in_a_list_are_written_before_they_are_read(capable):
+    graph = rg.Graph()
+    for name, value in (("a", 0.2), ("b", 0.4)):
+        graph.image(name)
+        graph.fullscreen_pass(name, FLAT, color=name, bind={"color": (value,) * 4})
+    graph.fullscreen_pass("show", GLSL, color="screen", bind={"maps": ["a", flat(7), "b"], "first": 0})
+    with rg.Renderer(graph, (4, 1), device=capable) as renderer:
+        assert row(renderer) == [51, 7, 102, 0]
+        graph.passes["show"]["maps"] = ["b"]
+        assert row(renderer) == [102, 0, 0, 0]
+
+
+def test_a_list_of_storage_images_takes_no_write_past_its_end(capable):
+    graph = rg.Graph()
+    for name in "ab":
+        graph.image(name, "r32f", size=(1, 1))
+    fill = hlsl("""RWTexture2D<float> each[];
+        [numthreads(4, 1, 1)] void cs_main(uint i : SV_DispatchThreadID) { each[i][uint2(0, 0)] = i + 1; }""")
+    graph.compute_pass("fill", fill, threads=4, bind={"each": ["a", "b"]})
+    with rg.Renderer(graph, (1, 1), device=capable) as renderer:
+        frame = renderer.render(["a", "b"])
+        assert (frame["a"].item(), frame["b"].item()) == (1, 2)
+
+
+def test_constant_indices_need_no_feature_with_a_list(device):
+    shader = glsl("uniform sampler2D maps[]; out vec4 c; void main() { c = texture(maps[1], vec2(0)); }")
+    graph = rg.Graph()
+    graph.fullscreen_pass("show", shader, color="screen", bind={"maps": [flat(1), flat(2), flat(3)]})
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert row(renderer) == [2]
+
+
+def test_several_tables_of_several_kinds_in_two_stages(capable):
+    shader = hlsl("""
+        Texture2D<uint4> numbers[]; TextureCube skies[]; Texture2D maps[]; SamplerState each[];
+        struct V { float4 at : SV_Position; nointerpolation uint n : N; };
+        V vs_main(uint i : SV_VertexID) {
+            V v = { float4(i == 1 ? 3 : -1, i == 2 ? 3 : -1, 0, 1), numbers[1].Load(0).r }; return v;
+        }
+        float4 ps_main(V v) : SV_Target {
+            uint x = v.at.x;
+            return float4(v.n / 255.0, skies[x].Sample(each[x], 1).r, maps[x].Sample(each[x], 0).r, 1);
+        }""")
+    graph, table = rg.Graph(), rg.TextureTable([flat(3), flat(4)])
+    skies = rg.TextureTable([rg.Texture(np.full((6, 1, 1, 4), 9, np.uint8), kind="cube")])
+    bind = {"numbers": table, "skies": skies, "maps": table}
+    graph.render_pass("show", color="screen", bind=bind).draw(rg.Pipeline(shader), count=3)
+    with rg.Renderer(graph, (2, 1), device=capable) as renderer:
+        assert renderer.render("screen")["screen"][0, :, :3].tolist() == [[4, 9, 3], [4, 0, 4]]
+
+
+def test_the_sampler_is_the_entrys_or_the_bound_one_or_the_tables(capable):
+    shader = glsl(f"""{EXTENSION} uniform sampler2D maps[]; out vec4 color;
+        void main() {{ color = texture(maps[int(gl_FragCoord.x)], vec2(1.25, 0.5)); }}""")
+    ramp = rg.Texture(np.array([[10, 20]], np.uint8), mips=False)
+    repeat, clamp = rg.Sampler(wrap="repeat"), rg.Sampler(wrap="clamp")
+    graph, table = rg.Graph(), rg.TextureTable([ramp, (ramp, clamp), (ramp, repeat)], repeat)
+    show = graph.fullscreen_pass("show", shader, color="screen", bind={"maps": table})
+    with rg.Renderer(graph, (3, 1), device=capable) as renderer:
+        assert (row(renderer), show["maps"]) == ([10, 20, 10], table)
+        show["maps"] = table, clamp
+        assert row(renderer) == [20, 20, 10]
+
+
+def test_a_once_pass_runs_again_after_a_swap_and_after_an_update(capable):
+    table = rg.TextureTable([flat(1)])
+    with rg.Renderer(showing(table, once=True), (1, 1), device=capable) as renderer:
+        assert (row(renderer), row(renderer), "show" in renderer.plan.passes) == ([1], [1], False)
+        table[0] = flat(2)
+        assert row(renderer) == [2]
+        table[0].update(np.full((1, 1, 4), 3, np.uint8))
+        assert row(renderer) == [3]
+
+
+def test_a_pickled_graph_has_a_table_of_its_own(capable, tmp_path):
+    table = rg.TextureTable([flat(1), flat(2)])
+    graph = pickle.loads(pickle.dumps(showing(table)))
+    with rg.Renderer(graph, (2, 1), device=capable) as renderer:
+        assert row(renderer) == [1, 2]
+        table[0] = flat(9)
+        graph["maps"][1].update(np.full((1, 1, 4), 3, np.uint8))
+        renderer.report(tmp_path / "report.html")
+        assert row(renderer) == [1, 3]
+
+
+def test_an_entrys_file_is_reloaded(capable, tmp_path):
+    Image.new("L", (1, 1), 5).save(file := tmp_path / "map.png")
+    with rg.Renderer(showing(rg.TextureTable([rg.Texture(file)])), (1, 1), device=capable, reload=True) as renderer:
+        assert row(renderer) == [5]
+        time.sleep(0.15)
+        row(renderer)
+        Image.new("L", (2, 2), 6).save(file)
+        end = time.monotonic() + 20
+        while row(renderer) != [6]:
+            assert time.monotonic() < end
+            time.sleep(0.02)
+
+
+def test_an_entry_that_does_not_fit_is_named_and_can_be_replaced(capable):
+    table = rg.TextureTable([flat(1), flat(2)])
+    with rg.Renderer(showing(table, hlsl(HLSL)), (2, 1), device=capable) as renderer:
+        row(renderer)
+        for entry, message in (
+            (rg.Texture(np.zeros((1, 1, 1, 4), np.uint8), kind="3d"), 'kind="3d"'),
+            ((flat(1), rg.Sampler()), "Give the Texture alone"),
+        ):
+            table[1] = entry
+            with pytest.raises(rg.BindingError, match=f'pass "show".*entry 1 .*"maps".*{message}'):
+                renderer.render()
+        table[1] = flat(3)
+        assert row(renderer) == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "value", "message"),
+    [("maps[2]", rg.TextureTable(), "length of 2"), ("maps[]", [rg.TextureTable(), flat(1)], "Bind the table alone")],
+)
+def test_a_table_fills_only_a_whole_array_with_no_length(device, declaration, value, message):
+    graph = showing(value, hlsl(HLSL.replace("maps[]", declaration)))
+    with pytest.raises(rg.BindingError, match=message), rg.Renderer(graph, (1, 1), device=device) as renderer:
+        renderer.render()
+
+
+def test_a_device_without_tables_says_so(device, monkeypatch):
+    adapter = device._gpu.adapter
+    monkeypatch.setattr(adapter, "features", adapter.features - {"descriptorBindingPartiallyBound"})
+    graph = showing(rg.TextureTable([flat(1)] * 200))
+    with pytest.raises(rg.DeviceError, match=r'pass "show".*"texture_tables"'):
+        rg.render(graph, (1, 1), device=device)
+
+
+def test_a_table_refuses_what_is_no_texture_and_stays_as_it_was():
+    table = rg.TextureTable([texture := flat(1)])
+    for wrong in ("screen", None, np.zeros((2, 2)), (texture, "linear")):
+        with pytest.raises(rg.GraphError, match="entry 2 is a"):
+            table.extend([texture, wrong])
+    with pytest.raises(IndexError, match="append"):
+        table[1] = texture
+    assert list(table) == [texture] == [table.pop()]
+    with pytest.raises(IndexError):
+        table.pop()
