@@ -28,6 +28,7 @@ class Attachment(NamedTuple):
 class Targets(NamedTuple):
     colors: Sequence[Attachment | None]
     depth: Attachment | None
+    multiview: bool = False
 
     @property
     def first(self) -> Region:
@@ -38,7 +39,8 @@ class Targets(NamedTuple):
         colors = tuple(each.region.image.stored.raw if each else 0 for each in self.colors)
         depth = self.depth.region.image.stored.raw if self.depth else 0
         stencil = depth if self.depth and self.depth.region.image.format.stencil else 0
-        return Formats(colors, depth, stencil, self.first.image.spec.samples)
+        view_mask = (1 << self.first.drawn_part.layers) - 1 if self.multiview else 0
+        return Formats(colors, depth, stencil, self.first.image.spec.samples, view_mask)
 
     def demands(self) -> list[Demand]:
         (width, height, _), tiles = self.first.extent, "Draw it in tiles."
@@ -106,6 +108,7 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
         flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT if secondary else 0,
         renderArea=(targets.first.offset[:2], targets.first.extent[:2]),
         layerCount=targets.first.drawn_part.layers,
+        viewMask=targets.formats.view_mask,
         colorAttachmentCount=len(targets.colors),
         pColorAttachments=[_attachment_info(gpu, each, COLOR) for each in targets.colors],
         pDepthAttachment=_attachment_info(gpu, depth, DEPTH, writes=not read_only_depth) if depth else vk.NULL,

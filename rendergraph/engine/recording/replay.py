@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Size
@@ -18,12 +19,15 @@ from rendergraph.engine.results.readback import Reading, buffer_reading, image_r
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.planner.boxes import box_of
+from rendergraph.planner.loops import written_out
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import schedule
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
-from rendergraph.vk.gpu import Handle
+from rendergraph.vk.features import FEATURES
+from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.statistics import Counters
 from rendergraph.vk.timestamps import Timestamps
 
 _PLANS_KEPT = 32
@@ -38,6 +42,7 @@ class Recording:
     plain: Handle
     stamps: Timestamps | None
     steps: list[str]
+    counters: Counters | None
     runs: int = 0
 
     def commands(self, timed: bool) -> Raw:
@@ -85,6 +90,17 @@ class Replay:
         return self._output
 
 
+def _counters(gpu: Gpu, planned: Schedule, graph: BoundGraph, turns: Mapping[str, int]) -> Counters | None:
+    counted = {name: graph.passes[name].owner for name in planned.passes if graph.passes[name].statistics}
+    if not counted:
+        return None
+    for owner, feature in product(counted.values(), FEATURES["statistics"]):
+        gpu.require(feature, f"{owner} ({owner.site}): statistics=True")
+    steps = (step for wave, *_ in written_out(planned.waves, turns) for step in wave.steps)
+    runs = [step.name for step in steps if step.kind == "render" and step.name in counted]
+    return Counters(gpu, runs) if runs else None
+
+
 def _buffers_of(holdings: Holdings) -> object:
     return [(holdings.declarations[name], layout) for name, layout in holdings.layouts.items()]
 
@@ -130,14 +146,18 @@ class Replays:
 
     def record(self, replay: Replay, graph: BoundGraph, turns: Mapping[str, int], slot: int) -> Recording:
         gpu, planned, before = self._context.gpu, replay.schedule, replay.recordings[slot]
-        context = RecordingContext(self._context, self._value_buffers, graph, replay.physical)
         steps = timed_steps(planned, turns)
+        counters = _counters(gpu, planned, graph, turns)
+        context = RecordingContext(self._context, self._value_buffers, graph, replay.physical, counters=counters)
         stamps = Timestamps(gpu, len(steps) + 1) if Timestamps.valid_bits(gpu) else None
         timed = self.recorder.frame(context, planned, turns, slot, stamps)
         # A recording's first run is timed. While each lasts only one frame, an untimed one would be wasted.
         churns = before is not None and before.runs == 1
-        plain = self.recorder.frame(context, planned, turns, slot, None) if stamps and not churns else timed
-        recording = replay.recordings[slot] = Recording(self._value_buffers.generation, timed, plain, stamps, steps)
+        has_plain = stamps and not churns and not counters  # statistics come from every frame
+        plain = self.recorder.frame(context, planned, turns, slot, None) if has_plain else timed
+        recording = replay.recordings[slot] = Recording(
+            self._value_buffers.generation, timed, plain, stamps, steps, counters
+        )
         for other in self._known.values():  # a stale frame of an idle plan would keep old textures and meshes alive
             if (old := other.recordings[slot]) and old.generation != recording.generation:
                 other.recordings[slot] = None

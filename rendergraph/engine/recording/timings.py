@@ -1,7 +1,8 @@
-"""GPU time for each pass, collected without a stall."""
+"""GPU time and statistics for each pass, collected without a stall."""
 
 from rendergraph.engine.recording.replay import Recording
 from rendergraph.vk.queues import Queue
+from rendergraph.vk.statistics import PassStatistics
 
 _INTERVAL = 100  # frames between timed ones while nobody asks, and how long asking keeps all of them timed
 
@@ -22,8 +23,10 @@ class Timings:
     def collect(self, completed: int) -> None:
         """Call this before a timed frame is submitted, which overwrites what its slot measured last."""
         finished = [recording for serial, recording in self._running if serial <= completed]
-        if finished and finished[-1].stamps and not any(r is finished[-1] and s > completed for s, r in self._running):
-            finished[-1].stamps.fetch()
+        if finished and not any(r is finished[-1] and s > completed for s, r in self._running):
+            for queries in finished[-1].stamps, finished[-1].counters:
+                if queries:
+                    queries.fetch()
             self._latest = finished[-1]
         del self._running[: len(finished)]
 
@@ -35,3 +38,7 @@ class Timings:
             for name, seconds in zip(self._latest.steps, self._latest.stamps.seconds().tolist(), strict=True):
                 totals[name] = totals.get(name, 0) + seconds
         return totals
+
+    def statistics(self) -> dict[str, PassStatistics]:
+        self.collect(self._queue.poll())
+        return self._latest.counters.results() if self._latest and self._latest.counters else {}
