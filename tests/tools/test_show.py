@@ -12,7 +12,8 @@ from rendergraph.app.renderer import engine_of
 from rendergraph.binding.texels import Texels
 from rendergraph.core.formats import FORMATS
 from rendergraph.engine.results.previews import preview
-from rendergraph.graph.display import checked_sight
+from rendergraph.graph.display import Display, checked_sight
+from rendergraph.tools.overlay_images import images_of
 
 PICTURE, SIZE = "renderer.show/picture", (6, 4)
 COUNT = hlsl("Texture2D<float> before; float ps_main() : SV_Target { return before[uint2(0, 0)] + 1; }")
@@ -81,6 +82,18 @@ def test_a_part_is_upright_and_keeps_its_shape(device, space, kind):
         picture = shown(renderer, rg.View("x", mip=1, layer=2))
     assert np.array_equal(picture[:, 1:5, 0], content[2].repeat(2, 0).repeat(2, 1))
     assert np.abs(picture[:, [0, 5]] - 25.5).max() < 1
+
+
+@pytest.mark.parametrize("space", ["default", "opengl"])
+def test_a_picked_texel_is_exact_and_counted_from_the_top_left(device, space):
+    graph, content = blank(space), numbers(FORMATS["rg32i"], -(2**31), 2**31 - 1)
+    graph.image("x", "rg32i", persistent=True)
+    display = Display(graph, "look", rg.View("x"), images_of(graph, SIZE)["x"], own_size=True)
+    display.pick(5, 1, SIZE)
+    with rg.Renderer(graph, SIZE, device=device) as renderer:
+        renderer.write("x", content)
+        measures = display.decode(renderer.render(display.measures)[display.measures])
+    assert measures.picked == tuple(content[1, 5]) and measures.span == pytest.approx((content.min(), content.max()))
 
 
 @pytest.mark.parametrize("samples", [1, 4])

@@ -46,6 +46,8 @@ class Inspector:
 
     def update(self, tick: Tick, widgets: Widgets | None = None) -> Tick:
         """Returns the input that is left for the program. `widgets(imgui)` draws more windows, open or closed."""
+        if self._overlay and list(self._graph.passes)[-1] != OWN:  # the program has added passes behind it
+            self._overlay_if(False)
         if overlay := self._overlay_if(self.is_open or widgets is not None):
             from imgui_bundle import imgui
 

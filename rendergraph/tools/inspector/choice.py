@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from rendergraph.core.accesses import PassSpec
+from rendergraph.core.accesses import PassSpec, Role
 from rendergraph.core.outline import GroupName, Outline
 from rendergraph.core.text import printable
 from rendergraph.core.views import View
@@ -55,7 +55,7 @@ def rows_of(outline: Outline) -> list[Row]:
 
 
 def _writes(spec: PassSpec) -> Iterator[View]:
-    for view in (access.view for access in spec.accesses if access.writes):
+    for view in (access.view for access in spec.accesses if access.writes or access.role is Role.DEPTH):
         yield View(view.name, mip=view.mip, layer=view.layer)
         if isinstance(view.resolve, View):
             yield view.resolve

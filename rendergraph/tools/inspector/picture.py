@@ -78,9 +78,7 @@ class Picture:
 
 
 def _describe(texel: tuple[int, int], measures: Measures) -> str:
-    lines = [
-        f"{'rgba'[at]}  {value:{'d' if isinstance(value, int) else '.7g'}}" for at, value in enumerate(measures.picked)
-    ]
+    numbers = [f"{value:{'d' if isinstance(value, int) else '.7g'}}" for value in measures.picked]
     if measures.stored:
-        lines = [f"{line:<15}{byte:4}" for line, byte in zip(lines, measures.stored, strict=True)]
-    return "\n".join(["x {}, y {}".format(*texel), *lines])
+        numbers = [f"{value:<9.4g}{byte:4}" for value, byte in zip(measures.picked, measures.stored, strict=True)]
+    return "\n".join(["x {}, y {}".format(*texel), *map("{}  {}".format, "rgba", numbers)])

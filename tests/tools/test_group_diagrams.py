@@ -1,0 +1,82 @@
+"""Groups and loops in the drawings of a plan, and in the report."""
+
+import re
+from xml.etree import ElementTree
+
+from programs import COPY
+
+import rendergraph as rg
+
+NASTY = '"]; } end <b>&amp;'
+SVG = "{http://www.w3.org/2000/svg}"
+MEMBERS = {"outer": {"before", "relax", "smooth", "after"}, "jacobi (loop": {"relax", "smooth"}}
+
+
+def nested(outer="outer"):
+    graph = rg.Graph()
+    graph.image("a", persistent=True)
+    for name in "b", "c", "d", "e":
+        graph.image(name)
+    graph.render_pass("first", color="d")
+    with graph.group(outer):
+        graph.render_pass("before", color="e")
+        with graph.loop("jacobi", 3, swap=("a", "b")):
+            graph.fullscreen_pass("relax", COPY, color="c", bind={"src": "a"})
+            graph.fullscreen_pass("smooth", COPY, color="b", bind={"src": "c"})
+        graph.fullscreen_pass("after", rg.Pipeline(COPY, blend="add"), color="e", bind={"src": "a"})
+    graph.fullscreen_pass("last", rg.Pipeline(COPY, blend="add"), color="d", bind={"src": "e"})
+    graph.copy_pass("present", "d", "screen")
+    return graph
+
+
+def test_graphviz_and_mermaid_nest_the_passes_and_lead_back_through_the_swap():
+    graph = nested()
+    plan = rg.plan(graph, (2, 2))
+    for text, closing, back in (plan.graphviz(), "}", "style=dashed, constraint"), (plan.mermaid(), "end", "-.->"):
+        open_groups, members, names, edges = [], {}, {}, set()
+        for line in map(str.strip, text.splitlines()[1:]):
+            label = re.search(r'"([^",]*)|$', line)[1]
+            if line.startswith("subgraph"):
+                open_groups.append(members.setdefault(label, set()))
+            elif line == closing:
+                del open_groups[-1:]
+            elif "->" in line:
+                edges.add((*(names[node] for node in re.findall(r"\bn\d+", line)), label, back in line))
+            elif node := re.match(r"n\d+", line):
+                names[node[0]] = label
+                for group in open_groups:
+                    group.update({label} & graph.passes.keys())
+        assert members == MEMBERS and not open_groups
+        assert {edge for edge in edges if edge[0] == "smooth"} == {
+            ("smooth", "after", "a", False),
+            ("smooth", "relax", "a (next turn)", True),
+        }
+
+
+def test_a_frame_in_the_drawing_holds_its_own_passes_and_no_others():
+    graph = nested()
+    drawing = ElementTree.fromstring(rg.plan(graph, (2, 2))._repr_svg_())
+
+    def corners(rect):
+        x, y, width, height = (float(rect.get(key)) for key in ("x", "y", "width", "height"))
+        return x, y, x + width, y + height
+
+    boxes = {g.find(f"{SVG}text").text: corners(rect) for g in drawing for rect in g.findall(f"{SVG}rect")}
+    frames = map(corners, drawing.findall(f"{SVG}rect")[1:])
+    for (left, top, right, bottom), expected in zip(frames, MEMBERS.values(), strict=True):
+        inside = {name for name, b in boxes.items() if left < b[0] and top < b[1] and b[2] < right and b[3] < bottom}
+        touching = {name for name, b in boxes.items() if left < b[2] and top < b[3] and b[0] < right and b[1] < bottom}
+        assert inside == touching and inside & graph.passes.keys() == expected
+    assert "a" not in inside  # it comes from earlier frames, not from earlier turns
+
+
+def test_the_report_has_sections_and_a_groups_name_stays_text(device, tmp_path):
+    with rg.Renderer(nested(NASTY), (2, 2), device=device) as renderer:
+        renderer.report(tmp_path / "frame.html")
+        plan = renderer.plan
+    page = (tmp_path / "frame.html").read_text(encoding="utf-8")
+    loop = re.search(r'(?s)<section class="group">.*<section class="loop">(.*?)</section>', page)[1]
+    assert "loop of 3 turns" in loop and re.findall(r'id="pass-\d+".*?<span>(\w+)', loop) == ["relax", "smooth"]
+    assert NASTY not in page and NASTY in {each.text for each in ElementTree.fromstring(plan._repr_svg_()).iter()}
+    assert r'label="\"]; } end <b>&amp;amp;";' in plan.graphviz()
+    assert 'subgraph g0 ["#34;#93;#59; #125; end #60;b#62;#38;amp#59;"]' in plan.mermaid()
