@@ -15,7 +15,9 @@ from rendergraph.graph.groups import Group, Loop
 from rendergraph.graph.mesh import Mesh, per_instance
 from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
+from rendergraph.graph.ray_pipeline import HitGroup, RayPipeline
 from rendergraph.graph.shader import Shader
+from rendergraph.graph.structures import AccelerationStructure, Boxes
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.inspect.plan import Plan, plan
@@ -37,9 +39,11 @@ from rendergraph.tools.overlay import Overlay
 from rendergraph.vk.adapters import DeviceInfo
 
 __all__ = [
+    "AccelerationStructure",
     "Animation",
     "BindingError",
     "Blend",
+    "Boxes",
     "Camera",
     "ComputePass",
     "Device",
@@ -54,6 +58,7 @@ __all__ = [
     "Graph",
     "GraphError",
     "Group",
+    "HitGroup",
     "ImageInfo",
     "Lens",
     "Light",
@@ -68,6 +73,7 @@ __all__ = [
     "Plan",
     "Pose",
     "Primitive",
+    "RayPipeline",
     "RenderPass",
     "Renderer",
     "Sample",

@@ -75,6 +75,7 @@ def _held_for_no_reason(device, before):
     """Meshes, textures and arrays that were read back may outlive a test, and rightly keep their objects."""
     gpu = device._gpu
     device._context.assets._single.clear()
+    device._context.mesh_trees._built.clear()
     gpu.collect()
     if gpu.live <= before:
         return 0

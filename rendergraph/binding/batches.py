@@ -16,9 +16,11 @@ from rendergraph.core.accesses import Access, Role
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
 from rendergraph.core.state import PipelineState, Sampler, unfiltered
 from rendergraph.core.views import View
+from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.values import Ref, Refs
 from rendergraph.spirv import Leaf, Program, ShaderResource
+from rendergraph.spirv.rays import hit_table
 
 _ROLES = {"uniform": Role.UNIFORM, "storage": Role.STORAGE, "image": Role.STORAGE}
 
@@ -32,7 +34,7 @@ class BatchBinder:
 
     def batch(self, state: PipelineState | None) -> Batch:
         resources = self._program.resources
-        bindings: list[Binding] = [self._block(each) if each.block else self._refs(each) for each in resources]
+        bindings: list[Binding] = [self._binding(each) for each in resources]
         for resource in resources:
             if resource.kind in ("sampler", "combined"):
                 bindings[resource.binding] = self._with_sampler(resource, bindings)
@@ -45,6 +47,22 @@ class BatchBinder:
         ]
         refuse_ambiguous(fed, self._where)
         return Batch(sized(self._program, bindings), state, tuple(bindings), self._where)
+
+    def _binding(self, resource: ShaderResource) -> Binding:
+        if table := hit_table(resource.keys):
+            return self._structures(resource, (table.structure,))
+        if resource.kind == "structure":
+            return self._structures(resource, resource.keys)
+        return self._block(resource) if resource.block else self._refs(resource)
+
+    def _structures(self, resource: ShaderResource, keys: tuple[str, ...]) -> Refs:
+        refs = next((level.values[key] for level in self._levels for key in keys if key in level.values), None)
+        if refs is None:
+            self._note_missing(keys[0], f'Bind it with graph["{keys[0]}"] = AccelerationStructure(...).', written=False)
+            return ()
+        if not isinstance(refs, tuple) or not all(isinstance(ref.target, AccelerationStructure) for ref in refs):
+            raise BindingError(f'{self._where}: "{keys[0]}" is traced, so it needs an AccelerationStructure.')
+        return self._counted(resource, refs)
 
     def _block(self, resource: ShaderResource) -> Binding:
         options, keys = spellings(self._program, resource.binding), block_keys(resource)
@@ -124,6 +142,8 @@ class BatchBinder:
 
     def _check_picture(self, resource: ShaderResource, ref: Ref, among: Refs) -> None:
         target = ref.target
+        if isinstance(target, AccelerationStructure):
+            raise BindingError(f'{self._where}: "{resource.name}" is an image, and an AccelerationStructure is bound.')
         if isinstance(target, View) and target.name not in self._graph.images:
             raise GraphError(
                 f'{self._where}: "{resource.name}" is bound to {target}, which is not an image of the graph. '

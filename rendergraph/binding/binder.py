@@ -11,6 +11,7 @@ from rendergraph.binding.buffers import BufferLayout, buffer_layout
 from rendergraph.binding.kinds import bind_pass, recipes_of
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import is_declared
+from rendergraph.binding.structures import bind_structures, with_structures
 from rendergraph.core.declarations import BufferDeclaration
 from rendergraph.core.errors import GraphError, ShaderError, closest, user_site
 from rendergraph.core.outline import GroupSpec, Outline, SizedBuffer
@@ -117,11 +118,14 @@ class Binder:
         buffers = tuple(
             SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in graph.buffers.items()
         )
-        specs = tuple(bound.spec for bound in passes.values())
+        structures = bind_structures(passes.values(), layouts, {*graph.images, *graph.buffers})
+        specs = tuple(with_structures(bound, structures) if structures else bound.spec for bound in passes.values())
+        traced = tuple(each.spec for each in structures)
         groups = tuple(GroupSpec(g.name, g.times is not None, g.swap, g.bypass, g.site) for g in graph.groups)
-        outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space, groups)
+        outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space, groups, traced)
         outline = last.outline if outline == last.outline else outline  # whose hash is known
-        return BoundGraph(passes, outline, dict(graph.images), dict(graph.buffers), layouts)
+        named = {each.spec.name: each for each in structures}
+        return BoundGraph(passes, outline, dict(graph.images), dict(graph.buffers), layouts, named)
 
     def _layout(self, buffer: BufferDeclaration, users: tuple[ShaderResource, ...]) -> BufferLayout:
         last = self.last

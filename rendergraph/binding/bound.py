@@ -11,6 +11,7 @@ from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import BindingError
 from rendergraph.core.outline import Disabled, Outline
 from rendergraph.core.state import PipelineState
+from rendergraph.core.structures import RayGroups
 from rendergraph.core.views import View
 from rendergraph.graph.addresses import Address, ColumnAddress, TurnAddress
 from rendergraph.graph.assets import Asset
@@ -24,6 +25,7 @@ from rendergraph.spirv.interface import ShaderResource
 
 if TYPE_CHECKING:
     from rendergraph.binding.buffers import BufferLayout
+    from rendergraph.binding.structures import BoundStructure
 
 
 class ValueSource(NamedTuple):
@@ -100,6 +102,7 @@ class BoundDispatch(NamedTuple):
     """It runs the pass's one batch, with the threads of the pass's `extent` or the groups that `indirect` holds."""
 
     indirect: View | None
+    rays: RayGroups | None = None
 
 
 class Missing(NamedTuple):
@@ -145,6 +148,7 @@ class BoundGraph:
     images: dict[str, ImageDeclaration]
     buffers: dict[str, BufferDeclaration]
     layouts: dict[str, "BufferLayout"]
+    structures: dict[str, "BoundStructure"] = field(default_factory=dict)
 
     @cached_property
     def assets(self) -> list[Asset]:

@@ -19,20 +19,20 @@ from rendergraph.graph.mesh import RESTART, IndexRange, Mesh, shape_of
 from rendergraph.spirv import Program, Variable
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return name.rpartition(".")[2].lower().removeprefix("in_")
 
 
 def _attribute_for(variable: Variable, mesh: Mesh, label: str, where: str) -> str:
-    known = {_plain(name): name for name in mesh.attributes}
+    known = {plain_name(name): name for name in mesh.attributes}
     semantic = variable.semantic.lower()
-    for name in (_plain(variable.name), semantic, semantic.removesuffix("0"), semantic + "0"):
+    for name in (plain_name(variable.name), semantic, semantic.removesuffix("0"), semantic + "0"):
         if name in known:
             return known[name]
-    wanted = f'"{_plain(variable.name)}"' + (f" ({variable.semantic})" if semantic else "")
+    wanted = f'"{plain_name(variable.name)}"' + (f" ({variable.semantic})" if semantic else "")
     raise BindingError(
         f"{where}: {label} reads the vertex input {wanted}, which the mesh lacks. It has: "
-        f"{quoted(mesh.attributes) or 'nothing'}. Give it Mesh({_plain(variable.name)}=...)."
+        f"{quoted(mesh.attributes) or 'nothing'}. Give it Mesh({plain_name(variable.name)}=...)."
     )
 
 

@@ -9,6 +9,7 @@ from rendergraph.binding.bound import BoundDispatch, BoundDraw, BoundPass
 from rendergraph.binding.geometry import buffer_view
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.mips import bind_mip_shader
+from rendergraph.binding.rays import check_rays
 from rendergraph.binding.shader_passes import Programs, ShaderPassBuilder, pass_spec
 from rendergraph.binding.targets import check_targets, image_named, state_for, target_accesses
 from rendergraph.core.accesses import Access, Role, Traits
@@ -21,6 +22,7 @@ from rendergraph.graph.kinds import (
     FullscreenDeclaration,
     MipmapDeclaration,
     PassDeclaration,
+    RayDeclaration,
     RenderDeclaration,
     TargetDeclaration,
 )
@@ -99,6 +101,13 @@ def _bind_compute(owner: PassState, declared: ComputeDeclaration, graph: Lookups
     return builder.finish("compute", dispatch=BoundDispatch(declared.indirect))
 
 
+def _bind_rays(owner: PassState, declared: RayDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
+    bound = _bind_compute(owner, declared, graph, programs)
+    check_rays(bound, declared.groups)
+    dispatch = BoundDispatch(declared.indirect, declared.groups)
+    return replace(bound, spec=replace(bound.spec, kind="rays"), dispatch=dispatch)
+
+
 def _bind_copy(owner: PassState, declared: CopyDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
     accesses = Access(declared.source, Role.COPY_FROM), Access(declared.target, Role.COPY_TO, writes=True)
     return BoundPass(owner, pass_spec(owner, "copy", accesses, Traits.FILLS_MIPS))
@@ -125,6 +134,7 @@ BINDERS: dict[type[PassDeclaration], PassBinder] = {
     RenderDeclaration: PassBinder(_bind_render, _render_recipes),
     FullscreenDeclaration: PassBinder(_bind_fullscreen, lambda _, each: [_with_triangle(recipe_of(each.pipeline))]),
     ComputeDeclaration: PassBinder(_bind_compute, lambda _, each: [each.recipe]),
+    RayDeclaration: PassBinder(_bind_rays, lambda _, each: [each.recipe]),
     CopyDeclaration: PassBinder(_bind_copy),
     MipmapDeclaration: PassBinder(_bind_mipmap, _mipmap_recipes),
     CustomDeclaration: PassBinder(_bind_custom),

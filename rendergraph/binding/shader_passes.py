@@ -23,6 +23,7 @@ from rendergraph.graph.kinds import TargetDeclaration
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.model import PassState
 from rendergraph.graph.pipeline import Pipeline, fixed_state_of, recipe_of
+from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.values import Refs, kind_of
 from rendergraph.spirv import Program, Recipe
 
@@ -125,6 +126,9 @@ class ShaderPassBuilder:
     ) -> BoundPass:
         bindings = (binding for batch in self.batches for binding in batch.bindings if isinstance(binding, tuple))
         assets: list[Asset] = [ref.target for refs in bindings for ref in refs if isinstance(ref.target, Asset)]
+        assets += [
+            mesh for each in dict.fromkeys(assets) if isinstance(each, AccelerationStructure) for mesh in each.meshes
+        ]
         assets += [mesh for geometry in self._geometries for mesh in geometry.meshes]
         return BoundPass(
             self._owner,

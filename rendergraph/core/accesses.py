@@ -20,6 +20,9 @@ class Role(StrEnum):
     VERTEX = "vertices"
     INDEX = "indices"
     INDIRECT = "indirect arguments"
+    TRACED = "traced"
+    BUILD_INPUT = "build input"
+    BUILT = "built"  # an acceleration structure, or the scratch memory for one
     COPY_FROM = "copy source"
     COPY_TO = "copy target"
     CLEAR = "clear"

@@ -8,6 +8,7 @@ from rendergraph.core.accesses import PassSpec
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import Site
 from rendergraph.core.spaces import Space
+from rendergraph.core.structures import StructureSpec
 
 
 class SizedBuffer(NamedTuple):
@@ -51,6 +52,7 @@ class Outline:
     passes: tuple[PassSpec, ...]
     space: Space = "default"
     groups: tuple[GroupSpec, ...] = ()
+    structures: tuple[StructureSpec, ...] = ()
 
     @cached_property
     def _hash(self) -> int:

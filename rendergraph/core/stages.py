@@ -5,7 +5,20 @@ from typing import Literal, NamedTuple
 
 from rendergraph.core.synchronisation import PipelineStage
 
-Stage = Literal["vertex", "tess_control", "tess_evaluation", "geometry", "fragment", "compute"]
+Stage = Literal[
+    "vertex",
+    "tess_control",
+    "tess_evaluation",
+    "geometry",
+    "fragment",
+    "compute",
+    "ray_generation",
+    "miss",
+    "closest_hit",
+    "any_hit",
+    "intersection",
+    "callable",
+]
 Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip", "patches"]
 
 
@@ -60,6 +73,14 @@ class StageInfo:
     output_limit: str | None = None
 
 
+def _ray_stage(name: Stage, *, model: int, bit: int, short: str, slang: str) -> StageInfo:
+    return StageInfo(
+        name, pipeline="ray", model=model, bit=bit, runs_in=PipelineStage.RAY_TRACING,
+        suffixes=(f".{short}",), entry=f"{short}_main", glslc=short, slang=slang, target="1.2",
+        feature=("ray_pipelines", "rayTracingPipeline", "accelerationStructure", "bufferDeviceAddress"),
+    )  # fmt: skip
+
+
 _VERTEX_STORES = "vertexPipelineStoresAndAtomics"
 
 # In the order in which they run.
@@ -101,6 +122,12 @@ _ROWS = (
         "compute", pipeline="compute", model=5, bit=0x20, runs_in=PipelineStage.COMPUTE,
         suffixes=(".comp", ".cs"), entry="cs_main", glslc="compute", slang="compute",
     ),
+    _ray_stage("ray_generation", model=5313, bit=0x100, short="rgen", slang="raygeneration"),
+    _ray_stage("miss", model=5317, bit=0x800, short="rmiss", slang="miss"),
+    _ray_stage("closest_hit", model=5316, bit=0x400, short="rchit", slang="closesthit"),
+    _ray_stage("any_hit", model=5315, bit=0x200, short="rahit", slang="anyhit"),
+    _ray_stage("intersection", model=5314, bit=0x1000, short="rint", slang="intersection"),
+    _ray_stage("callable", model=5318, bit=0x2000, short="rcall", slang="callable"),
 )  # fmt: skip
 
 STAGES = {row.name: row for row in _ROWS}

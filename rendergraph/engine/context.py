@@ -1,6 +1,7 @@
 """What the renderers of one device share."""
 
 from rendergraph.engine.assets import Assets
+from rendergraph.engine.structures.meshes import MeshTrees
 from rendergraph.vk.commands import EVERYTHING, Commands
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocator
@@ -17,6 +18,7 @@ class DeviceContext:
         self.uploads = Uploads(self.allocator)
         self.pipelines = Pipelines(gpu)
         self.assets = Assets(self.allocator, self.uploads, self.pipelines)
+        self.mesh_trees = MeshTrees(self.allocator, self.uploads)
         commands = Commands(gpu, "wait for everything", shared=True)
         commands.barrier(EVERYTHING)
         self.full_barrier = commands.end()
@@ -30,6 +32,7 @@ class DeviceContext:
     def tidy(self) -> None:
         """After a renderer has closed: free what it dropped, and store new pipelines."""
         self.uploads.trim()
+        self.mesh_trees.trim()
         self.gpu.collect()
         if not self.gpu.unusable:
             self.pipelines.save()

@@ -24,11 +24,13 @@ from rendergraph.engine.results.exports import Exports
 from rendergraph.engine.results.readback import ReadbackPool, Result
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.storage import Storage
+from rendergraph.engine.structures.review import StructureReview, built_structures
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.engine.writes import Writes
 from rendergraph.graph.assets import UPDATES, Asset, version_of
 from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
+from rendergraph.graph.structures import land_in
 from rendergraph.planner.boxes import box_of
 from rendergraph.planner.model import Request
 from rendergraph.planner.resolves import resolved_name
@@ -53,6 +55,7 @@ class Prepared:
     holdings: Holdings
     once: OnceReview
     replay: Replay
+    structures: StructureReview | None
 
 
 class Engine:
@@ -117,6 +120,7 @@ class Engine:
             or known.ran_with is not self._ran_with
             or known.programs is not self.binder.programs
             or (known.once.watched and known.once.is_touched(self.dirty))
+            or (known.structures and not known.structures.stands())
         ):
             self._prepared = None
             try:
@@ -131,7 +135,7 @@ class Engine:
         graph, request, holdings = self._follow_graph()
         try:
             once = self._once.review(graph, holdings, request, self.writes.names(holdings), self._ran_with)
-            request = replace(request, up_to_date=once.up_to_date)
+            request = replace(request, up_to_date=once.up_to_date, built=built_structures(graph.structures, holdings))
             planned = self.replays.schedule(graph.outline, request, holdings)
         except GraphError:
             graph.refuse_missing(request.disabled)  # the likelier cause
@@ -140,7 +144,10 @@ class Engine:
         replay = self.replays.get(graph.outline, request, holdings, planned)
         self.value_buffers.lay_out(graph, holdings.specs, self.graph.turns)
         self._upload_updates(graph.assets)
-        return Prepared(*inputs, graph, holdings, once, replay)
+        structures = None
+        if graph.structures:
+            structures = StructureReview(self.context, graph.structures, replay.physical, request.built, once.inputs)
+        return Prepared(*inputs, graph, holdings, once, replay, structures)
 
     def _follow_graph(self) -> tuple[BoundGraph, Request, Holdings]:
         """The graph as it is now. Its bindings may still be incomplete."""
@@ -148,6 +155,7 @@ class Engine:
         if self._sight:
             graph, request = self._live_view.added_to(graph, request, self._sight)
         identities = [each.identity for each in graph.images.values()]
+        identities += [each.identity for each in graph.structures.values()]
         inputs = graph.outline, identities, graph.buffers, graph.layouts, request.size, request.disabled
         before = self.holdings
         holdings = self._next_holdings.get(
@@ -167,10 +175,14 @@ class Engine:
         gpu, slots, timings, prepared = self.gpu, self.slots, self.timings, self.prepare()
         replay, frame, slot = prepared.replay, slots.frames, slots.next_free()
         self.value_buffers.write(slot)
+        builds = prepared.structures.write(slots, slot) if prepared.structures else ()
         recording = replay.recordings[slot]
         if recording is None or recording.generation != self.value_buffers.generation:
             recording = self.replays.record(replay, prepared.graph, self.graph.turns, slot)
             timings.next_frame = 0
+            for other in range(slots.count) if builds else ():  # so that the first move records nothing, in any slot
+                if replay.recordings[other] is None:
+                    self.replays.record(replay, prepared.graph, self.graph.turns, other)
         switched, held = replay is not self.last, self.holdings
         timed = switched or frame >= timings.next_frame or recording.plain is recording.timed
         if timed:
@@ -178,6 +190,8 @@ class Engine:
 
         def commit(serial: int) -> None:
             slots.serials[slot], slots.frames, self._ran_with = serial, frame + 1, prepared.once.fingerprints
+            for feed, versions in builds:
+                feed.built = versions
             if switched or prepared.holdings is not held:
                 self._switch_to(prepared)
             if timed:
@@ -282,6 +296,8 @@ class Engine:
         """Let go of the graph. This calls no Vulkan, so the garbage collector may do it."""
         self.dirty.abandoned = True
         self.value_buffers.detach()
+        for structure in self.binder.last.structures.values():
+            land_in(structure.identity, None)
         self.readbacks.close()
         self.exports.close()
 

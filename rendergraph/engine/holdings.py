@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.binding.buffers import BufferLayout
+from rendergraph.binding.structures import BoundStructure
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.specs import ResourceSpec
@@ -13,13 +14,15 @@ from rendergraph.planner.model import Request
 from rendergraph.planner.resolves import resolved_name
 from rendergraph.planner.sizes import sized_resources
 
+Declaration = ImageDeclaration | BufferDeclaration | BoundStructure
+
 
 @dataclass(eq=False)
 class Content:
     """One life of a retained resource, from its clear value or its data until it is started afresh."""
 
     spec: ResourceSpec
-    declaration: ImageDeclaration | BufferDeclaration
+    declaration: Declaration
     layout: BufferLayout | None = None
     data: Array | None = None  # what a buffer starts with
     resource: DeviceResource | None = None  # made at its first use
@@ -33,7 +36,7 @@ class Content:
 @dataclass(frozen=True, eq=False)
 class Holdings:
     specs: Mapping[str, ResourceSpec] = field(default_factory=dict)
-    declarations: Mapping[str, ImageDeclaration | BufferDeclaration] = field(default_factory=dict)
+    declarations: Mapping[str, Declaration] = field(default_factory=dict)
     layouts: Mapping[str, BufferLayout] = field(default_factory=dict)
     contents: Mapping[str, Content] = field(default_factory=dict)
 
@@ -45,7 +48,7 @@ class Holdings:
 def holdings_for(graph: BoundGraph, request: Request, before: Holdings, read: Callable[[str], Array]) -> Holdings:
     """What follows `before`. `read` gives a buffer of `before`, whose numbers move if its shaders' layout changes."""
     specs = sized_resources(graph.outline, request.size, request.disabled)
-    declarations: dict[str, ImageDeclaration | BufferDeclaration] = {**graph.images, **graph.buffers}
+    declarations: dict[str, Declaration] = {**graph.images, **graph.buffers, **graph.structures}
     if (output := specs[graph.outline.output]).samples > 1:
         single = replace(output, name=resolved_name(output.name), samples=1, persistent=False, retained=True)
         specs[single.name], declarations[single.name] = single, declarations[output.name]

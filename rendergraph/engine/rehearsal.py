@@ -17,7 +17,8 @@ from rendergraph.core.views import View
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.recording.context import RecordingContext, region_of
 from rendergraph.engine.recording.recorder import Recorder, timed_steps
-from rendergraph.engine.resources import DeviceResource, create_resource
+from rendergraph.engine.resource_kinds import create_resource
+from rendergraph.engine.resources import DeviceResource
 from rendergraph.engine.results.previews import shown_planes
 from rendergraph.engine.results.readback import ReadbackPool, Reading, Result, buffer_reading, image_reading
 from rendergraph.planner.boxes import Place, is_volume
@@ -64,6 +65,8 @@ class Rehearsal:
         self.schedule, self.request = self._replay.schedule, self._replay.request
         self._slot = engine.slots.next_free()
         engine.value_buffers.write(self._slot)
+        if prepared.structures:
+            prepared.structures.write(engine.slots, self._slot)
 
     def snapshots(self) -> Iterator[Snapshot]:
         """What each pass wrote, as it stood after that pass. For a `once` pass that is up to date, what it holds."""
@@ -142,7 +145,7 @@ class Rehearsal:
         frame = Recorder().frame(recording_context, planned, engine.graph.turns, self._slot, stamps)
         writes = engine.writes.jobs(self._holdings)  # they stay pending, for the real frame
         made = (content.resource for content in self._holdings.contents.values())
-        spares = {kept: self._spare(kept) for kept in made if kept}
+        spares = {kept: self._spare(kept) for kept in made if kept and not kept.is_derived}
         commands = Commands(engine.gpu, "undo a rehearsal")
         commands.barrier(EVERYTHING)
         for kept, spare in spares.items():

@@ -1,7 +1,6 @@
 """What each kind of graph resource is on a device. A new kind is a `DeviceResource` and a row of `RESOURCE_KINDS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +11,7 @@ from rendergraph.core.synchronisation import Layout
 from rendergraph.planner.model import Barrier, Use
 from rendergraph.spirv import ShaderResource
 from rendergraph.vk.api import Raw
-from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.buffers import ADDRESSED, EVERY_USAGE, Buffer
 from rendergraph.vk.commands import Commands, Region, Scopes, transition, with_all_slices
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.images import Image, device_format, usage_for
@@ -33,6 +32,7 @@ class DeviceResource(ABC):
 
     spec: ResourceSpec
     held: Image | Buffer
+    is_derived = False  # frames make it from other things, so a rehearsal need not put it back
 
     def requirements(self) -> Raw:
         return self.held.requirements()
@@ -40,6 +40,9 @@ class DeviceResource(ABC):
     def bind(self, memory: Allocation, offset: int) -> None:
         """Place a transient resource in a plan's heap."""
         self.held.bind(memory, offset)
+
+    def release(self) -> None:
+        self.held.release()
 
     @abstractmethod
     def allocate(self, allocator: Allocator) -> None:
@@ -115,7 +118,8 @@ class GraphBuffer(DeviceResource):
 
     def __init__(self, gpu: Gpu, spec: BufferSpec, roles: frozenset[Role] | None, label: str) -> None:
         gpu.within(spec.nbytes, MAX_BYTES, f"The size in bytes of {label}")
-        self.spec, self.held = spec, Buffer(gpu, spec.nbytes, label)
+        usage = EVERY_USAGE | ADDRESSED * ("bufferDeviceAddress" in gpu.adapter.features)
+        self.spec, self.held = spec, Buffer(gpu, spec.nbytes, label, usage=usage)
 
     def allocate(self, allocator: Allocator) -> None:
         self.held.allocate(allocator, "device")
@@ -141,14 +145,3 @@ class GraphBuffer(DeviceResource):
 
     def copy_to(self, other: "GraphBuffer", commands: Commands) -> None:
         commands.copy(self.held, other.held)
-
-
-RESOURCE_KINDS: dict[type[ResourceSpec], Callable[[Gpu, Any, frozenset[Role] | None, str], DeviceResource]] = {
-    ImageSpec: GraphImage,
-    BufferSpec: GraphBuffer,
-}
-
-
-def create_resource(gpu: Gpu, spec: ResourceSpec, roles: frozenset[Role] | None, label: str) -> DeviceResource:
-    """Without `roles` it is fit for all of them, as a retained one must be: it outlives changes to the graph."""
-    return RESOURCE_KINDS[type(spec)](gpu, spec, roles, label)

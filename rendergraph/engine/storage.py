@@ -6,11 +6,11 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from rendergraph.core.accesses import Role
-from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.engine.context import DeviceContext
-from rendergraph.engine.holdings import Content, Holdings
-from rendergraph.engine.resources import DeviceResource, create_resource
+from rendergraph.engine.holdings import Content, Declaration, Holdings
+from rendergraph.engine.resource_kinds import create_resource
+from rendergraph.engine.resources import DeviceResource
 from rendergraph.planner.model import Heap, Requirement, Schedule
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.memory import Allocation
@@ -44,7 +44,7 @@ class Storage:
 
     def release(self) -> None:
         for made in (*self._retained.values(), *self._placed.values()):
-            made.held.release()
+            made.release()
 
     def measure(self, holdings: Holdings, spec: ResourceSpec, roles: frozenset[Role]) -> Requirement:
         key = replace(spec, name="", clear=()), roles
@@ -83,7 +83,7 @@ class Storage:
         return known
 
     def _create(
-        self, spec: ResourceSpec, roles: frozenset[Role] | None, declared: ImageDeclaration | BufferDeclaration | None
+        self, spec: ResourceSpec, roles: frozenset[Role] | None, declared: Declaration | None
     ) -> DeviceResource:
         label = f'{spec.kind} "{spec.name}"' + (f" ({declared.site})" if declared and declared.site else "")
         return create_resource(self._context.gpu, spec, roles, label)

@@ -28,6 +28,7 @@ from rendergraph.graph.kinds import (
     FullscreenDeclaration,
     MipmapDeclaration,
     PassDeclaration,
+    RayDeclaration,
     RenderDeclaration,
 )
 from rendergraph.graph.members import find
@@ -44,6 +45,7 @@ from rendergraph.graph.passes import (
     checked_targets,
 )
 from rendergraph.graph.pipeline import Pipeline
+from rendergraph.graph.ray_pipeline import RayPipeline, parts_of_rays
 from rendergraph.graph.scope import Scope
 from rendergraph.graph.shader import ShaderLike, source_of
 from rendergraph.graph.values import Bindings, capture_all
@@ -279,6 +281,31 @@ class Graph(Scope):
         arguments = None if indirect is None else as_view(indirect, f'pass "{name}": indirect')
         declaration = ComputeDeclaration(Recipe(compute=source_of(shader)), arguments)
         return self._add(ComputePass, name, declaration, bind, enabled, bypass, once, threads=threads, _shader=shader)
+
+    def ray_pass(
+        self,
+        name: str,
+        pipeline: RayPipeline,
+        *,
+        threads: Threads | None = None,
+        indirect: str | None = None,
+        bind: Bindings | None = None,
+        enabled: bool = True,
+        bypass: Bypass = None,
+        once: bool = False,
+    ) -> ComputePass:
+        """Add a pass that runs the pipeline's `generate` shader for each thread.
+
+        `threads` is a count, a tuple, or an image (one for each texel). `indirect` instead names a buffer that holds
+        three counts of threads.
+        """
+        what = f'pass "{name}"'
+        recipe, groups = parts_of_rays(instance(pipeline, RayPipeline, f"{what}: pipeline"))
+        if (threads is None) == (indirect is None):
+            raise refuse(what, "needs either threads= or indirect=.")
+        arguments = None if indirect is None else as_view(indirect, f"{what}: indirect")
+        declaration = RayDeclaration(recipe, arguments, groups=groups)
+        return self._add(ComputePass, name, declaration, bind, enabled, bypass, once, threads=threads, _shader=pipeline)
 
     def copy_pass(
         self, name: str, source: Name, target: Name, *, enabled: bool = True, bypass: Bypass = None, once: bool = False

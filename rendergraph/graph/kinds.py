@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 from rendergraph.core.mips import Reduce
+from rendergraph.core.structures import RayGroups
 from rendergraph.core.views import View
 from rendergraph.graph.draws import Rect
 from rendergraph.graph.pipeline import Pipeline
@@ -55,6 +56,11 @@ class ComputeDeclaration(PassDeclaration):
     recipe: Recipe
     indirect: View | None
     threads: View | tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RayDeclaration(ComputeDeclaration):
+    groups: RayGroups
 
 
 @dataclass(frozen=True)

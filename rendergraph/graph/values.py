@@ -11,6 +11,7 @@ from rendergraph.core.errors import BindingError, user_site
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View, as_written
 from rendergraph.graph.arrays import as_array, check_count
+from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.tensors.arrays import CudaArray
@@ -23,7 +24,7 @@ Bindings = Mapping[str, Any]
 class Ref:
     """A bound texture, graph resource or sampler, or a pair of them."""
 
-    target: View | Texture | TextureTable | None = None  # an empty table is false, so compare with None
+    target: View | Texture | TextureTable | AccelerationStructure | None = None  # an empty table is false
     sampler: Sampler | None = None
 
 
@@ -41,7 +42,8 @@ def capture(value: Any, key: object, owner: object) -> Array | Refs:
     except (ValueError, RecursionError) as error:
         raise BindingError(
             f'{owner} ({user_site()}): cannot bind "{key}": {error}. Give a number, vector, matrix, array, dict, '
-            "Texture, TextureTable, Sampler, (image, sampler) pair, or the name of a graph image or buffer."
+            "Texture, TextureTable, Sampler, (image, sampler) pair, AccelerationStructure, or the name of a graph "
+            "image or buffer."
         ) from None
 
 
@@ -76,7 +78,7 @@ def _ref(value: Any, shared: Sampler | None = None) -> Ref | None:
     target, sampler = value if _is_pair(value) else (value, shared)
     if isinstance(target, TextureTable):
         return Ref(target, sampler or target.sampler)
-    if isinstance(target, str | View | Texture):
+    if isinstance(target, str | View | Texture | AccelerationStructure):
         return Ref(View(target) if isinstance(target, str) else target, sampler)
     return Ref(sampler=value) if isinstance(value, Sampler) else None
 

@@ -20,7 +20,14 @@ from rendergraph.inspect.placing import (
 )
 from rendergraph.planner.model import Schedule
 
-COLOURS = {"render": "#2f6fde", "compute": "#c2590a", "copy": "#12876f", "custom": "#8a4fd3", "end": "#1d2433"}
+COLOURS = {
+    "render": "#2f6fde",
+    "compute": "#c2590a",
+    "rays": "#c22f6b",
+    "copy": "#12876f",
+    "custom": "#8a4fd3",
+    "end": "#1d2433",
+}
 GREY, LOOP = "#77808f", "#b0307a"
 
 _MOST_NODES = 500

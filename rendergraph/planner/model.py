@@ -116,6 +116,7 @@ class Request:
     up_to_date: frozenset[str] = frozenset()  # the `once` passes that need not run
     read: frozenset[View] = frozenset()
     alias: bool = True
+    built: frozenset[str] = frozenset()  # the acceleration structures that need no build
     shown: View | None = None  # what a window gets in place of the output
 
 

@@ -9,6 +9,7 @@ from rendergraph.core.outline import Outline
 from rendergraph.core.specs import Part, ResourceSpec
 from rendergraph.planner.aliasing import lifetimes, place, predecessors
 from rendergraph.planner.barriers import barriers_for
+from rendergraph.planner.builds import with_builds
 from rendergraph.planner.bypass import enabled_steps
 from rendergraph.planner.culling import cull
 from rendergraph.planner.history import remembered_masks, with_history
@@ -61,6 +62,7 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     steps = with_clears(steps, resources, request.up_to_date, remembered)
     resources = with_spares(steps, resources)
     steps = cull(steps, results, resources)
+    steps, resources = with_builds(steps, resources, request.built)
     steps = with_layouts(steps, resources)
     waves = in_waves(steps)
     touching = with_partners(waves)

@@ -10,6 +10,7 @@ WRITES = int(
     | MemoryAccess.DEPTH_WRITE
     | MemoryAccess.TRANSFER_WRITE
     | MemoryAccess.STORAGE_WRITE
+    | MemoryAccess.STRUCTURE_WRITE
     | MemoryAccess.ANY_WRITE
 )
 
@@ -30,6 +31,9 @@ _SCOPES = {  # stages beside the shaders', the access of a read, the access of a
         Role.VERTEX: (PipelineStage.VERTEX_INPUT, MemoryAccess.VERTEX_READ, 0),
         Role.INDEX: (PipelineStage.INDEX_INPUT, MemoryAccess.INDEX_READ, 0),
         Role.INDIRECT: (PipelineStage.INDIRECT, MemoryAccess.INDIRECT_READ, 0),
+        Role.TRACED: (0, MemoryAccess.STRUCTURE_READ, 0),
+        Role.BUILD_INPUT: (PipelineStage.BUILD, MemoryAccess.SHADER_READ, 0),
+        Role.BUILT: (PipelineStage.BUILD, MemoryAccess.STRUCTURE_READ, MemoryAccess.STRUCTURE_WRITE),
         Role.COPY_FROM: (PipelineStage.TRANSFER, MemoryAccess.TRANSFER_READ, 0),
         Role.COPY_TO: (PipelineStage.TRANSFER, 0, MemoryAccess.TRANSFER_WRITE),
         Role.CLEAR: (PipelineStage.TRANSFER, 0, MemoryAccess.TRANSFER_WRITE),

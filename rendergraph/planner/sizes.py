@@ -43,7 +43,7 @@ def sized_resources(outline: Outline, size: Size, disabled: Disabled = frozenset
     for buffer in outline.buffers:
         kept = buffer.persistent or buffer.name in retained
         resources[buffer.name] = BufferSpec(buffer.name, buffer.nbytes, persistent=buffer.persistent, retained=kept)
-    return resources
+    return resources | {structure.name: structure for structure in outline.structures}
 
 
 def _without_alpha(outline: Outline, disabled: Disabled) -> set[str]:

@@ -9,6 +9,7 @@ from rendergraph.core.accesses import Access, PassSpec, Role
 from rendergraph.core.declarations import clear_value
 from rendergraph.core.errors import GraphError, suggestion
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
+from rendergraph.core.structures import StructureSpec
 from rendergraph.core.views import Previous, View
 from rendergraph.planner.boxes import Place, box_of, is_volume
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
@@ -47,6 +48,8 @@ def locate(view: View, resources: Resources, where: object, *, all_mips: bool = 
     resource = resources.get(view.name)
     if resource is None:
         raise GraphError(f"{where}: the graph has no image or buffer {view}. {suggestion(view.name, resources)}")
+    if isinstance(resource, StructureSpec):
+        raise GraphError(f"{where}: {view} is an acceleration structure, which only rays can look into.")
     mip, volume = view.mip or 0, is_volume(resource)
     planes = Place(resource, Part(mip, 1, 0, 1)).planes if volume else resource.layers
     if mip >= resource.mips or (view.layer or 0) >= planes:
@@ -69,6 +72,9 @@ def has_stencil(resource: ResourceSpec) -> bool:
 
 def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
     view, role = access.view, access.role
+    if access.stages and isinstance(resources.get(view.name), StructureSpec):
+        yield Use(view.name, 1, role, view=view, stages=access.stages)
+        return
     resource, part = locate_read(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
     if view.rect or (isinstance(view.resolve, View) and view.resolve.rect):
         raise GraphError(

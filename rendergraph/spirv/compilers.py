@@ -17,6 +17,7 @@ from rendergraph.spirv.hlsl.compiling import with_corrections
 from rendergraph.spirv.hlsl.hull import around_hull_faults
 from rendergraph.spirv.hlsl.samplers import find_states, without_states
 from rendergraph.spirv.interface import Code
+from rendergraph.spirv.rays import traces_rays
 from rendergraph.spirv.units import Job, Unit
 
 _REVISION = 11  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
@@ -101,7 +102,7 @@ def _respelled(job: Job) -> dict[str, str]:
 
 def _choose(job: Job) -> Compiler:
     label, language = job.bundle.label, job.source.language
-    if language == "slang" or demanded(job) == "slang":
+    if language == "slang" or demanded(job) == "slang" or (language == "hlsl" and traces_rays(job)):
         return _slang(f"Compiling {label} with Slang")
     if glslc := shutil.which("glslc"):
         return Glslc(os.path.abspath(glslc))

@@ -8,6 +8,7 @@ from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import opengl, process, shadertoy
 from rendergraph.spirv.module import Module, reading
+from rendergraph.spirv.rays import target_of
 from rendergraph.spirv.resources import COUNTERS
 from rendergraph.spirv.units import Job
 
@@ -87,7 +88,7 @@ class Glslc:
 
     def _start(self, job: Job, folder: Path, stage: Stage, *flags: str) -> process.Finished:
         defines = [f"-D{name}={value}" for name, value in job.source.defines]
-        target = f"--target-env=vulkan{STAGES[stage].target}", f"-fshader-stage={STAGES[stage].glslc}"
+        target = f"--target-env=vulkan{target_of(job, stage)}", f"-fshader-stage={STAGES[stage].glslc}"
         command = [self.program, *_FLAGS[job.source.language], *target, *defines, *flags, "0.src"]
         return process.run(command, folder, job.bundle.label)
 

@@ -10,7 +10,7 @@ from rendergraph.core.stages import STAGES, Primitive, Stage, stages_drawing
 
 Language = Literal["glsl", "hlsl", "slang", "shadertoy", "spirv"]
 Scalar = Literal["float", "int", "uint"]
-ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image"]
+ResourceKind = Literal["uniform", "storage", "texture", "sampler", "combined", "image", "structure"]
 Dimension = Literal["2d", "array", "cube", "cube_array", "3d"]
 Constants = tuple[tuple[str | int, float], ...]  # by name or id
 

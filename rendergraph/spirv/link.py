@@ -22,6 +22,7 @@ from rendergraph.spirv.opengl import from_opengl, zero_unwritten_outputs
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.primitives import connect_primitives
+from rendergraph.spirv.rays import guard_rays
 from rendergraph.spirv.residency import always_resident
 from rendergraph.spirv.resources import assign_bindings, find_resources
 from rendergraph.spirv.rows import widen_1d_images
@@ -50,7 +51,8 @@ def link(
         stages = [(_patch(module, part), part.declarations) for module, part in zip(modules, parts, strict=True)]
         resources = assign_bindings([found for stage in stages for found in find_resources(*stage)])
         resources = tuple(with_initial_values(resource, initial) for resource in resources)
-        inputs, outputs = _connect(stages, builtin_triangle)
+        inputs, outputs = ((), ()) if modules[0].info.pipeline == "ray" else _connect(stages, builtin_triangle)
+        guard_rays(modules)
         takes = connect_primitives(modules)
         for module in modules:
             patches.strip_reflection(module)

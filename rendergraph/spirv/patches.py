@@ -48,10 +48,10 @@ def require_extension(module: Module, name: str) -> None:
 
 
 def push_constants_to_uniforms(module: Module) -> None:
-    """A pushed value would live in the command buffer, which then could not be replayed."""
+    """A pushed value would live in the command buffer, which then could not be replayed. Shader records go too."""
     for i in module.globals.values():
         at = {Op.TYPE_POINTER: 1, Op.VARIABLE: 2}.get(i.op)
-        if at and i.args[at] == StorageClass.PUSH_CONSTANT:
+        if at and i.args[at] in (StorageClass.PUSH_CONSTANT, StorageClass.SHADER_RECORD):
             i.args[at] = StorageClass.UNIFORM
 
 

@@ -72,6 +72,8 @@ def _shared_entries(source: Source, stages: list[Stage]) -> tuple[Entry, ...]:
         stage = (glsl_stage(source.path) if source.path else None) or "fragment"
         if stage == "compute":
             raise ShaderError(f"{label_of(source)} is a compute shader. Run it with graph.compute_pass().")
+        if STAGES[stage].pipeline == "ray":
+            raise ShaderError(f"{label_of(source)} is a {stage} shader. Give it to a RayPipeline.")
         if (topology := STAGES[stage].topology) and not any(STAGES[each].topology == topology for each in stages):
             raise ShaderError(
                 f'{label_of(source)} is a {stage} shader. Give it as {stage}=, with topology="{topology}".'

@@ -47,23 +47,24 @@ def find_resources(module: Module, declarations: Declarations) -> list[Found]:
 def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
     """Give each resource its binding in set 0. Stages share the one that they declare alike."""
     merged: list[ShaderResource] = []
-    bindings: dict[tuple[str, int], int] = {}
+    bindings: dict[tuple[Module, int], int] = {}
     for item in found:
         new = item.resource
-        alike = (r for r in merged if not r.stages & new.stages and _shape(r) == _shape(new))
+        own = {binding for (module, _), binding in bindings.items() if module is item.module}
+        alike = (r for r in merged if r.binding not in own and _shape(r) == _shape(new))
         if (old := next(alike, None)) is None:
             binding = len(merged)
             merged.append(replace(new, binding=binding))
         else:
             binding = old.binding
             merged[binding] = _union(old, new)
-        bindings[item.module.stage, item.variable] = binding
+        bindings[item.module, item.variable] = binding
         item.module.decorate(item.variable, Decoration.DESCRIPTOR_SET, 0)
         item.module.decorate(item.variable, Decoration.BINDING, binding)
     for item in found:
-        resource = merged[bindings[item.module.stage, item.variable]]
+        resource = merged[bindings[item.module, item.variable]]
         samplers = [item.variable] if resource.kind == "combined" else item.samplers
-        numbers = {bindings[item.module.stage, sampler] for sampler in samplers}
+        numbers = {bindings[item.module, sampler] for sampler in samplers}
         merged[resource.binding] = replace(resource, samplers=resource.samplers | numbers)
     return tuple(merged)
 
@@ -118,6 +119,8 @@ def _describe(module: Module, variable: int, use: VariableUse, declarations: Dec
         resource = replace(_image(module, module.element(type_), resource), kind="combined")
     elif type_.op == Op.TYPE_IMAGE:
         resource = _image(module, type_, resource)
+    elif type_.op == Op.TYPE_STRUCTURE:
+        resource = replace(resource, kind="structure")
     elif type_.op != Op.TYPE_SAMPLER:
         raise UnsupportedError(f'"{name}" is not a block, buffer, texture, image or sampler, so nothing can bind it.')
     if resource.kind in ("storage", "image") and use.writes:

@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rendergraph.core.bundled import ROOT
 from rendergraph.core.errors import ShaderError
 from rendergraph.core.stages import STAGE_OF_SUFFIX, Stage
 from rendergraph.spirv.interface import Language, Source
@@ -177,6 +178,8 @@ class _Gatherer:
                 parents[-1], line, "write the included file's name in quotes, not as a macro"
             )
         wanted = folder / name.replace("\\", "/")
+        if not os.path.isfile(wanted) and name.startswith("rendergraph/"):
+            wanted = ROOT / "shaders" / "include" / name.removeprefix("rendergraph/")
         if not os.path.isfile(wanted):
             return "#error " + self._problem(parents[-1], line, f'cannot find "{name}" in {folder}')
         path = wanted.resolve()

@@ -84,6 +84,7 @@ class Op:
     NO_LINE = 317
     EXECUTION_MODE_ID = 331
     DECORATE_ID = 332
+    TYPE_STRUCTURE = 5341  # an acceleration structure
     DECORATE_STRING = 5632
     MEMBER_DECORATE_STRING = 5633
 
@@ -129,6 +130,7 @@ class StorageClass:
     PUSH_CONSTANT = 9
     ATOMIC_COUNTER = 10
     STORAGE_BUFFER = 12
+    SHADER_RECORD = 5343
 
 
 class BuiltIn:

@@ -122,13 +122,22 @@ class Commands:
         info = struct(
             "DependencyInfo",
             memoryBarrierCount=len(memory),
-            pMemoryBarriers=[struct("MemoryBarrier2", **_scopes(scopes)) for scopes in memory],
+            pMemoryBarriers=[struct("MemoryBarrier2", **_scopes(self._allowed(scopes))) for scopes in memory],
             bufferMemoryBarrierCount=len(ranges),
             pBufferMemoryBarriers=ranges,
             imageMemoryBarrierCount=len(images),
             pImageMemoryBarriers=list(images),
         )
         vk.vkCmdPipelineBarrier2(self.raw, info)
+
+    def _allowed(self, scopes: Scopes) -> Scopes:
+        """Without ray queries, a barrier may not name reads of acceleration structures beside other shaders' stages."""
+        *source, stages, access = scopes
+        others = stages & ~int(PipelineStage.RAY_TRACING | PipelineStage.BUILD)
+        if access & MemoryAccess.STRUCTURE_READ and others and "rayQuery" not in self.gpu.adapter.features:
+            access ^= MemoryAccess.STRUCTURE_READ
+            access |= MemoryAccess.ANY_READ
+        return source[0], source[1], stages, access
 
     def change_layout(self, image: Image, old: Layout, new: Layout) -> None:
         whole = with_all_slices(image.whole)

@@ -14,7 +14,7 @@ from rendergraph.vk.tables import table_layout
 # For each binding: one (buffer, offset, range), or a (sampler, view, layout) for each element.
 Contents = tuple[tuple[tuple[Any, ...], ...], ...]
 
-_TYPES = {"sampler": 0, "combined": 1, "texture": 2, "image": 3, "uniform": 6, "storage": 7}
+_TYPES = {"sampler": 0, "combined": 1, "texture": 2, "image": 3, "uniform": 6, "storage": 7, "structure": 1000150000}
 _DYNAMIC_UNIFORM = 8
 
 
@@ -84,8 +84,15 @@ class DescriptorSets:
                 dstBinding=binding,
                 descriptorCount=len(elements),
                 descriptorType=kind,
-                **{"pBufferInfo" if kind >= _TYPES["uniform"] else "pImageInfo": list(elements)},
+                **_described(kind, elements),
             )
             for binding, (kind, elements) in enumerate(zip(layout.types, contents, strict=True))
         ]
         vk.vkUpdateDescriptorSets(self._gpu.raw, len(writes), [write[0] for write in writes], 0, vk.NULL)
+
+
+def _described(kind: int, elements: tuple[tuple[Any, ...], ...]) -> dict[str, object]:
+    if kind == _TYPES["structure"]:
+        fields = {"accelerationStructureCount": len(elements), "pAccelerationStructures": [raw for (raw,) in elements]}
+        return {"pNext": struct("WriteDescriptorSetAccelerationStructureKHR", **fields)}
+    return {"pBufferInfo" if kind >= _TYPES["uniform"] else "pImageInfo": list(elements)}

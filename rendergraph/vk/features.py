@@ -35,6 +35,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
         *("descriptorBindingSampledImageUpdateAfterBind", "descriptorBindingPartiallyBound"),
         "shaderSampledImageArrayNonUniformIndexing",
     ),
+    "ray_queries": ("rayQuery", "accelerationStructure", "bufferDeviceAddress"),
     "wide_lines": ("wideLines",),
     "wireframe": ("fillModeNonSolid",),
 }
@@ -43,6 +44,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
 _UNNAMED = (
     *("depthBiasClamp", "fullDrawIndexUint32", "independentBlend", "largePoints", "maintenance4", "robustImageAccess"),
     *("fragmentStoresAndAtomics", "vertexPipelineStoresAndAtomics", "uniformBufferStandardLayout"),
+    *("rayTracingPipelineTraceRaysIndirect", "rayTraversalPrimitiveCulling", "rayTracingMaintenance1"),
     # Shaders need these, though no SPIR-V capability stands for them.
     *("shaderSubgroupExtendedTypes", "shaderTerminateInvocation", "shaderZeroInitializeWorkgroupMemory"),
     *("shaderSubgroupClock", "shaderDeviceClock", "shaderSubgroupUniformControlFlow"),
@@ -120,5 +122,5 @@ def short_names(met: Set[str]) -> frozenset[str]:
 
 def spelled(requirement: str) -> str:
     """For a message: Vulkan's name, and the one to look for in `Device.features`."""
-    name = next((name for name, needs in FEATURES.items() if requirement in needs), None)
-    return f'{requirement} ("{name}" in device.features)' if name else requirement
+    names = " or ".join(f'"{name}"' for name, needs in FEATURES.items() if requirement in needs)
+    return f"{requirement} ({names} in device.features)" if names else requirement

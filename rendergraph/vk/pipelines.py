@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState, Stencil
+from rendergraph.core.structures import RayGroups
 from rendergraph.spirv import Code, Program, cache, specialise
 from rendergraph.spirv.attributes import with_second_source
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
@@ -18,8 +19,10 @@ from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.limits import Demand, check_limits
+from rendergraph.vk.ray_pipelines import ray_pipeline_maker
 from rendergraph.vk.requirements import check_program, supported
 
+_RAYS = 1000165000  # their bind point, which the `vulkan` package has wrong
 _LARGEST_CACHE = 64 << 20  # a driver's cache only grows; past this it starts afresh
 
 
@@ -54,11 +57,12 @@ class PipelineKey(NamedTuple):
     formats: Formats | None = None
     inputs: tuple[VertexInput, ...] = ()
     split: bool = False  # it runs parts of a dispatch
+    rays: RayGroups | None = None
 
 
 class DevicePipeline:
-    def __init__(self, handle: Handle, layout: ProgramLayout, compute: bool) -> None:
-        self._handle, self.raw, self.layout, self.bind_point = handle, handle.raw, layout, int(compute)
+    def __init__(self, handle: Handle, layout: ProgramLayout, bind_point: int) -> None:
+        self._handle, self.raw, self.layout, self.bind_point = handle, handle.raw, layout, bind_point
 
 
 class Pipelines:
@@ -90,7 +94,7 @@ class Pipelines:
             layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program)
             self._layouts[key.program] = layout
             handle = self._create(key, codes, layout, where)
-            pipeline = self._made[key] = DevicePipeline(handle, layout, key.state is None)
+            pipeline = self._made[key] = DevicePipeline(handle, layout, _RAYS if key.rays else int(key.state is None))
             self._grown = True
         return pipeline
 
@@ -114,6 +118,9 @@ class Pipelines:
             struct("PipelineShaderStageCreateInfo", stage=STAGES[code.stage].bit, module=module.raw, pName=code.entry)
             for code, module in zip(codes, modules, strict=True)
         ]
+        if key.rays:
+            make = ray_pipeline_maker(gpu, codes, stages, key.rays, layout.raw, self._cache.raw, where)
+            return gpu.make("Pipeline", label, make, f"build the pipeline of {where}")
         if key.state is None:
             create = vk.vkCreateComputePipelines
             info = struct("ComputePipelineCreateInfo", stage=stages[0][0], layout=layout.raw)

@@ -27,6 +27,11 @@ def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targe
             gpu.require(info.stores, f"{where}: writing from the {info.name} stage")
         check_limits(gpu, stage_demands(info.name, used), where)
         check_size(gpu, info.name, used, where)
+    if count := sum(each.count for each in program.resources if each.kind == "structure"):
+        most = gpu.adapter.properties_of(
+            "AccelerationStructurePropertiesKHR"
+        ).maxPerStageDescriptorAccelerationStructures
+        gpu.within(count, most, f"{where}: the number of acceleration structures")
     check_limits(gpu, program_demands(program, color_targets), where)
 
 

@@ -97,6 +97,8 @@ def written_out(schedule, turns):
 def _least_bytes(resource):
     if resource.kind == "buffer":
         return resource.nbytes
+    if resource.kind == "scratch memory":  # only a driver knows
+        return 1
     texels = sum(math.prod(max(1, side >> mip) for side in resource.extent) for mip in range(resource.mips))
     return texels * resource.layers * resource.samples * resource.format.block_bytes
 
@@ -241,7 +243,7 @@ class Checker:
         for use, scope, part in touched:
             part.done = _union(part.done, scope)
             if use.writes:
-                part.defined |= _fills(use)
+                part.defined |= _fills(use) or step.kind == "gather"
                 part.defined &= use.reads or not use.box  # what lies around a box is kept only if it is loaded
         for use, _, part in touched:
             if use.writes and use.role.name in ("COLOR", "DEPTH") and not use.store:

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-NEEDS = {"texture-tables": "texture_tables"}  # the device's feature that a page is about
+NEEDS = {"texture-tables": "texture_tables", "rays": "ray_pipelines"}  # the device's feature that a page is about
 # A reader closes the window. Here it closes after three frames.
 PRELUDE = """
 import importlib.util, itertools, sys, numpy, rendergraph

@@ -9,9 +9,11 @@ from rendergraph.core.checks import Size
 from rendergraph.core.mips import ChainView, at_any_level
 from rendergraph.core.views import View, as_written
 from rendergraph.engine.recording.bodies import Body, body_of_calls
+from rendergraph.engine.recording.builds import record_build, record_gather
 from rendergraph.engine.recording.context import RecordingContext, image_region_of, region_of
 from rendergraph.engine.recording.dispatches import dispatch_calls
 from rendergraph.engine.recording.draws import DrawCalls
+from rendergraph.engine.recording.rays import ray_calls
 from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.planner.model import DEPTH_LOCATION, Step
 from rendergraph.planner.steps import TARGETS
@@ -76,6 +78,22 @@ def _compute(at: StepRecording) -> None:
     at.remembered(make).run(at.commands)
 
 
+def _rays(at: StepRecording) -> None:
+    def make() -> Body:
+        shaders = at.shaders()
+        return body_of_calls(shaders, ray_calls(shaders))
+
+    at.remembered(make).run(at.commands)
+
+
+def _gather(at: StepRecording) -> None:
+    at.needs.append(record_gather(at.commands, at.step, at.context, at.slot))
+
+
+def _build(at: StepRecording) -> None:
+    record_build(at.commands, at.step, at.context)
+
+
 def _custom(at: StepRecording) -> None:
     def make() -> Body:
         bound = at.context.graph.passes[at.step.name]
@@ -111,6 +129,10 @@ def _resolve(at: StepRecording) -> None:
 RECORDERS: dict[str, Callable[[StepRecording], None]] = {
     "render": _render,
     "compute": _compute,
+    "rays": _rays,
+    "gather": _gather,
+    "build": _build,
+    "build meshes": _build,
     "custom": _custom,
     "copy": _copy,
     "history": _copy,

@@ -9,6 +9,7 @@ from rendergraph.binding.tables import table_uses
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError, GraphError
 from rendergraph.core.state import Sampler, unfiltered
+from rendergraph.core.structures import RayGroups
 from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
 from rendergraph.engine.recording.context import RecordingContext, image_region_of
@@ -56,7 +57,12 @@ class PassShaders:
         return buffer
 
     def pipeline(
-        self, batch: Batch, formats: Formats | None = None, inputs: tuple[VertexInput, ...] = (), split: bool = False
+        self,
+        batch: Batch,
+        formats: Formats | None = None,
+        inputs: tuple[VertexInput, ...] = (),
+        split: bool = False,
+        rays: RayGroups | None = None,
     ) -> DevicePipeline:
         images, storage_formats = self.context.graph.images, []
         for resource, refs in batch.pairs():
@@ -65,7 +71,7 @@ class PassShaders:
                 if len(numbers) > 1:
                     raise GraphError(f'{batch.where}: the storage images of "{resource.name}" need the same format.')
                 storage_formats.append((resource.binding, numbers.pop()))
-        key = PipelineKey(batch.program, tuple(storage_formats), batch.state, formats, inputs, split)
+        key = PipelineKey(batch.program, tuple(storage_formats), batch.state, formats, inputs, split, rays)
         self.needs.append(pipeline := self.context.device.pipelines.get(key, batch.where))
         return pipeline
 
@@ -94,12 +100,19 @@ class PassShaders:
         return self._sets.get(pipeline.layout, tuple(contents)) + tables_sets, offsets
 
     def _elements(self, batch: Batch, resource: ShaderResource, binding: object) -> Elements:
+        if isinstance(binding, tuple) and resource.kind in ("structure", "storage"):
+            return tuple(self._structure(batch, resource, ref) for ref in binding)
         if isinstance(binding, tuple):
             return tuple(self._picture(batch, resource, ref) for ref in binding)
         if not isinstance(binding, View) or not resource.block:
             return ()
         use = self._uses[binding, Role.UNIFORM if resource.kind == "uniform" else Role.STORAGE, False]
         return (self.context.physical[use.resource].descriptor(use, resource, batch.where),)
+
+    def _structure(self, batch: Batch, resource: ShaderResource, ref: Ref) -> tuple[Any, ...]:
+        name = next(name for name, each in self.context.graph.structures.items() if each.identity is ref.target)
+        use = self._uses[View(name), Role.TRACED if resource.kind == "structure" else Role.STORAGE, False]
+        return self.context.physical[name].descriptor(use, resource, batch.where)
 
     def _picture(self, batch: Batch, resource: ShaderResource, ref: Ref) -> tuple[Any, ...]:
         samples = resource.kind in ("sampler", "combined")

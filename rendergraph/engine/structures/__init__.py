@@ -1,0 +1,1 @@
+"""Acceleration structures on a device."""
