@@ -39,6 +39,7 @@ class ResourceSpec(ABC):
     clear: tuple[float, ...] = (0,)
     persistent: bool = False  # a frame starts with the content that the last one left
     retained: bool = False  # has memory of its own, outside any plan, and is in GENERAL layout between frames
+    concurrent: bool = False  # an image that both queues use. Every buffer is fit for that.
 
     @abstractmethod
     def part_bytes(self, part: Part) -> int:

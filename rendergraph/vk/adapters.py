@@ -35,6 +35,12 @@ class Adapter:
         flags = [family.queueFlags & (both | vk.QUEUE_TRANSFER_BIT) for family in self.families]
         self.graphics_family = next((at for at, has in enumerate(flags) if has & both == both), -1)
         self.transfer_family = next((at for at, has in enumerate(flags) if has == vk.QUEUE_TRANSFER_BIT), None)
+        self.compute_family = next((at for at, has in enumerate(flags) if has & both == vk.QUEUE_COMPUTE_BIT), None)
+        if self.compute_family is not None and (
+            self.families[self.compute_family].timestampValidBits
+            < self.families[self.graphics_family].timestampValidBits
+        ):
+            self.compute_family = None  # its passes could not be timed
         self.features: frozenset[str] = frozenset()
         self._further: dict[str, Raw] = {}
         name, kind = text(self.properties.deviceName), _KINDS[self.properties.deviceType]

@@ -24,11 +24,9 @@ _SERIAL = itemgetter(0)
 
 
 class Buffer:
-    """It has no memory until `allocate` or `bind`. A shared one may be used on the transfer queue too."""
+    """It has no memory until `allocate` or `bind`. Every queue may use it, unless a `chain` makes it external."""
 
-    def __init__(
-        self, gpu: Gpu, nbytes: int, name: str, *, shared: bool = False, chain: Raw = None, usage: int = EVERY_USAGE
-    ) -> None:
+    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, chain: Raw = None, usage: int = EVERY_USAGE) -> None:
         self.gpu, self.nbytes, self.name = gpu, nbytes, name
         self._handle = gpu.create(
             "Buffer",
@@ -36,7 +34,7 @@ class Buffer:
             pNext=chain or vk.NULL,
             size=round_up(max(nbytes, 1), 4),
             usage=usage,
-            sharingMode=shared,
+            sharingMode=len(gpu.families) > 1 and not chain,  # unlike an image, it has no compression to lose
             queueFamilyIndexCount=len(gpu.families),
             pQueueFamilyIndices=gpu.families,
         )

@@ -84,7 +84,14 @@ class Gpu:
         self.extensions = adapter.extensions() & set(_EXTENSIONS) | adapter.offer.extensions
         if "VK_KHR_surface" not in self.instance.extensions:
             self.extensions.discard("VK_KHR_swapchain")
-        self.families = [each for each in (adapter.graphics_family, adapter.transfer_family) if each is not None]
+        offered = {
+            "graphics": adapter.graphics_family,
+            "compute": adapter.compute_family,
+            "transfer": adapter.transfer_family,
+        }
+        families = {purpose: family for purpose, family in offered.items() if family is not None}
+        self.families = list(families.values())
+        self.pass_families = [family for purpose, family in families.items() if purpose != "transfer"]
         queues = [
             struct("DeviceQueueCreateInfo", queueFamilyIndex=each, queueCount=1, pQueuePriorities=[1.0])
             for each in self.families
@@ -102,13 +109,14 @@ class Gpu:
         self.raw = out[0]
         self.functions = DeviceFunctions(self.raw)
         self._teardown.append(partial(vk.vkDestroyDevice, self.raw, vk.NULL))
-        self.queue, *others = [Queue(self.raw, each, self._teardown.append, self._lose) for each in self.families]
-        self.transfer = others[0] if others else None
+        made = {purpose: Queue(self.raw, each, self._teardown.append, self.lose) for purpose, each in families.items()}
+        self.queue, self.compute, self.transfer = made["graphics"], made.get("compute"), made.get("transfer")
         self._set_name = self.instance.can_name and self.instance.function("vkSetDebugUtilsObjectNameEXT")
         self.name("Device", self.raw, adapter.info.name)
-        for queue, purpose in zip((self.queue, *others), ("graphics", "transfer"), strict=False):
+        for purpose, queue in made.items():
             for kind, raw in {"Queue": queue.raw, "CommandPool": queue.pool, "Semaphore": queue.timeline}.items():
                 self.name(kind, raw, f"{purpose} queue")
+            self.name("Semaphore", queue.baton, f"{purpose} queue, within a frame")
 
     def create(self, kind: str, name: str, /, *, needs: object = None, **fields: object) -> Handle:
         """vkCreate<kind> from the fields of its create info."""
@@ -208,7 +216,7 @@ class Gpu:
         while self._teardown:
             self._teardown.pop()()
 
-    def _lose(self, error: DeviceError) -> None:
+    def lose(self, error: DeviceError) -> None:
         self.unusable = str(error)
         vk.vkDeviceWaitIdle(self.raw)  # it returns even now, and after it everything may be destroyed
 

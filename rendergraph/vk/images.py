@@ -82,6 +82,9 @@ class Image:
             arrayLayers=spec.layers,
             samples=spec.samples,
             usage=usage,
+            sharingMode=spec.concurrent and len(gpu.pass_families) > 1,
+            queueFamilyIndexCount=len(gpu.pass_families),
+            pQueueFamilyIndices=gpu.pass_families,
         )
         self.raw = self._handle.raw
         self._views: dict[tuple[Part, str, int], Handle] = {}

@@ -1,5 +1,6 @@
 """A queue, its command pool, and the timeline semaphore that numbers its submissions."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import starmap
@@ -37,6 +38,8 @@ class Queue:
 
         self.pool = create("CommandPool", queueFamilyIndex=family)
         self.timeline = create("Semaphore", pNext=struct("SemaphoreTypeCreateInfo", semaphoreType=1))
+        self.baton = create("Semaphore", pNext=struct("SemaphoreTypeCreateInfo", semaphoreType=1))
+        self._baton_values = itertools.count(1)
 
         # A steady frame builds no structs: it fills in these.
         self._awaited, self._signalled = vk.ffi.new("uint64_t*"), vk.ffi.new("uint64_t*")
@@ -63,7 +66,7 @@ class Queue:
         """
         serial, count = self.submitted + 1, len(buffers)
         if waits or signals or count > 64:
-            info = _submit_info(buffers, waits, [(self.timeline, serial), *signals])
+            info = submit_info(buffers, waits, [(self.timeline, serial), *signals])
         else:
             info = self._submit_info
             info.commandBufferCount = count
@@ -84,6 +87,10 @@ class Queue:
                 then(serial)
             raise
         return serial
+
+    def next_baton(self) -> Signal:
+        """For another queue to wait for, in the middle of a frame. It does no harm if it is never signalled."""
+        return self.baton, next(self._baton_values)
 
     def wait(self, serial: int) -> None:
         if serial > self.completed:
@@ -108,7 +115,12 @@ class Queue:
             raise
 
 
-def _submit_info(buffers: list[Raw], waits: Sequence[Signal], signals: Sequence[Signal]) -> Raw:
+def submit_info(
+    buffers: list[Raw], waits: Sequence[Signal], signals: Sequence[Signal], batons: Sequence[Signal] = ()
+) -> Raw:
+    """Transfers wait for `waits`, and everything waits for `batons`."""
+    stages = [vk.PIPELINE_STAGE_TRANSFER_BIT] * len(waits) + [vk.PIPELINE_STAGE_ALL_COMMANDS_BIT] * len(batons)
+    waits = [*waits, *batons]
     values = struct(
         "TimelineSemaphoreSubmitInfo",
         waitSemaphoreValueCount=len(waits),
@@ -121,7 +133,7 @@ def _submit_info(buffers: list[Raw], waits: Sequence[Signal], signals: Sequence[
         pNext=values,
         waitSemaphoreCount=len(waits),
         pWaitSemaphores=[semaphore for semaphore, _ in waits],
-        pWaitDstStageMask=[vk.PIPELINE_STAGE_TRANSFER_BIT] * len(waits),
+        pWaitDstStageMask=stages,
         commandBufferCount=len(buffers),
         pCommandBuffers=buffers,
         signalSemaphoreCount=len(signals),

@@ -12,6 +12,7 @@ from rendergraph.vk.gpu import Gpu
 class Timestamps:
     def __init__(self, gpu: Gpu, count: int) -> None:
         self._gpu, self._ticks = gpu, np.zeros(count, np.uint64)
+        self._starts: set[int] = set()
         self._pool = gpu.create("QueryPool", "timings", queryType=vk.QUERY_TYPE_TIMESTAMP, queryCount=count)
 
     @staticmethod
@@ -24,6 +25,11 @@ class Timestamps:
             vk.vkCmdResetQueryPool(commands.raw, self._pool.raw, 0, len(self._ticks))
         vk.vkCmdWriteTimestamp2(commands.raw, PipelineStage.ALL_COMMANDS, self._pool.raw, index)
 
+    def start(self, commands: Commands, index: int) -> None:
+        """A mark that begins a submission, and so ends no span of time."""
+        self._starts.add(index)
+        self.mark(commands, index)
+
     def fetch(self) -> None:
         """Call this once the commands have finished."""
         span = 0, len(self._ticks), self._ticks.nbytes, vk.ffi.from_buffer(self._ticks), 8
@@ -32,4 +38,5 @@ class Timestamps:
 
     def seconds(self) -> Array:
         ticks = np.diff(self._ticks) & np.uint64((1 << self.valid_bits(self._gpu)) - 1)
+        ticks = np.delete(ticks, [index - 1 for index in self._starts if index])
         return ticks * (float(self._gpu.limits.timestampPeriod) * 1e-9)

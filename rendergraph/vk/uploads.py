@@ -15,6 +15,7 @@ from rendergraph.vk.external import SharedBuffer, SharedTimeline, cuda_of
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.queues import Signal, Then
+from rendergraph.vk.relay import Leg, submit_relay
 
 Job = Callable[[Commands], None]
 
@@ -38,7 +39,7 @@ def _staging(allocator: Allocator, nbytes: int) -> _Staging:
     host = Buffer(gpu, nbytes, "an upload").allocate(allocator, "staging")
     if gpu.transfer is None or nbytes < _LARGE:
         return _Staging(host.mapped(), host, None)
-    near = Buffer(gpu, nbytes, "an upload, on the device", shared=True).allocate(allocator, "device")
+    near = Buffer(gpu, nbytes, "an upload, on the device").allocate(allocator, "device")
     commands = Commands(gpu, "an upload", queue=gpu.transfer)
     commands.barrier(EVERYTHING)  # after its own last run
     commands.copy(host, near)
@@ -104,8 +105,11 @@ class Uploads:
         signals: Sequence[Signal] = (),
         then: Then | None = None,
     ) -> int:
-        """Submit the pending jobs, then `jobs`, then `buffers`, each after all that came before."""
-        gpu, recorded = self._gpu, None
+        """Submit the pending jobs, then `jobs`, then `buffers`, each after all that came before.
+
+        With a `Leg` among `buffers`, `waits` and `signals` are for the last submission.
+        """
+        gpu, recorded, sources = self._gpu, None, list[Signal]()
         if self.jobs or jobs:
             commands = Commands(gpu, "uploads")
             commands.barrier(EVERYTHING)
@@ -114,9 +118,9 @@ class Uploads:
                 commands.barrier(EVERYTHING)
             recorded = commands.end()
         if self._in_transit and gpu.transfer:
-            waits = [*waits, (gpu.transfer.timeline, gpu.transfer.submitted)]
+            sources.append((gpu.transfer.timeline, gpu.transfer.submitted))
         if self._cuda_wait:
-            waits = [*waits, self._cuda_wait]
+            sources.append(self._cuda_wait)
 
         def submitted(serial: int) -> None:
             self.jobs.clear()
@@ -125,7 +129,10 @@ class Uploads:
             if then:
                 then(serial)
 
-        return gpu.queue.submit([recorded.raw, *buffers] if recorded else buffers, waits, signals, submitted)
+        buffers = [recorded.raw, *buffers] if recorded else buffers
+        if Leg in map(type, buffers):
+            return submit_relay(gpu, buffers, sources, waits, signals, submitted)
+        return gpu.queue.submit(buffers, [*waits, *sources], signals, submitted)
 
     @property
     def pending(self) -> bool:
