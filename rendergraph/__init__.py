@@ -37,6 +37,7 @@ from rendergraph.tensors.dlpack import Tensor
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.overlay import Overlay
 from rendergraph.vk.adapters import DeviceInfo
+from rendergraph.vk.statistics import PassStatistics
 
 __all__ = [
     "AccelerationStructure",
@@ -69,6 +70,7 @@ __all__ = [
     "Moment",
     "Overlay",
     "Pass",
+    "PassStatistics",
     "Pipeline",
     "Plan",
     "Pose",

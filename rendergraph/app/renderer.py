@@ -25,6 +25,7 @@ from rendergraph.inspect.plan import Plan
 from rendergraph.inspect.report import write_report
 from rendergraph.present.window import Window
 from rendergraph.vk.api import address
+from rendergraph.vk.statistics import PassStatistics
 from rendergraph.vk.swapchain import Swapchain
 
 
@@ -184,6 +185,12 @@ class Renderer:
         """Seconds of GPU time for each pass of a recent frame that has finished. Asking never waits."""
         with self._gpu.lock:
             return self._engine.timings.seconds(self._engine.slots.frames)
+
+    @property
+    def statistics(self) -> dict[str, PassStatistics]:
+        """The counts of each pass with `statistics=True`, in the latest frame that has finished. Asking never waits."""
+        with self._gpu.lock:
+            return self._engine.timings.statistics()
 
     @property
     def stats(self) -> Stats:

@@ -227,13 +227,21 @@ class Graph(Scope):
         color: Colors = None,
         depth: Name | None = None,
         bind: Bindings | None = None,
+        multiview: bool = False,
+        statistics: bool = False,
         enabled: bool = True,
         bypass: Bypass = None,
         once: bool = False,
     ) -> RenderPass:
-        """Add a pass to draw in. `color` is one image, a list, or {location: image}."""
+        """Add a pass to draw in. `color` is one image, a list, or {location: image}.
+
+        With `multiview`, each draw reaches every layer, which shaders know from `SV_ViewID` or `gl_ViewIndex`.
+        With `statistics`, the GPU counts what the pass draws, for `Renderer.statistics`.
+        """
         declaration = RenderDeclaration(*checked_targets(color, depth, f'pass "{name}"'))
-        return self._add(RenderPass, name, declaration, bind, enabled, bypass, once)
+        return self._add(
+            RenderPass, name, declaration, bind, enabled, bypass, once, multiview=multiview, statistics=statistics
+        )
 
     def fullscreen_pass(
         self,

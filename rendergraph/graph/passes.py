@@ -152,6 +152,9 @@ class Pass(GraphMember):
 class RenderPass(Pass):
     """A list of draws into the same targets."""
 
+    multiview = _Setting[bool](flag)
+    statistics = _Setting[bool](flag)
+
     def draw(
         self,
         pipeline: Pipeline,

@@ -17,6 +17,7 @@ from rendergraph.spirv.interface import Code, Constants, Program, Variable
 from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.loose_block import initial_values, with_initial_values
 from rendergraph.spirv.module import Module, UnsupportedError, reading
+from rendergraph.spirv.multiview import view_index_from_semantic
 from rendergraph.spirv.nonuniform import mark_computed_indices
 from rendergraph.spirv.opengl import from_opengl, zero_unwritten_outputs
 from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, separate_members
@@ -144,6 +145,8 @@ def _connect(
     def ports(stage: tuple[Module, Declarations], storage: int) -> list[varyings.Port]:
         return varyings.ports(stage[0], storage, stage[1])
 
+    for stage in stages:
+        view_index_from_semantic(ports(stage, StorageClass.INPUT))
     fragment = stages[-1] if stages[-1][0].stage == "fragment" else None
     rasterised = stages[-2 if fragment else -1]
     size_from_semantic(ports(rasterised, StorageClass.OUTPUT))

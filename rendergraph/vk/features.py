@@ -36,6 +36,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
         "shaderSampledImageArrayNonUniformIndexing",
     ),
     "ray_queries": ("rayQuery", "accelerationStructure", "bufferDeviceAddress"),
+    "statistics": ("pipelineStatisticsQuery", "occlusionQueryPrecise"),
     "wide_lines": ("wideLines",),
     "wireframe": ("fillModeNonSolid",),
 }
@@ -45,6 +46,7 @@ _UNNAMED = (
     *("depthBiasClamp", "fullDrawIndexUint32", "independentBlend", "largePoints", "maintenance4", "robustImageAccess"),
     *("fragmentStoresAndAtomics", "vertexPipelineStoresAndAtomics", "uniformBufferStandardLayout"),
     *("rayTracingPipelineTraceRaysIndirect", "rayTraversalPrimitiveCulling", "rayTracingMaintenance1"),
+    *("multiview", "multiviewGeometryShader", "multiviewTessellationShader"),
     # Shaders need these, though no SPIR-V capability stands for them.
     *("shaderSubgroupExtendedTypes", "shaderTerminateInvocation", "shaderZeroInitializeWorkgroupMemory"),
     *("shaderSubgroupClock", "shaderDeviceClock", "shaderSubgroupUniformControlFlow"),

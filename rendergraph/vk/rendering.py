@@ -117,6 +117,10 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
     vk.vkCmdBeginRendering(commands.raw, info)
     yield
     vk.vkCmdEndRendering(commands.raw)
+    if targets.multiview and lavapipe.drives(gpu):
+        # It keeps the views until the next rendering, and would write a timestamp for each, past the pool's end.
+        vk.vkCmdBeginRendering(commands.raw, struct("RenderingInfo", renderArea=((0, 0), (1, 1)), layerCount=1))
+        vk.vkCmdEndRendering(commands.raw)
 
 
 def inheritance(formats: Formats | None) -> Raw:

@@ -1,6 +1,6 @@
 """Whether a device can run a program: it must have each feature, and room for all that the stages take."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES, StageInfo
@@ -38,6 +38,15 @@ def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targe
 def supported(gpu: Gpu, capabilities: Iterable[int]) -> set[int]:
     """Those of some optional SPIR-V capabilities that the device has."""
     return {number for number in capabilities if _has_one(gpu, CAPABILITIES[number][1])}
+
+
+def check_multiview(gpu: Gpu, views: int, stages: Collection[str], where: str) -> None:
+    for stage, feature in ("geometry", "multiviewGeometryShader"), ("tess_control", "multiviewTessellationShader"):
+        if stage in stages:
+            gpu.require(feature, f"{where}: multiview=True with a {stage} stage")
+    limits = struct("PhysicalDeviceMultiviewProperties")
+    vk.vkGetPhysicalDeviceProperties2(gpu.adapter.raw, struct("PhysicalDeviceProperties2", pNext=limits))
+    gpu.within(views, min(limits.maxMultiviewViewCount, 32), f"{where}: the number of layers with multiview=True")
 
 
 def _check_features(gpu: Gpu, info: StageInfo, used: Footprint, where: str) -> None:

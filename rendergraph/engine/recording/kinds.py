@@ -1,6 +1,7 @@
 """One recorder for each kind of step."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.limits import check_limits
 from rendergraph.vk.rendering import Attachment, Targets, inheritance, rendering
+from rendergraph.vk.requirements import check_multiview
 from rendergraph.vk.resampling import Resampling
 
 
@@ -57,16 +59,24 @@ class StepRecording(NamedTuple):
 
 
 def _render(at: StepRecording) -> None:
-    targets = _targets(at.step, at.context)
-    owner = at.context.graph.passes[at.step.name].owner
-    check_limits(at.commands.gpu, targets.demands(), f"{owner} ({owner.site})")
+    gpu, bound = at.commands.gpu, at.context.graph.passes[at.step.name]
+    targets, where = (
+        _targets(at.step, at.context)._replace(multiview=bound.multiview),
+        f"{bound.owner} ({bound.owner.site})",
+    )
+    check_limits(gpu, targets.demands(), where)
+    if bound.multiview:
+        stages = {code.stage for batch in bound.batches for code in batch.program.stages}
+        check_multiview(gpu, targets.first.drawn_part.layers, stages, where)
 
     def make() -> Body:
         shaders = at.shaders()
         return body_of_calls(shaders, DrawCalls(shaders, targets), targets.formats)
 
     body = at.remembered(make)
-    with rendering(at.commands, targets, secondary=bool(body.secondary)):
+    counters = at.context.counters if bound.statistics else None
+    counting = counters.counting(at.commands) if counters else nullcontext()
+    with counting, rendering(at.commands, targets, secondary=bool(body.secondary)):
         body.run(at.commands)
 
 
