@@ -11,6 +11,7 @@ SAMPLE = """
 import rendergraph as rg
 
 def build(graph, shaders):
+    graph.copy_pass("no image", graph.buffer("one", [1.0]), graph.buffer("other", [0.0]))
     graph.render_pass("first", depth=graph.image("depth", "depth", clear=0.4))
     graph.render_pass("second", color=rg.View("screen", clear=(1, 0, 0, 1)))
     return lambda now: None
@@ -48,6 +49,7 @@ def test_real_keys_open_it_in_a_sample_and_step_through_the_passes(env, tmp_path
         try:
             expect((255, 0, 0), False, then="i")
             expect((255, 0, 0), True, then="Down")
+            expect((51, 51, 51), True, then="Down")
             expect((102, 102, 102), True, then="i")
             expect((255, 0, 0), False, then="Escape")
             assert program.wait(PATIENCE) == 0

@@ -16,7 +16,7 @@ from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
 from rendergraph.present.window import Tick, Window
 from rendergraph.tools.inspector.choice import OWN, Choice, member, rows_of
-from rendergraph.tools.inspector.images import image_settings, with_valid_sight
+from rendergraph.tools.inspector.images import available_images, image_settings, with_valid_sight
 from rendergraph.tools.inspector.passes import PassTable
 from rendergraph.tools.inspector.picture import Picture
 from rendergraph.tools.overlay import Overlay
@@ -105,7 +105,7 @@ class Inspector:
 
         graph, scale = self._graph, max(1.0, glfw.get_window_content_scale(self._window.handle)[0])
         is_srgb = graph.frame_buffer[graph.output].format.endswith("_srgb")
-        graph.image(_SCREEN, "rgba8_srgb" if is_srgb else "rgba8", clear=(*[0.01 if is_srgb else 0.1] * 3, 1))
+        graph.image(_SCREEN, "rgba8_srgb" if is_srgb else "rgba8", clear=(*[0.033 if is_srgb else 0.2] * 3, 1))
         try:
             self._overlay = Overlay(graph, target=_SCREEN, name=OWN, scale=scale)
         except Error as error:
@@ -146,6 +146,9 @@ class Inspector:
         if choice != self._choice:
             self._refusal = ""
         self._choice = replace(choice, sight=with_valid_sight(choice.sight, rows, images, self._graph.output))
+        if not available_images(self._choice.sight, rows, images):
+            self._picture = Picture()
+            return tick
         with self._switched():
             exhibit = overlay._images.add(self._choice.sight, self._window.size, "the inspector")
         return self._picture.draw(imgui, exhibit, self._graph.space, tick, self._window.size)

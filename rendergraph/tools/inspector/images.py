@@ -13,7 +13,7 @@ from rendergraph.tools.inspector.choice import OWN, Row, name_of, selectable
 Images = Mapping[str, ImageSpec]
 
 
-def _available(sight: Sight, rows: list[Row], images: Images) -> list[str]:
+def available_images(sight: Sight, rows: list[Row], images: Images) -> list[str]:
     """The images that hold something at that point of the frame."""
     row = next((row for row in rows if row.place == sight.after), rows[-1] if rows else None)
     names = (name for name, image in images.items() if image.persistent or (row and name in row.written))
@@ -24,9 +24,9 @@ def with_valid_sight(sight: Sight, rows: list[Row], images: Images, output: str)
     """The nearest that can be shown, since the program edits the graph and the window's size changes the mips."""
     if all(row.place != sight.after for row in rows):
         sight = sight._replace(after=None)
-    available = _available(sight, rows, images)
+    available = available_images(sight, rows, images)
     if sight.view.name not in available:
-        return Sight(View(available[-1]), sight.after) if available and sight.after else Sight(View(output))
+        return Sight(View(available[-1] if available and sight.after else output), sight.after)
     view, image = sight.view, images[sight.view.name]
     mip = view.mip and min(view.mip, image.mips - 1)
     layer = view.layer and min(view.layer, layers_of(image, mip or 0) - 1)
@@ -40,9 +40,12 @@ def image_settings(imgui: Any, sight: Sight, rows: list[Row], images: Images, me
     imgui.separator_text(
         f"after {printable(name_of(sight.after))}".replace("##", "# #") if sight.after else "at the end"
     )
+    if not available_images(sight, rows, images):
+        imgui.text_disabled("No image is written yet.")
+        return sight
     imgui.push_item_width(17 * imgui.get_font_size())
     if imgui.begin_combo("image", printable(view.name).replace("##", "# #"), imgui.ComboFlags_.height_large):
-        for number, name in enumerate(_available(sight, rows, images)):
+        for number, name in enumerate(available_images(sight, rows, images)):
             imgui.push_id(number)
             if selectable(imgui, f"{name}  {images[name].format.name}", name == view.name):
                 sight = Sight(View(name), sight.after)
