@@ -57,7 +57,7 @@ def check_restarts(meshes: tuple[Mesh, ...], state: PipelineState | None, where:
         for indices in (shape_of(mesh).indices for mesh in meshes):
             if isinstance(indices, IndexRange) and indices.restarts:
                 raise GraphError(
-                    f"{where}: the mesh has the restart index, -1, which is out of range for this pipeline. "
+                    f"{where}: the mesh has the restart index, which is out of range for this pipeline. "
                     "Draw it as a strip with Pipeline(primitive_restart=True)."
                 )
 

@@ -51,7 +51,7 @@ class Mesh(Asset):
     Attributes are matched to vertex inputs by variable name or HLSL semantic, ignoring case and an `in_` prefix.
     A field of a structured buffer is found by the attribute's name, or is written "buffer.field".
     A row may be a matrix or an array, and `per_instance` gives an attribute a row for each instance instead.
-    Among the indices, -1 or the type's largest value ends a strip, for `Pipeline(primitive_restart=True)`.
+    Among the indices, 0xFFFFFFFF, or 0xFFFF in uint16, ends a strip, for `Pipeline(primitive_restart=True)`.
     """
 
     _outline: MeshShape
@@ -143,9 +143,7 @@ def _indices(value: ArrayLike | str, vertices: int | None) -> Array | str:
     array = numbers(value, "Mesh indices")
     if array.size and array.dtype.kind not in "iu":
         raise refuse("Mesh indices", f"need integers, not {describe(array)}. Attributes go by name: position=...")
-    if array.dtype.kind == "i" and array.min(initial=0) == -1:
-        array = np.where(array == -1, RESTART, array.astype(np.int64))
-    elif array.dtype == np.uint16 and vertices is not None and vertices <= 0xFFFF:  # or else it is a vertex
+    if array.dtype == np.uint16 and vertices is not None and vertices <= 0xFFFF:  # or else it is a vertex
         array = np.where(array == 0xFFFF, RESTART, array.astype(np.uint32))
     try:
         return _frozen(convert(array, np.uint32).ravel())

@@ -30,7 +30,7 @@ class Pipeline:
     The tessellation stages go with `topology="patches"`, which makes a patch of every `patch_size` vertices.
     `depth_test=None` turns the test and the write off; without a depth target both are ignored.
     `depth_bias` is a constant, or (constant, slope). `blend` may be a list, with an entry for each colour location.
-    With `primitive_restart`, the index -1 ends a strip. `alpha_to_coverage` keeps the share of a pixel's samples that
+    With `primitive_restart`, the index 2**32 - 1 ends a strip. `alpha_to_coverage` keeps the share of the samples that
     the first output's alpha gives. `depth_clamp` draws what is outside the near and far planes at their depth.
     """
 

@@ -38,7 +38,8 @@ def test_one_row_switches_on_an_extension_with_those_that_it_builds_on(device, m
     with rg.Device(device.info) as stronger:
         gpu, sizes = stronger._gpu, struct("AccelerationStructureBuildSizesInfoKHR")
         assert "trial" in stronger.features and "VK_KHR_deferred_host_operations" in gpu.extensions
-        boxes = {"aabbs": struct("AccelerationStructureGeometryAabbsDataKHR", stride=24)[0]}
+        aabbs = struct("AccelerationStructureGeometryAabbsDataKHR", stride=24)  # which `aabbs[0]` does not keep alive
+        boxes = {"aabbs": aabbs[0]}
         shape = struct("AccelerationStructureGeometryKHR", geometryType=vk.GEOMETRY_TYPE_AABBS_KHR, geometry=boxes)
         info = struct("AccelerationStructureBuildGeometryInfoKHR", type=1, geometryCount=1, pGeometries=shape)
         gpu.functions.vkGetAccelerationStructureBuildSizesKHR(gpu.raw, 1, info, [100], sizes)

@@ -59,7 +59,7 @@ def test_a_write_has_the_top_row_first(device):
         frame = renderer.render(read=["screen", "given"])
     np.testing.assert_array_equal(frame["screen"], NUMBERS[[2, 2, 2]])
     np.testing.assert_array_equal(frame["given"], NUMBERS)
-    np.testing.assert_array_equal(np.from_dlpack(frame.tensor("given")), NUMBERS)
+    np.testing.assert_array_equal(np.from_dlpack(frame.tensor("given"), device="cpu"), NUMBERS)
 
 
 def test_cuda_tensors_have_the_top_row_first(device):

@@ -34,7 +34,7 @@ def test_a_line_is_as_wide_as_it_is_told(device, width):
 
 
 BARS = [(x, y) for left in (-1, 0.5) for x in (left, left + 0.5) for y in (-1, 1)]
-STRIPS = np.array([0, 1, 2, 3, -1, 4, 5, 6, 7])
+STRIPS = np.array([0, 1, 2, 3, 0xFFFFFFFF, 4, 5, 6, 7])
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint16, np.uint32])

@@ -13,6 +13,7 @@ import rendergraph as rg
 from rendergraph.core.formats import BLOCK_FORMATS
 from rendergraph.engine import textures
 from rendergraph.graph.pictures import load_picture, read_texture
+from rendergraph.graph.pictures.blocks import decode_blocks
 from rendergraph.graph.pictures.format_names import VULKAN_NAMES
 
 RGBA8, RGBA8_SRGB, DXGI_RGBA8 = 37, 43, 28
@@ -133,6 +134,9 @@ def test_blocks_stay_compressed_and_decode_to_what_the_device_shows(device, save
     format, blocks = BLOCK_FORMATS[name], noise(2, 3, BLOCK_FORMATS[name].block_bytes)
     if name.startswith(("bc6h", "bc7")):
         blocks[..., 0] = blocks[..., 0] & 0xFC | 1  # not a reserved mode
+    if name.startswith(("bc4", "bc5")):  # a device may be off by 3% of the distance between the two end points
+        ends = blocks.reshape(2, 3, -1, 8)[..., :2]
+        ends[...] = ends % 90 + (211 if format.signed else 80)
     path = saved(ktx2(NUMBERS[format.vulkan[0]], (10, 7), [blocks.tobytes()]))
     kept = rg.Texture(path, mips=False)
     (native,) = seen(device, kept)
@@ -142,6 +146,20 @@ def test_blocks_stay_compressed_and_decode_to_what_the_device_shows(device, save
     assert len(with_mips) == 4 and native.std() > 0.1
     for other in with_mips[0], seen(device, rg.Texture(path))[0], seen(device, rg.Texture(path, flip=True))[0][:, ::-1]:
         np.testing.assert_allclose(other, native, atol=6 / 255, rtol=1e-3)  # devices may interpolate coarsely
+
+
+@pytest.mark.parametrize("name", ["bc4", "bc4_snorm"])
+def test_one_channel_blocks_decode_by_their_formula_at_any_distance(name):
+    format, blocks = BLOCK_FORMATS[name], noise(1, 40, 8)
+    low, high = (-127, 127) if format.signed else (0, 255)
+    decoded = decode_blocks(blocks, format)[..., 0]
+    for at, block in enumerate(blocks[0]):
+        first, second = block[:2].view("i1" if format.signed else "u1").tolist()
+        between = np.linspace(max(first, low), max(second, low), 8 if first > second else 6)
+        palette = [between[0], between[-1], *between[1:-1], low, high]
+        codes = int.from_bytes(block[2:].tobytes(), "little")
+        expected = [palette[codes >> 3 * texel & 7] for texel in range(16)]
+        np.testing.assert_allclose(decoded[:, 4 * at : 4 * at + 4].ravel(), expected, atol=1)
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ def test_deep_colour_keeps_its_bits_and_its_profile(device, suffix, channels):
     [("exr", 1, 0), ("tif", 1, 0), ("hdr", 1, 0.02), ("png", 65535, 1e-5), ("bmp", 255, 3e-3)],
 )
 def test_floats_stay_floats_where_they_can(device, suffix, one, within):
+    pytest.importorskip("imagecodecs")
     pytest.importorskip("OpenEXR").File({}, {"RGB": LIGHT}).write("in.exr")
     apply(f"in.exr out.{suffix} bgr.hlsl gain={1 / 64}")
     expected = np.clip(LIGHT[..., ::-1] / 64, 0, None if one == 1 else 1)
