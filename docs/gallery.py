@@ -17,6 +17,7 @@ SECTIONS = {
     "tessellation instancing anti_aliasing",
     "Light and several passes": "render_passes framebuffers gamma shadow_mapping point_shadows normal_mapping "
     "hdr bloom deferred_shading ssao pbr volumetric_fog",
+    "Rays": "path_tracing ray_traced_shadows lidar",
     "The graph itself": "resource_aliasing particles fluid dynamic_resolution gpu_culling occlusion_culling "
     "dataset showcase",
 }

@@ -1,6 +1,6 @@
 """Acceleration structures, and the memory that building one takes, as the planner sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from rendergraph.core.rounding import round_up
@@ -56,6 +56,8 @@ class StructureSpec(ResourceSpec):
 class BuildInputSpec(BufferSpec):
     """What a build reads, in the form that Vulkan takes."""
 
+    user: str = field(compare=False)  # the pass that needs it, for messages
+
 
 @dataclass(frozen=True)
 class ScratchSpec(ResourceSpec):
@@ -64,6 +66,7 @@ class ScratchSpec(ResourceSpec):
     kind = "scratch memory"
 
     builds: tuple[BuildShape, ...]
+    user: str = field(compare=False)
 
     def part_bytes(self, part: Part) -> int:
         return _TYPICAL_BYTES * sum(shape.primitives for shape in self.builds)

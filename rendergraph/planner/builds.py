@@ -29,16 +29,17 @@ def with_builds(
         steady = {name for name, each in structures.items() if changed.isdisjoint(each.sources)}
         for user, name in ((each, use.resource) for each in inside for use in each.uses if use.resource in structures):
             if name not in current and (user is step or name in steady):
-                result += _builds(structures[name], [use for use in user.uses if use.role is Role.BUILD_INPUT], added)
+                result += _builds(structures[name], user, added)
                 current.add(name)
         result.append(step.using(use for use in step.uses if use.role is not Role.BUILD_INPUT))
         current &= steady
     return result, added
 
 
-def _builds(structure: StructureSpec, sources: list[Use], resources: dict[str, ResourceSpec]) -> list[Step]:
+def _builds(structure: StructureSpec, user: Step, resources: dict[str, ResourceSpec]) -> list[Step]:
     """Each step's first use is the structure. The transients that they need are added to `resources`."""
     name, compute = structure.name, frozenset[Stage]({"compute"})
+    where = f'pass "{user.name}" ({user.site})'
 
     def replaced(resource: ResourceSpec, role: Role) -> Use:
         resources[resource.name] = resource
@@ -49,15 +50,16 @@ def _builds(structure: StructureSpec, sources: list[Use], resources: dict[str, R
         uses = replaced(structure, Role.BUILT), Use(given.name, 1, Role.BUILD_INPUT), replaced(scratch, Role.BUILT)
         return Step(step, kind, uses)
 
-    objects = BuildInputSpec(f"objects({name})", INSTANCE_BYTES * structure.objects)
-    steps = [build(f'build "{name}"', "build", objects, ScratchSpec(f"scratch({name})", (structure.top,)))]
+    objects = BuildInputSpec(f"objects({name})", INSTANCE_BYTES * structure.objects, where)
+    steps = [build(f'build "{name}"', "build", objects, ScratchSpec(f"scratch({name})", (structure.top,), where))]
     made = [replaced(structure, Role.STORAGE), replaced(objects, Role.STORAGE)]
     if structure.written:
-        triangles = BuildInputSpec(f"triangles({name})", TRIANGLE_BYTES * sum(structure.written))
-        scratch = ScratchSpec(f"scratch(meshes of {name})", structure.bottoms)
+        triangles = BuildInputSpec(f"triangles({name})", TRIANGLE_BYTES * sum(structure.written), where)
+        scratch = ScratchSpec(f"scratch(meshes of {name})", structure.bottoms, where)
         steps.insert(0, build(f'build the meshes of "{name}"', "build meshes", triangles, scratch))
         made.append(replaced(triangles, Role.STORAGE))
     made[0] = made[0]._replace(observes=True)  # it looks up the meshes' indices there
+    sources = (use for use in user.uses if use.role is Role.BUILD_INPUT)
     own = [use for use in sources if use.view and use.view.name in structure.sources]
     read = [use._replace(role=Role.STORAGE, stages=compute) for use in own]
     return [Step(f'gather "{name}"', "gather", (*made, *read)), *steps]

@@ -26,7 +26,10 @@ with rg.Device() as device:
         graph, update = sample.start()
         with rg.Renderer(graph, (32, 18), device=device) as renderer:
             update(next(sample.moments((32, 18))))
-            assert renderer.render(graph.output)[graph.output].std() > 0, name
+            try:
+                assert renderer.render(graph.output)[graph.output].std() > 0, name
+            except rg.DeviceError as error:  # which comes after its shaders were found
+                assert "in device.features" in str(error), error
         print(name)
 """
 OWN_CHAIN = """

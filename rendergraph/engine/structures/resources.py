@@ -20,7 +20,7 @@ from rendergraph.vk.structures import BUILD_ALIGNMENT, BUILD_USAGE, Tree, check_
 class BuildBuffer(GraphBuffer):
     def __init__(self, gpu: Gpu, spec: BuildInputSpec | ScratchSpec, roles: frozenset[Role] | None, label: str) -> None:
         self.spec: Any = spec
-        gpu.require("accelerationStructure", label)
+        gpu.require("accelerationStructure", spec.user)
         nbytes = scratch_bytes(gpu, spec.builds) if isinstance(spec, ScratchSpec) else spec.nbytes
         self.held = Buffer(gpu, nbytes, label, usage=BUILD_USAGE)
 
