@@ -41,7 +41,7 @@ class Device:
     @property
     def features(self) -> frozenset[str]:
         """Short names, such as "geometry", for what it has of the things that a device may lack."""
-        return short_names(self._gpu.adapter.features)
+        return short_names(self._gpu.adapter.features) | ({"async_compute"} if self._gpu.compute else set())
 
     @property
     def _context(self) -> DeviceContext:

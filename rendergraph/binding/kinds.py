@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from rendergraph.binding.bound import BoundDispatch, BoundDraw, BoundPass
+from rendergraph.binding.bound import Batch, BoundDispatch, BoundDraw, BoundPass
 from rendergraph.binding.geometry import buffer_view
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.mips import bind_mip_shader
@@ -28,6 +28,7 @@ from rendergraph.graph.kinds import (
 )
 from rendergraph.graph.model import PassState
 from rendergraph.graph.pipeline import Pipeline, fixed_state_of, recipe_of
+from rendergraph.graph.texture import Texture
 from rendergraph.spirv import Recipe
 from rendergraph.spirv.multiview import picks_layer
 
@@ -98,7 +99,19 @@ def _bind_compute(owner: PassState, declared: ComputeDeclaration, graph: Lookups
     builder.add_batch(programs[declared.recipe], None, builder.where)
     if declared.indirect:
         builder.accesses.append(Access(buffer_view(declared.indirect, graph, builder.where), Role.INDIRECT))
-    return builder.finish("compute", dispatch=BoundDispatch(declared.indirect))
+    is_async = declared.queue == "async" and not _needs_the_main_queue(builder.batches[0])
+    return builder.finish(
+        "compute", Traits.ASYNC if is_async else Traits.NONE, dispatch=BoundDispatch(declared.indirect)
+    )
+
+
+def _needs_the_main_queue(batch: Batch) -> bool:
+    """Whether it reads images that belong to that queue. Only graph images and single textures are shared."""
+    return any(
+        resource.capacity or not all(isinstance(ref.target, View | Texture | None) for ref in refs)
+        for resource, refs in batch.pairs()
+        if isinstance(refs, tuple) and resource.kind not in ("structure", "storage")
+    )
 
 
 def _bind_rays(owner: PassState, declared: RayDeclaration, graph: Lookups, programs: Programs) -> BoundPass:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from enum import Flag, StrEnum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rendergraph.core.errors import Site
 from rendergraph.core.mips import Reduce
 from rendergraph.core.stages import Stage
 from rendergraph.core.views import View
+
+QueueName = Literal["main", "async"]
 
 
 class Role(StrEnum):
@@ -48,6 +50,7 @@ class Traits(Flag):
     FILLS_MIPS = auto()  # it becomes a copy for each mip of its last access: from its first, or from the mip above
     EACH_MIP = auto()  # it runs for each mip and layer that its `ChainView`s stand for
     UNSEEN = auto()  # its commands may depend on more than its accesses tell
+    ASYNC = auto()  # it may run on a second queue, which can compute and cannot draw
 
 
 @dataclass(frozen=True)

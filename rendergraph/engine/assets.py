@@ -72,11 +72,12 @@ class Assets:
             self._samplers[sampler, integer] = made
         return made
 
-    def texture(self, texture: Texture, scalar: str, name: str) -> ResidentTexture:
-        residents = self._residents(texture)
-        if scalar not in residents:
-            residents[scalar] = ResidentTexture(self._allocator, self._pipelines, texture, scalar, name)
-        resident: ResidentTexture = residents[scalar]
+    def texture(self, texture: Texture, scalar: str, name: str, *, concurrent: bool = False) -> ResidentTexture:
+        """The async queue reads a `concurrent` copy of its own, so that sharing slows no other pass."""
+        residents, key = self._residents(texture), (scalar, concurrent)
+        if key not in residents:
+            residents[key] = ResidentTexture(self._allocator, self._pipelines, texture, scalar, name, concurrent)
+        resident: ResidentTexture = residents[key]
         resident.refresh(self._uploads)
         return resident
 

@@ -74,7 +74,7 @@ class Engine:
         self.timings = Timings(self.gpu.queue)
         self.readbacks = ReadbackPool(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
-        self.request = Request(size, alias=alias)  # as the user asked
+        self.request = Request(size, alias=alias, one_queue=self.gpu.compute is None)  # as the user asked
         self._read_views: frozenset[View] = frozenset()  # with their rectangles, which no plan depends on
         self._sight: Sight | None = None
 
@@ -161,7 +161,7 @@ class Engine:
         holdings = self._next_holdings.get(
             inputs, lambda: holdings_for(graph, request, before, lambda name: self._read(View(name), before))
         )
-        return graph, request, holdings
+        return graph, replace(request, confined=holdings.confined), holdings
 
     def _upload_updates(self, assets: list[Asset]) -> None:
         now = assets, list(map(version_of, assets))
@@ -197,10 +197,10 @@ class Engine:
             if timed:
                 timings.note(frame, serial, recording)
 
-        buffers = [recording.commands(timed)]
+        buffers = recording.commands(timed)
         if switched:  # a plan's own barriers know only of the same plan before it
             buffers.insert(0, self.context.full_barrier.raw)
-        if replay.readings or swapchain or self.writes.pending or self.context.uploads.pending:
+        if replay.is_eventful or swapchain or self.writes.pending or self.context.uploads.pending:
             return self._submit_with_transfers(prepared, buffers, commit, swapchain, window_size)
         return Frame(gpu, gpu.queue.submit(buffers, (), (), commit), {})
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.structures import BoundStructure
+from rendergraph.core.accesses import Traits
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.specs import ResourceSpec
@@ -30,7 +31,11 @@ class Content:
     @property
     def form(self) -> Hashable:
         """While this stays the same, the content lives on."""
-        return self.declaration.identity, replace(self.spec, clear=()), self.layout and self.layout.packing
+        return (
+            self.declaration.identity,
+            replace(self.spec, clear=(), concurrent=False),
+            self.layout and self.layout.packing,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,7 @@ class Holdings:
     declarations: Mapping[str, Declaration] = field(default_factory=dict)
     layouts: Mapping[str, BufferLayout] = field(default_factory=dict)
     contents: Mapping[str, Content] = field(default_factory=dict)
+    confined: frozenset[str] = frozenset()  # for `Request`: an image cannot be shared once it is made
 
     def declared_data(self, name: str) -> Array | None:
         declared = self.declarations[name]
@@ -53,10 +59,14 @@ def holdings_for(graph: BoundGraph, request: Request, before: Holdings, read: Ca
         single = replace(output, name=resolved_name(output.name), samples=1, persistent=False, retained=True)
         specs[single.name], declarations[single.name] = single, declarations[output.name]
 
+    hinted = () if request.one_queue else (each for each in graph.outline.passes if Traits.ASYNC in each.traits)
+    aside = {access.view.name for each in hinted for access in each.accesses}
+
     def content_of(name: str) -> Content:
         declared, old = declarations[name], before.contents.get(name)
-        new = Content(specs[name], declared, graph.layouts.get(name))
-        if old and old.form == new.form:
+        spec = replace(specs[name], concurrent=True) if name in aside and specs[name].has_layout else specs[name]
+        new = Content(spec, declared, graph.layouts.get(name))
+        if old and old.form == new.form and (old.resource or old.spec.concurrent == spec.concurrent):
             return old
         if isinstance(declared, BufferDeclaration):
             relaid = old and old.declaration is declared
@@ -64,4 +74,6 @@ def holdings_for(graph: BoundGraph, request: Request, before: Holdings, read: Ca
         return new
 
     contents = {name: content_of(name) for name, spec in specs.items() if spec.retained}
-    return Holdings(specs, declarations, graph.layouts, contents)
+    images = (content.spec for content in contents.values() if aside and content.spec.has_layout)
+    confined = frozenset(spec.name for spec in images if not spec.concurrent)
+    return Holdings(specs, declarations, graph.layouts, contents, confined)

@@ -88,7 +88,7 @@ class Rehearsal:
         names = timed_steps(planned, self._engine.graph.turns)
         runs: dict[str, list[float]] = defaultdict(lambda: [0.0] * _TIMED_RUNS)
         for run in range(_TIMED_RUNS):
-            stamps = Timestamps(gpu, len(names) + 1)
+            stamps = Timestamps(gpu, len(names) + len(planned.submissions))
             self._run(planned, self._replay.physical, stamps=stamps)
             stamps.fetch()
             for name, seconds in zip(names, stamps.seconds().tolist(), strict=True):
@@ -153,7 +153,7 @@ class Rehearsal:
         commands.barrier(EVERYTHING)
         undo = commands.end()
         saves = [job for kept, spare in spares.items() for job in (spare.start, partial(kept.copy_to, spare))]
-        buffers = [context.full_barrier.raw, frame.raw, *(result.commands for result in results), undo.raw]
+        buffers = [context.full_barrier.raw, *frame.buffers, *(result.commands for result in results), undo.raw]
         engine.gpu.queue.wait(context.uploads.submit(buffers, [*saves, *writes]))
 
     def _spare(self, kept: DeviceResource) -> DeviceResource:

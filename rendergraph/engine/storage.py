@@ -29,7 +29,7 @@ class Storage:
     def own(self, content: Content) -> DeviceResource:
         """A retained resource, filled at its first use. If a plan still has the memory of one like it, it gets that."""
         if content.resource is None:
-            key, uploads = (content.form, content.spec.clear), self._context.uploads
+            key, uploads = (content.form, content.spec), self._context.uploads
             packing = content.layout.packing if content.layout else None
             if packing or (made := self._retained.get(key)) is None:
                 made = self._create(content.spec, None, content.declaration)

@@ -35,7 +35,9 @@ class _Piece(NamedTuple):
 class ResidentTexture:
     """It follows its `Texture` for as long as that keeps its outline."""
 
-    def __init__(self, allocator: Allocator, pipelines: Pipelines, texture: Texture, scalar: str, name: str) -> None:
+    def __init__(
+        self, allocator: Allocator, pipelines: Pipelines, texture: Texture, scalar: str, name: str, concurrent: bool
+    ) -> None:
         self._allocator, self._pipelines, self._texture = allocator, pipelines, proxy(texture)
         gpu, data, spec = allocator.gpu, content_of(texture).data, _spec_of(texture, scalar, name)
         made = range(len(data.levels), spec.mips)
@@ -49,7 +51,7 @@ class ResidentTexture:
         if draws and not device_format(gpu, spec.format).can("COLOR_ATTACHMENT"):
             raise DeviceError(f'The device cannot make mips for image "{spec.name}". Give the Texture mips=False.')
         usage = usage_for(_ROLES | {Role.COLOR} if draws else _ROLES, spec)
-        self.target = Image(gpu, spec, usage, swizzle=data.swizzle).allocate(allocator)
+        self.target = Image(gpu, replace(spec, concurrent=concurrent), usage, swizzle=data.swizzle).allocate(allocator)
         self._uploaded: tuple[TextureData | None, int] = None, 0  # and how often it had been patched
         self._kept_mips: Handle | None = None
 

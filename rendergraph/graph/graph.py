@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rendergraph.core.accesses import QueueName
 from rendergraph.core.checks import MAX_BYTES, Size, finite, flag, instance, items, pixel_size, refuse, whole
 from rendergraph.core.declarations import BufferDeclaration, FrameBuffer, ImageDeclaration, clear_value
 from rendergraph.core.errors import one_of, suggestion, user_site
@@ -278,16 +279,19 @@ class Graph(Scope):
         enabled: bool = True,
         bypass: Bypass = None,
         once: bool = False,
+        queue: QueueName = "main",
     ) -> ComputePass:
         """Add a dispatch.
 
         `threads` is a count, a tuple, or an image (one for each texel), rounded up to the shader's groups.
         `indirect` instead names a buffer that holds three counts of groups.
+        `queue="async"` lets it run beside the passes that it shares nothing with, where the device can.
         """
         if (threads is None) == (indirect is None) or shader is None:
             raise refuse(f'pass "{name}"', "needs a shader, and either threads= or indirect=.")
         arguments = None if indirect is None else as_view(indirect, f'pass "{name}": indirect')
-        declaration = ComputeDeclaration(Recipe(compute=source_of(shader)), arguments)
+        one_of(queue, ("main", "async"), f'pass "{name}": queue')
+        declaration = ComputeDeclaration(Recipe(compute=source_of(shader)), arguments, queue=queue)
         return self._add(ComputePass, name, declaration, bind, enabled, bypass, once, threads=threads, _shader=shader)
 
     def ray_pass(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
+from rendergraph.core.accesses import QueueName
 from rendergraph.core.mips import Reduce
 from rendergraph.core.structures import RayGroups
 from rendergraph.core.views import View
@@ -56,6 +57,7 @@ class ComputeDeclaration(PassDeclaration):
     recipe: Recipe
     indirect: View | None
     threads: View | tuple[int, ...] | None = None
+    queue: QueueName = "main"
 
 
 @dataclass(frozen=True, kw_only=True)

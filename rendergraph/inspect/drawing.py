@@ -88,7 +88,7 @@ def _caption(node: Node) -> str:
 
 
 def _width(node: Node) -> float:
-    return 22 + max(7.3 * _cells(node.name), 6.1 * _cells(_caption(node)))
+    return 22 + max(7.3 * (_cells(node.name) + len(node.mark)), 6.1 * _cells(_caption(node)))
 
 
 def _cells(text: str) -> int:
@@ -103,7 +103,7 @@ def _box(node: Node, x: float, y: float) -> str:
         f'<rect x="{x - width / 2:.1f}" y="{y}" width="{width:.1f}" height="{HEIGHT}" rx="{7 if caption else 20}" '
         f'fill="{colour}" fill-opacity=".09" stroke="{colour}"{dashes}/>'
         f'<text x="{x:.1f}" y="{y + (17 if caption else 24)}" font-size="12" font-weight="600" fill="{colour}">'
-        f"{escape(shortened(printable(node.name)))}</text>"
+        f"{escape(shortened(printable(node.name)))}{node.mark}</text>"
         f'<text x="{x:.1f}" y="{y + 31}" font-size="10" fill="#596273">{escape(shortened(caption))}</text></g>'
     )
 

@@ -15,6 +15,11 @@ class Node(NamedTuple):
     kind: str  # a pass's, "end", "culled", "added" for the planner's own steps, or "kept" for earlier frames' content
     writes: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()  # around it, from the outermost inwards
+    is_async: bool = False
+
+    @property
+    def mark(self) -> str:
+        return " (async)" * self.is_async
 
 
 class Edge(NamedTuple):
@@ -116,7 +121,9 @@ def flow_of(schedule: Schedule) -> Flow:
         elif kind == "turn" and step.loop:
             tracer.end_turn(step.loop)
         elif not step.loop:  # the copies after an odd number of turns only finish the swap
-            node = Node(name, kind if declared or kind == "end" else "added", groups=groups)
+            node = Node(
+                name, kind if declared or kind == "end" else "added", groups=groups, is_async=step.queue == "async"
+            )
             outside_loops = tuple(takewhile(lambda group: group not in loops, groups))
             tracer.add(node, [step, *(each for each, _ in rest)], outside_loops)
     nodes = tracer.nodes + [Node(name, "culled") for name in schedule.culled]
@@ -125,7 +132,7 @@ def flow_of(schedule: Schedule) -> Flow:
 
 
 def _label(node: Node) -> str:
-    return node.name + {"kept": " (from earlier frames)", "culled": " (culled)"}.get(node.kind, "")
+    return node.name + node.mark + {"kept": " (from earlier frames)", "culled": " (culled)"}.get(node.kind, "")
 
 
 def _via(edge: Edge) -> str:

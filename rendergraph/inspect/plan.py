@@ -32,6 +32,11 @@ class Plan:
         return list(self._schedule.culled)
 
     @property
+    def queues(self) -> dict[str, str]:
+        """For each pass that runs, "main" or "async"."""
+        return {step.name: step.queue for step in self._schedule.steps if step.declared}
+
+    @property
     def reads(self) -> dict[str, set[str]]:
         """For each pass that runs, the images and buffers whose content it uses."""
         return self._names(lambda use: use.reads and (use.observes or not use.writes))

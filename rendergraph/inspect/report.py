@@ -142,9 +142,10 @@ def _card(
     barriers = _table([escape(each.reason), f"<code>{escape(describe_barrier(each, planned))}</code>"]
                       for each in card.barriers)  # fmt: skip
     count = f"{len(card.barriers)} barrier{'' if len(card.barriers) == 1 else 's'} before it"
+    queue = "async queue · " * any(step.queue == "async" for step in card.steps)
     return (
         (f'<article id="{anchor}" style="--kind:{_colour(bound)}">' if bound else '<article class="added">')
-        + f"<h3><span>{escape(card.name)}</span><small>{escape(_about(bound)) if bound else ''}</small>"
+        + f"<h3><span>{escape(card.name)}</span><small>{queue + escape(_about(bound)) if bound else ''}</small>"
         + f'<b>{aside}</b></h3><div class="content">'
         + (f'<div class="figures">{"".join(figure.html for figure in figures)}</div>' if figures else "")
         + f'<ul class="uses">{"".join(f"<li>{escape(use)}</li>" for use in uses)}</ul></div>'

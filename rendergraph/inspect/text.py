@@ -50,9 +50,24 @@ def describe_barrier(barrier: Barrier, schedule: Schedule) -> str:
     return f"{what}: {source} -> {target}{layouts}"
 
 
+def _queue_headings(schedule: Schedule) -> dict[int, str]:
+    """For each wave that waits, or is on another queue than the one before it."""
+    queues, submissions = [wave.steps[0].queue for wave in schedule.waves], schedule.submissions
+    headings = {at: f"on the {queue} queue" for at, queue in enumerate(queues) if at and queue != queues[at - 1]}
+    for each in submissions:
+        if each.after is not None:
+            awaited = schedule.waves_of(submissions[each.after])
+            last = awaited[-1].steps[-1] if awaited else None
+            what = "the frame's start" if last is None else f'"{last.name}"' if last.declared else last.name
+            headings[each.waves[0]] = f"on the {each.queue} queue, after {what}"
+    return headings
+
+
 def as_text(schedule: Schedule) -> str:
-    lines = []
-    for wave in schedule.waves:
+    lines, headings = [], _queue_headings(schedule)
+    for index, wave in enumerate(schedule.waves):
+        if index in headings:
+            lines.append(headings[index])
         if wave.barriers:
             lines.append("barrier")
         lines += [f"  {describe_barrier(each, schedule)}  [{each.reason}]" for each in wave.barriers]

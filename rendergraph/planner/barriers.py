@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
+from rendergraph.core.accesses import QueueName
 from rendergraph.core.synchronisation import Layout
 from rendergraph.planner.loops import wave_spans
 from rendergraph.planner.model import Barrier, Step, Use
@@ -33,6 +34,15 @@ class _Phase:
     until: int = 0  # its last wave
 
 
+class _Ring(NamedTuple):
+    """What one queue does to some subresources. Waits order it against what the other does."""
+
+    mask: int
+    queue: QueueName
+    begins: bool  # this queue is the first to use them in a frame
+    phases: list[_Phase]
+
+
 def barriers_for(
     waves: list[list[Step]], resources: Resources, earlier: Mapping[str, list[str]]
 ) -> list[tuple[Barrier, ...]]:
@@ -43,16 +53,22 @@ def barriers_for(
             for use in step.uses:
                 events[use.resource].append(_Event(index, step, use))
     loops = {span: waves[span[1]][0].name for span in wave_spans(waves).items()}
-    rings = {name: {mask: _phases(each, mask, loops) for mask in _classes(each)} for name, each in events.items()}
+    rings = {
+        name: [ring for mask in _classes(each) for ring in _rings(each, mask, loops)] for name, each in events.items()
+    }
 
     merged: list[dict[tuple[object, ...], Barrier]] = [{} for _ in waves]
     for name, classes in rings.items():
-        for mask, phases in classes.items():
+        for mask, queue, begins, phases in classes:
             if resources[name].retained:
                 found = list(_ring(name, mask, phases))
+            elif not begins:
+                found = list(_chain(name, mask, phases))
             else:
                 others = {
-                    other: [ring[-1] for ring in rings[other].values()] for other in earlier[name] if other != name
+                    other: [ring.phases[-1] for ring in rings[other] if ring.queue == queue]
+                    for other in earlier[name]
+                    if other != name
                 }
                 own = phases[-1] if name in earlier[name] else None
                 found = [*_first_use(name, mask, phases[0], own, others), *_chain(name, mask, phases)]
@@ -91,8 +107,16 @@ def _classes(events: list[_Event]) -> list[int]:
     return classes
 
 
-def _phases(events: list[_Event], mask: int, loops: Mapping[tuple[int, int], str]) -> list[_Phase]:
-    mine = [event for event in events if event.use.mask & mask]
+def _rings(events: list[_Event], mask: int, loops: Mapping[tuple[int, int], str]) -> Iterator[_Ring]:
+    queues: dict[QueueName, list[_Event]] = {}
+    for event in events:
+        if event.use.mask & mask:
+            queues.setdefault(event.step.queue, []).append(event)
+    for at, (queue, mine) in enumerate(queues.items()):
+        yield _Ring(mask, queue, not at, _phases(mine, loops if queue == "main" else {}))
+
+
+def _phases(mine: list[_Event], loops: Mapping[tuple[int, int], str]) -> list[_Phase]:
     writing = {wave for wave, _, use in mine if use.writes}
     closed = [(first, last) for first, last in loops if any(first < wave < last for wave in writing)]
     phases: list[_Phase] = []
@@ -156,6 +180,7 @@ def _first_use(
         yield first.wave, Barrier(None, 0, stages, written, first.stages, first.access, nothing, nothing, reason)
     if own:
         stages, written = stages | own.stages, written | own.access & WRITES
+    stages = stages or first.stages  # the other queue had the memory, and a wait holds up only a barrier with a source
     yield (
         first.wave,
         Barrier(name, mask, stages, written, first.stages, first.access, Layout.UNDEFINED, first.layout, reason),

@@ -25,6 +25,8 @@ def with_layouts(steps: list[Step], resources: Resources) -> list[Step]:
             return Layout.UNDEFINED
         if use.resource in swapped:  # one layout, so that it does not matter which stands behind a name
             return Layout.GENERAL
+        if resource.concurrent:  # likewise, so that neither queue changes it under the other
+            return Layout.GENERAL
         if has_stencil(resource) and _samples_depth_and_writes_stencil(step, use):
             return Layout.DEPTH_READ_STENCIL_WRITE
         if use.writes and use.role in _DRAWING:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from rendergraph.core.accesses import Role, Traits
+from rendergraph.core.accesses import QueueName, Role, Traits
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import Site
 from rendergraph.core.mips import Reduce
@@ -57,6 +57,7 @@ class Step(NamedTuple):
     traits: Traits = Traits.NONE
     reduce: Reduce = "average"  # of a copy that is drawn
     loop: GroupSpec | None = None  # that it begins or ends a turn of. A copy with one runs only after an odd number.
+    queue: QueueName = "main"
 
     def using(self, uses: Iterable[Use]) -> "Step":
         return Step(self.name, self.kind, tuple(uses), *self[3:])
@@ -83,6 +84,14 @@ class Wave(NamedTuple):
 
     barriers: tuple[Barrier, ...]
     steps: tuple[Step, ...]
+
+
+class Submission(NamedTuple):
+    """Waves of one queue. They start once the submission `after`, an earlier one to the other queue, has ended."""
+
+    queue: QueueName
+    waves: tuple[int, ...]
+    after: int | None
 
 
 class Requirement(NamedTuple):
@@ -116,6 +125,8 @@ class Request:
     up_to_date: frozenset[str] = frozenset()  # the `once` passes that need not run
     read: frozenset[View] = frozenset()
     alias: bool = True
+    one_queue: bool = False  # the device has no second
+    confined: frozenset[str] = frozenset()  # the retained images that only the main queue may use
     built: frozenset[str] = frozenset()  # the acceleration structures that need no build
     shown: View | None = None  # what a window gets in place of the output
 
@@ -129,9 +140,12 @@ class Schedule:
 
     A loop lies between two waves with one step each, "loop" and "turn". The barriers of the second are its back edge:
     after them, the next turn goes on behind the first, with the names of each swapped pair exchanged.
+
+    The waves are in an order that one queue could follow. The first and the last submission are the main queue's.
     """
 
     waves: tuple[Wave, ...]
+    submissions: tuple[Submission, ...]
     resources: Mapping[str, ResourceSpec]  # every one that is declared, and the planner's own
     roles: Mapping[str, frozenset[Role]]  # of those in use
     placements: Mapping[str, Placement]
@@ -145,6 +159,9 @@ class Schedule:
         names = {f"previous({name})": name for name in self.resources}
         names |= {f"resolved({name})": names.get(name, name) for name in self.resources}
         return {own: name for own, name in names.items() if own in self.resources}
+
+    def waves_of(self, submission: Submission) -> list[Wave]:
+        return [self.waves[index] for index in submission.waves]
 
     @property
     def steps(self) -> list[Step]:

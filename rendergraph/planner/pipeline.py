@@ -18,6 +18,15 @@ from rendergraph.planner.loads import with_clears
 from rendergraph.planner.loops import with_partners, with_spares
 from rendergraph.planner.model import Request, Requirement, Schedule, Step, Wave
 from rendergraph.planner.order import declared_steps, end_step, written_masks
+from rendergraph.planner.queues import (
+    between_waves,
+    breaks_of,
+    on_queues,
+    submissions_of,
+    waits_of,
+    while_unordered,
+    with_sharing,
+)
 from rendergraph.planner.resolves import with_resolves
 from rendergraph.planner.sizes import sized_resources
 from rendergraph.planner.waves import in_waves
@@ -63,22 +72,26 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     resources = with_spares(steps, resources)
     steps = cull(steps, results, resources)
     steps, resources = with_builds(steps, resources, request.built)
+    steps = on_queues(steps, resources, request)
+    resources = with_sharing(steps, resources)
     steps = with_layouts(steps, resources)
-    waves = in_waves(steps)
+    waits = waits_of(steps)
+    waves = in_waves(steps, breaks_of(steps, waits))
+    waits = between_waves(waits, waves)
     touching = with_partners(waves)
 
     roles: dict[str, frozenset[Role]] = defaultdict(frozenset)
     for use in (use for wave in touching for step in wave for use in step.uses):
         roles[use.resource] |= {use.role}
     needs = {name: measure(resources[name], used) for name, used in roles.items() if not resources[name].retained}
-    placements, heaps = place(needs, lifetimes(touching), request.alias)
+    placements, heaps = place(needs, while_unordered(lifetimes(touching), waves, waits), request.alias)
     barriers = barriers_for(touching, resources, predecessors(placements))
 
     accounted = request.disabled.union(request.up_to_date, (step.name for step in steps if step.declared))
     culled = tuple(spec.name for spec in outline.passes if spec.name not in accounted)
     ordered = tuple(Wave(before, tuple(wave)) for before, wave in zip(barriers, waves, strict=True))
     groups = {spec.name: spec.groups for spec in outline.passes if spec.groups}
-    return Schedule(ordered, resources, dict(roles), placements, heaps, culled, groups)
+    return Schedule(ordered, submissions_of(waves, waits), resources, dict(roles), placements, heaps, culled, groups)
 
 
 def estimate(resource: ResourceSpec, roles: frozenset[Role]) -> Requirement:

@@ -84,7 +84,7 @@ def _devices() -> str:
 
 def _features() -> str:
     with Device() as device:
-        lacking = sorted(FEATURES.keys() - device.features)
+        lacking = sorted({*FEATURES, "async_compute"} - device.features)
         return ", ".join(sorted(device.features)) + (f"\nlacks: {', '.join(lacking)}" if lacking else "")
 
 

@@ -6,6 +6,7 @@ It reads a schedule as data, and imports nothing from the library. It is stricte
 - It must name all that was done to them since their last barrier, and all that is done until their next.
 - A resource that takes over memory inherits what its last holders did there. If they wrote, the same call must also
   hold a barrier on all memory, since one on a resource does not cover writes through another.
+- Each queue's barriers count for its own work only. `queue_checker` sees to what lies between the queues.
 """
 
 import math
@@ -31,6 +32,15 @@ class Subresource:
     allowed: tuple = ANYTHING  # by its last barrier
     done: tuple = NOTHING  # since then
     inherited: tuple = NOTHING  # from the last holders of its memory
+    begun: bool = True  # it has had a barrier in this frame, or needs none
+    queue: str = "main"  # that those three are about
+    elsewhere: tuple = (ANYTHING, NOTHING, NOTHING)  # the same for the other queue
+
+    def on(self, queue):
+        if queue != self.queue:
+            here = self.allowed, self.done, self.inherited
+            self.queue, (self.allowed, self.done, self.inherited), self.elsewhere = queue, self.elsewhere, here
+        return self
 
 
 def bits(mask):
@@ -135,6 +145,7 @@ class Checker:
             self._switch(schedule)
         self._started = set()
         for wave in schedule.waves:
+            self._queue = wave.steps[0].queue if wave.steps else "main"
             on_all_memory = [barrier for barrier in wave.barriers if barrier.resource is None]
             named = set()
             for barrier in wave.barriers:
@@ -174,20 +185,21 @@ class Checker:
         if not resource.retained and name not in self._started:
             self._started.add(name)
             self._take_over(name)
-        return [self._parts[name][bit] for bit in bits(mask)]
+        return [self._parts[name][bit].on(self._queue) for bit in bits(mask)]
 
     def _take_over(self, name):
         holders, stretches = self._holders[self._schedule.placements[name].heap], self._stretches[name]
         before = {holders[start] for start in stretches if start in holders}
         holders.update(dict.fromkeys(stretches, name))
-        inherited = NOTHING
-        for part in (part for other in before - {name} for part in self._parts[other]):
-            inherited = _union(inherited, part.done)
-        for part in self._parts[name]:
-            part.defined, part.inherited, part.layout = False, inherited, spec.UNDEFINED
-            if name not in before:  # whoever took its memory waited for it, and is now waited for
-                part.done = NOTHING
-            part.allowed = NOTHING if before else ANYTHING
+        for queue in {"main", *(each.queue for each in self._schedule.submissions)}:
+            inherited = NOTHING
+            for part in (part.on(queue) for other in before - {name} for part in self._parts[other]):
+                inherited = _union(inherited, part.done)
+            for part in (part.on(queue) for part in self._parts[name]):
+                part.defined, part.inherited, part.layout, part.begun = False, inherited, spec.UNDEFINED, False
+                if name not in before:  # whoever took its memory waited for it, and is now waited for
+                    part.done = NOTHING
+                part.allowed = NOTHING if before else ANYTHING
 
     def _check_masks(self, barrier):
         for stages, access in (barrier[2:4], barrier[4:6]):
@@ -213,6 +225,8 @@ class Checker:
                     raise Fault("unordered", f"{name} takes over memory with writes that are not yet available")
                 part.allowed = target[0] & wide.target_stages, target[1] & wide.target_access
             part.done = part.inherited = NOTHING
+            if not part.begun:  # a first write follows, and waits put the other queue's work before or after that
+                part.begun, part.elsewhere = True, (ANYTHING, NOTHING, NOTHING)
             if is_image:
                 if barrier.old not in (spec.UNDEFINED, part.layout) or barrier.new == spec.UNDEFINED:
                     raise Fault("layout", f"{barrier} finds layout {part.layout}")

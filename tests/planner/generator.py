@@ -32,12 +32,17 @@ _KINDS += ["crop"] * 2
 
 
 def scenario(seed, passes, frames):
-    return _Generator(seed).events(passes, frames)
+    return _Generator(seed, _KINDS).events(passes, frames)
+
+
+def with_more_compute(seed, passes, frames):
+    return _Generator(seed, _KINDS + ["compute"] * 16).events(passes, frames)
 
 
 class _Generator(Declared):
-    def __init__(self, seed):
+    def __init__(self, seed, kinds):
         super().__init__()
+        self._kinds = kinds
         self._random, self._events, self._written, self._busy = Random(seed), [], set(), set()
         self._pick, self._size = self._random.choice, FIRST_SIZE
         # Each scenario leans its own way, so that rare features also meet each other.
@@ -49,7 +54,7 @@ class _Generator(Declared):
     def events(self, passes, frames):
         self._emit(self._image(OUTPUT, samples=4 if self._chance(0.05) else 1))
         for _ in range(passes - 1):
-            self._add_pass(self._pick(_KINDS))
+            self._add_pass(self._pick(self._kinds))
         self._add_pass("last")
         for _ in range(self._pick([0, 0, 1, 2, 3])):
             self._gather()
@@ -266,7 +271,7 @@ class _Generator(Declared):
             image = self._target(_READABLE["load"], lambda: replace(self._any_image(), samples=1))
             target, clear, readings = self._part(image), self._number(), ["one", "one", "load"]
         each = replace(each, targets=(replace(target, clear=clear) if self._chance(0.1) else target,))
-        each = self._with_inputs(each, readings)
+        each = replace(self._with_inputs(each, readings), queue="async" if each.salt % 3 else "main")
         indirect = self._buffer("small", 0.3, self.writes(each), can_be_previous=False)
         return replace(each, indirect=indirect, in_place=each.reading == "one" and self._chance(0.5))
 

@@ -29,10 +29,11 @@ def harsh(device, monkeypatch):
 
     def submit_behind_the_gate(queue, count, info, fence):
         timeline = vk.ffi.cast("VkTimelineSemaphoreSubmitInfo*", info.pNext)
+        waits = range(info.waitSemaphoreCount)
         values = struct(
             "TimelineSemaphoreSubmitInfo",
-            waitSemaphoreValueCount=1,
-            pWaitSemaphoreValues=[gpu.queue.submitted],
+            waitSemaphoreValueCount=1 + len(waits),
+            pWaitSemaphoreValues=[gpu.queue.submitted, *(timeline.pWaitSemaphoreValues[at] for at in waits)],
             signalSemaphoreValueCount=timeline.signalSemaphoreValueCount,
             pSignalSemaphoreValues=timeline.pSignalSemaphoreValues,
         )
@@ -40,12 +41,12 @@ def harsh(device, monkeypatch):
         gated = struct(
             "SubmitInfo",
             pNext=values,
-            waitSemaphoreCount=1,
-            pWaitSemaphores=[gate.raw],
-            pWaitDstStageMask=[vk.PIPELINE_STAGE_ALL_COMMANDS_BIT],
+            waitSemaphoreCount=1 + len(waits),
+            pWaitSemaphores=[gate.raw, *(info.pWaitSemaphores[at] for at in waits)],
+            pWaitDstStageMask=[vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, *(info.pWaitDstStageMask[at] for at in waits)],
             **{name: getattr(info, name) for name in kept},
         )
-        assert (queue, count, info.waitSemaphoreCount) == (gpu.queue.raw, 1, 0)
+        assert count == 1 and queue in (gpu.queue.raw, gpu.compute and gpu.compute.raw)
         return submit(queue, 1, gated, fence)
 
     def open_and_wait(raw, info, timeout):

@@ -76,6 +76,7 @@ class Pass(_Event):
     tally: Ref | None = None  # a buffer that the fragment shader writes
     reduce: str = "average"  # of "mips"; or "min", "max", or "shader" for mip.frag
     in_place: bool = False  # a compute shader reads its target too
+    queue: str = "main"
     depth: Ref | None = None
     test: str = "off"  # or "write", "test", "mark" or "masked"
     scissor: tuple | None = None

@@ -10,7 +10,7 @@ from planner.scenario import Declared, Group, Image, Pass, Render, Write
 LENGTH = int(os.environ.get("RENDERGRAPH_SEARCH", "0"))
 
 
-def search(test, examples):
+def search(test, examples, make=scenario):
     """Calls `test` with random scenarios, and reports the shortest form of the first that fails."""
 
     @settings(
@@ -24,7 +24,7 @@ def search(test, examples):
     )
     @given(st.randoms(use_true_random=True))
     def run(random):
-        events = scenario(random.getrandbits(64), random.randint(2, 14), random.randint(2, 6))
+        events = make(random.getrandbits(64), random.randint(2, 14), random.randint(2, 6))
         try:
             test(events)
         except Exception as error:

@@ -25,6 +25,7 @@ from planner.interpreter import (
     which,
 )
 from planner.interpreter import stencil_reference as reference_of
+from planner.queue_checker import check_queues
 from planner.scenario import (
     FIRST_SIZE,
     Buffer,
@@ -229,7 +230,9 @@ class Builder(Declared):
         threads = None if each.indirect else (4, 4) if is_buffer else rg.View(target.name, mip=target.mip)
         bind |= {"target": target, "top": top_of(resource) if is_buffer else PRIME - 1}
         indirect = each.indirect and each.indirect.name
-        return self.graph.compute_pass(each.name, shader, threads=threads, indirect=indirect, bind=bind)
+        return self.graph.compute_pass(
+            each.name, shader, threads=threads, indirect=indirect, bind=bind, queue=each.queue
+        )
 
     def _add_points(self, each, fragment, options):
         options["bind"]["shifts"] = self.view(each.shifts) or NUMBERS
@@ -277,7 +280,7 @@ def schedules(events, size=FIRST_SIZE):
     return (written_out(*each) for each in plans(events, size))
 
 
-def plans(events, size=FIRST_SIZE):
+def plans(events, size=FIRST_SIZE, *, one_queue=True):
     """The schedule and the turns of each frame, as a renderer would make it, with no GPU."""
     builder = Builder()
     binder, once, holdings = Binder(builder.graph), OncePasses(), Holdings()
@@ -292,7 +295,9 @@ def plans(events, size=FIRST_SIZE):
                 written.add(ref.name)
             case Render(read):
                 graph = binder.bound()
-                request = Request(size, binder.graph.disabled, read=frozenset(map(builder.view, read)))
+                request = Request(
+                    size, binder.graph.disabled, read=frozenset(map(builder.view, read)), one_queue=one_queue
+                )
                 holdings = holdings_for(graph, request, holdings, read=None)
                 review = once.review(graph, holdings, request, written, ran_with)
                 key = graph.outline, replace(request, up_to_date=review.up_to_date)
@@ -344,6 +349,8 @@ def compare(events, device, *, alias=True, disturbed=True):
                     frame = _despite(patience, renderer, renderer.render, [builder.view(ref) for ref in read])
                     plan, patience = renderer.plan, None
                     checker.frame(written_out(plan._schedule, builder.turns()))
+                    check_queues(plan._schedule, builder.turns())
+                    tally["split"] += len(plan._schedule.submissions) > 1
                     frames.append((frame, interpreter.frame(read), plan))
                     for name, due in interpreter.once.verdicts.items():
                         tally[f"due: {due}"] += 1

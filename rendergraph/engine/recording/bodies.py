@@ -39,7 +39,8 @@ class Body:
 def body_of_calls(shaders: PassShaders, made: Iterable[Call], formats: Formats | None = None) -> Body:
     calls = list(made)
     offsets = _offset_changes(calls) if lavapipe.maps_descriptor_sets(shaders.gpu) else 0
-    if len(calls) <= _FEW_CALLS or shaders.bound.statistics:  # not every device can count in a secondary
+    # Not every device can count in a secondary, and secondaries come from the main queue's pool.
+    if len(calls) <= _FEW_CALLS or shaders.bound.statistics or shaders.is_async:
         return Body(None, calls, offsets, shaders.needs)
     commands = Commands(shaders.gpu, str(shaders.bound.owner), inherits=inheritance(formats), shared=True)
     record_calls(commands, calls)
@@ -61,6 +62,7 @@ def body_key(step: Step, context: RecordingContext, slot: int) -> Hashable:
     )
     return (
         id(bound),
+        step.queue,
         slot,
         tuple(
             (context.physical[use.resource], use.mask, use.layout) for use in step.uses if use.role is not Role.RESOLVE

@@ -1,10 +1,12 @@
-"""Records a schedule into one command buffer."""
+"""Records a schedule into a command buffer for each of its submissions."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from rendergraph.core.errors import GraphError
@@ -13,10 +15,12 @@ from rendergraph.engine.recording.context import RecordingContext
 from rendergraph.engine.recording.kinds import RECORDERS, StepRecording
 from rendergraph.engine.resources import Dependency
 from rendergraph.planner.loops import count_steps, written_out
-from rendergraph.planner.model import Barrier, Schedule, Step
+from rendergraph.planner.model import Barrier, Schedule, Step, Wave
 from rendergraph.vk import lavapipe
+from rendergraph.vk.api import Raw
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Handle
+from rendergraph.vk.relay import Leg
 from rendergraph.vk.timestamps import Timestamps
 
 _MOST_STEPS = 1_000_000
@@ -30,7 +34,13 @@ def timed_steps(schedule: Schedule, turns: Mapping[str, int]) -> list[str]:
             f"{loops}: written out, the frame has {count:,} steps, and the most is {_MOST_STEPS:,}. "
             "Lower times=, and spread the work over several frames."
         )
-    return [step.name for wave, *_ in written_out(schedule.waves, turns) for step in wave.steps if step.declared]
+    waves = [wave for submission in schedule.submissions for wave in schedule.waves_of(submission)]
+    return [step.name for wave, *_ in written_out(waves, turns) for step in wave.steps if step.declared]
+
+
+class Recorded(NamedTuple):
+    buffers: list[Raw | Leg]  # as `Uploads.submit` takes them
+    handles: list[Handle]
 
 
 class Recorder:
@@ -45,9 +55,9 @@ class Recorder:
         turns: Mapping[str, int],
         slot: int,
         stamps: Timestamps | None,
-    ) -> Handle:
-        """With `stamps`, the start of the frame and the end of each declared step are timed."""
-        commands, marks = Commands(context.device.gpu, f"frame, slot {slot}"), 0
+    ) -> Recorded:
+        """With `stamps`, the start of each submission and the end of each declared step are timed."""
+        gpu, marks = context.device.gpu, itertools.count()
         bodies: dict[Body, str] = {}
         offsets: Counter[str] = Counter()
         needs: list[object] = []
@@ -61,38 +71,50 @@ class Recorder:
             offsets[step.name] += body.offsets
             return body
 
-        if stamps:
-            stamps.mark(commands, 0)
-        labels = _GroupLabels(commands)
         contexts: dict[tuple[tuple[str, str], ...], RecordingContext] = {(): context}
-        for wave, turn, names in written_out(schedule.waves, turns):
-            if (swaps := tuple(names.items())) not in contexts:
-                contexts[swaps] = replace(
-                    context,
-                    physical={
-                        **context.physical,
-                        **{a: context.physical[b] for a, b in swaps if b in context.physical},
-                    },
-                )
-            now = replace(contexts[swaps], turn=turn) if turn else contexts[swaps]
-            if wave.barriers:
-                _barrier(commands, wave.barriers, now)
-            for step in wave.steps:
-                if step.declared:
-                    labels.enter(schedule.groups.get(step.name, ()))
-                if step.kind != "end":
-                    with commands.labelled(step.name):
-                        RECORDERS[step.kind](
-                            StepRecording(commands, step, now, slot, partial(remembered, step, now), needs)
-                        )
-                if stamps and step.declared:
-                    marks += 1
-                    stamps.mark(commands, marks)
-        labels.enter(())
+
+        def record(commands: Commands, waves: list[Wave]) -> None:
+            if stamps:
+                stamps.start(commands, next(marks))
+            labels = _GroupLabels(commands)
+            for wave, turn, names in written_out(waves, turns):
+                if (swaps := tuple(names.items())) not in contexts:
+                    contexts[swaps] = replace(
+                        context,
+                        physical={
+                            **context.physical,
+                            **{a: context.physical[b] for a, b in swaps if b in context.physical},
+                        },
+                    )
+                now = replace(contexts[swaps], turn=turn) if turn else contexts[swaps]
+                if wave.barriers:
+                    _barrier(commands, wave.barriers, now)
+                for step in wave.steps:
+                    if step.declared:
+                        labels.enter(schedule.groups.get(step.name, ()))
+                    if step.kind != "end":
+                        with commands.labelled(step.name):
+                            RECORDERS[step.kind](
+                                StepRecording(commands, step, now, slot, partial(remembered, step, now), needs)
+                            )
+                    if stamps and step.declared:
+                        stamps.mark(commands, next(marks))
+            labels.enter(())
+
+        made = Recorded([], [])
+        for submission in schedule.submissions:
+            queue = gpu.compute if submission.queue == "async" else gpu.queue
+            assert queue
+            if made.handles:
+                made.buffers.append(Leg(queue, submission.after))
+            commands = Commands(gpu, f"frame, slot {slot}", queue=queue)
+            record(commands, schedule.waves_of(submission))
+            made.handles.append(commands.end((bodies, needs, context.physical, stamps)))
+            made.buffers.append(commands.raw)
         if offsets:
-            lavapipe.check_descriptor_sets(commands.gpu, offsets.total(), f'pass "{offsets.most_common(1)[0][0]}"')
+            lavapipe.check_descriptor_sets(gpu, offsets.total(), f'pass "{offsets.most_common(1)[0][0]}"')
         self.recorded += 1
-        return commands.end((bodies, needs, context.physical, stamps))
+        return made
 
 
 def _barrier(commands: Commands, barriers: tuple[Barrier, ...], context: RecordingContext) -> None:

@@ -14,7 +14,7 @@ from rendergraph.core.views import View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.holdings import Holdings
 from rendergraph.engine.recording.context import RecordingContext, region_of
-from rendergraph.engine.recording.recorder import Recorder, timed_steps
+from rendergraph.engine.recording.recorder import Recorded, Recorder, timed_steps
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
@@ -26,7 +26,7 @@ from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
 from rendergraph.vk.features import FEATURES
-from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.statistics import Counters
 from rendergraph.vk.timestamps import Timestamps
 
@@ -38,16 +38,16 @@ class Recording:
     """One slot's frame. Timestamps cost GPU time, so most frames run a second recording that has none."""
 
     generation: int
-    timed: Handle
-    plain: Handle
+    timed: Recorded
+    plain: Recorded
     stamps: Timestamps | None
     steps: list[str]
     counters: Counters | None
     runs: int = 0
 
-    def commands(self, timed: bool) -> Raw:
+    def commands(self, timed: bool) -> list[Raw]:
         self.runs += 1
-        return (self.timed if timed else self.plain).raw
+        return [*(self.timed if timed else self.plain).buffers]
 
 
 def reading_of(source: Region | Buffer, view: View, holdings: Holdings) -> Reading:
@@ -68,6 +68,7 @@ class Replay:
         self.recordings: list[Recording | None] = [None] * slots
         ends = {use.view: region_of(use, self.physical) for use in schedule.steps[-1].uses if use.view}
         self.readings = {view: reading_of(ends[view], view, holdings) for view in request.read}
+        self.is_eventful = bool(self.readings) or len(schedule.submissions) > 1  # more than one plain submission
         self._output, self._output_name = ends.get(request.shown or View(output)), output
 
     def reading(self, view: View, *, resized: bool) -> Reading:
@@ -149,7 +150,7 @@ class Replays:
         steps = timed_steps(planned, turns)
         counters = _counters(gpu, planned, graph, turns)
         context = RecordingContext(self._context, self._value_buffers, graph, replay.physical, counters=counters)
-        stamps = Timestamps(gpu, len(steps) + 1) if Timestamps.valid_bits(gpu) else None
+        stamps = Timestamps(gpu, len(steps) + len(planned.submissions)) if Timestamps.valid_bits(gpu) else None
         timed = self.recorder.frame(context, planned, turns, slot, stamps)
         # A recording's first run is timed. While each lasts only one frame, an untimed one would be wasted.
         churns = before is not None and before.runs == 1

@@ -38,6 +38,7 @@ class PassShaders:
             slot,
             context.device.gpu,
         )
+        self.is_async = step.queue == "async"
         self._uses = {(use.view, use.role, use.resolved): use for use in step.uses}
         self._sets = DescriptorSets(self.gpu, f'pass "{step.name}"')
         self._fixed: dict[int, list[Elements]] = {}
@@ -127,7 +128,9 @@ class PassShaders:
 
     def _region(self, resource: ShaderResource, ref: Ref) -> Region:
         if isinstance(ref.target, Texture):
-            resident = self.context.device.assets.texture(ref.target, resource.scalar, resource.name)
+            resident = self.context.device.assets.texture(
+                ref.target, resource.scalar, resource.name, concurrent=self.is_async
+            )
             self.needs.append(resident)
             return Region(resident.target, resident.target.whole, Layout.READ_ONLY)
         return image_region_of(self._use(resource, ref), self.context.physical)
