@@ -59,7 +59,7 @@ def members(kind):
 
 def is_made_by_users(kind):
     handed_out = (rg.Error, rg.Pass, rg.Draw, rg.DrawMany, rg.Frame, rg.Plan, rg.Stats, rg.Tick, rg.Moment)
-    handed_out += (rg.SceneNode, rg.Pose)
+    handed_out += (rg.SceneNode, rg.SceneView, rg.Pose)
     return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart))
 
 
@@ -79,7 +79,8 @@ def signature(function):
 
 def field_notes(kind):
     """The strings that follow a class's fields."""
-    body = ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0].body
+    own = [base for base in reversed(kind.__mro__) if base.__module__.startswith("rendergraph")]
+    body = [line for base in own for line in ast.parse(textwrap.dedent(inspect.getsource(base))).body[0].body]
     return {
         field.target.id: note.value.value
         for field, note in itertools.pairwise(body)

@@ -25,6 +25,7 @@ from rendergraph.present.window import Tick, Window
 from rendergraph.scene import shapes
 from rendergraph.scene.animation import Animation, Track
 from rendergraph.scene.camera import Camera, cube_views, orthographic, perspective
+from rendergraph.scene.drawing.view import SceneView, draw_scene
 from rendergraph.scene.files.load import load_scene
 from rendergraph.scene.hierarchy import Pose
 from rendergraph.scene.materials import Material, TextureMap
@@ -82,6 +83,7 @@ __all__ = [
     "Sampler",
     "Scene",
     "SceneNode",
+    "SceneView",
     "Shader",
     "ShaderError",
     "Skin",
@@ -97,6 +99,7 @@ __all__ = [
     "Window",
     "cube_views",
     "devices",
+    "draw_scene",
     "effects",
     "load_model",
     "load_scene",

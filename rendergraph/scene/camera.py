@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -211,6 +211,14 @@ class Camera:
             + glm.vec3(_UP) * (("space" in keys) - ("left_shift" in keys or "right_shift" in keys))
         )
         self.position = _point(self.position) + heading * (self.speed * tick.dt)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """PyGLM pickles its vectors under the name of a module that it has deprecated."""
+        return vars(self) | {"position": tuple(self.position)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vector = glm.dvec3 if state["_calibration"] else glm.vec3
+        vars(self).update(state, position=vector(*state["position"]))
 
     @property
     def _right(self) -> glm.vec3:
