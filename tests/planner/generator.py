@@ -226,7 +226,7 @@ class _Generator(Declared):
     def _with_geometry(self, each):
         avoid = self.writes(each)
         several = len(self.planes(each.depth or each.targets[0])) > 1
-        multiview = self._chance(0)
+        multiview = self._chance(0.5 if several else 0.1)
         layered = several and not multiview and self._chance(0.8)
         each = replace(each, shifts=self._buffer(None, 0.4, avoid), layered=layered, multiview=multiview)
         if each.kind == "many":

@@ -243,7 +243,7 @@ class Builder(Declared):
             "geometry": _shader("points.geom") if each.layered else None,
         }
         pipeline = rg.Pipeline(fragment=fragment, topology="points", **stages, **_TESTS[each.test])
-        added = self.graph.render_pass(each.name, **options)
+        added = self.graph.render_pass(each.name, multiview=each.multiview, **options)
         indices = each.indices and each.indices.name
         single, *many = self._meshes[each.name] = [rg.Mesh(indices, number=part) for part in meshes(each.meshes)]
         if each.kind == "many":

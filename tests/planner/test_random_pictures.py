@@ -34,6 +34,7 @@ def test_random_graphs_equal_the_interpreter_with_and_without_aliasing_looks_and
     search(on_vulkan, least * 6 // 5)
     print(dict(arrays))
     assert arrays["graphs"] >= least
+    assert arrays["multiview"]
     assert arrays["compared"] > 10 * arrays["unknown"]
     assert min(arrays["due: True"], arrays["due: False"]) > least / 2
 
