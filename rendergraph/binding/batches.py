@@ -13,6 +13,7 @@ from rendergraph.binding.packing import leaf_name
 from rendergraph.binding.sampler_states import sampler_of
 from rendergraph.binding.tables import sized, table_problem
 from rendergraph.core.accesses import Access, Role
+from rendergraph.core.declarations import COUNT
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
 from rendergraph.core.state import PipelineState, Sampler, unfiltered
 from rendergraph.core.views import View
@@ -70,14 +71,21 @@ class BatchBinder:
             for key in keys:
                 if isinstance(refs := level.values.get(key), tuple):
                     return self._buffer(key, refs)
+            for key in resource.element.keys if resource.element else ():
+                if resource.element and isinstance(refs := level.values.get(key), tuple):
+                    if len(refs) != (length := resource.element.length):
+                        raise BindingError(f'{self._where}: "{key}" has {length} elements, not {len(refs)}.')
+                    return self._buffer(key, (refs[resource.element.at],))
             if any(spelling.key in level.values for each in options for spelling in each):
                 break
         else:
+            if counted := self._counted_buffer(resource):
+                return replace(counted, name=counted.name + COUNT)  # so clearing a buffer empties it too
             for key in keys:
                 if key in self._graph.buffers:
                     return View(key)
             if resource.kind == "storage":
-                self._lack(resource, "buffer", self._graph.buffers)
+                self._lack(replace(resource, name=(*resource.counts, resource.name)[0]), "buffer", self._graph.buffers)
         if resource.writes and not self.missing:
             raise BindingError(
                 f'{self._where}: {self._program.label} writes "{resource.name}", so it needs a graph buffer, not a '
@@ -87,6 +95,17 @@ class BatchBinder:
         for leaf, each in zip(leaves_of(resource), options, strict=True):
             sources.append(self._source(resource, leaf, each) if leaf.path in resource.used else None)
         return Values(tuple(sources))
+
+    def _counted_buffer(self, counter: ShaderResource) -> View | None:
+        for level in self._levels:
+            for key in (key for key in counter.counts if key in level.values):
+                if not isinstance(refs := level.values[key], tuple):
+                    raise BindingError(
+                        f'{self._where}: "{key}" has a counter, so it needs a graph buffer, not a value. '
+                        f'Declare one with graph.buffer("{key}", data).'
+                    )
+                return self._buffer(key, refs)
+        return next((View(key) for key in counter.counts if key in self._graph.buffers), None)
 
     def _source(self, resource: ShaderResource, leaf: Leaf, options: Sequence[Spelling]) -> ValueSource | None:
         if leaf.path[-1] == shadertoy.TOP_DOWN:
@@ -214,12 +233,18 @@ def _as_refs(binding: Binding) -> Refs:
     return binding if isinstance(binding, tuple) else ()
 
 
+def role_of(resource: ShaderResource) -> Role:
+    return Role.SAMPLED if resource.texels == "sampled" else _ROLES.get(resource.kind, Role.SAMPLED)
+
+
 def shader_accesses(batch: Batch) -> Iterator[Access]:
     for resource, binding in batch.pairs():
         views = [binding] if isinstance(binding, View) else [ref.target for ref in _as_refs(binding)]
-        role = _ROLES.get(resource.kind, Role.SAMPLED)
-        resolved = role is Role.SAMPLED and not resource.multisampled
+        role = role_of(resource)
+        resolved = role is Role.SAMPLED and not (resource.multisampled or resource.texels)
         for view in views:
             if isinstance(view, View):
                 reads = resource.reads or not resource.writes
-                yield Access(view, role, resource.writes, reads, resource.stages, resolved=resolved)
+                yield Access(
+                    view, role, resource.writes, reads, resource.stages, resolved=resolved, shape=resource.shape
+                )

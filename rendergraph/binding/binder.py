@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.binding.buffers import BufferLayout, buffer_layout
+from rendergraph.binding.counters import bypassing_counters, with_counter_pairs, with_counters_in_use
 from rendergraph.binding.kinds import bind_pass, recipes_of
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import is_declared
@@ -114,18 +115,30 @@ class Binder:
         graph, last = self.graph, self.last
         passes = {each.bound.spec.name: each.bound for each in remembered}
         users = _buffer_users(passes.values())
-        layouts = {name: self._layout(buffer, tuple(users[name])) for name, buffer in graph.buffers.items()}
-        buffers = tuple(
-            SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in graph.buffers.items()
-        )
+        accessed = {access.view.name for bound in passes.values() for access in bound.spec.accesses}
+        pairs = [pair for group in graph.groups for pair in (*group.swap, *group.bypass)]
+        pairs += [pair for bound in passes.values() for pair in bound.spec.bypass]
+        declared = with_counters_in_use(graph.buffers, accessed, pairs)
+        layouts = {name: self._layout(buffer, tuple(users[name])) for name, buffer in declared.items()}
+        buffers = tuple(SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in declared.items())
         structures = bind_structures(passes.values(), layouts, {*graph.images, *graph.buffers})
         specs = tuple(with_structures(bound, structures) if structures else bound.spec for bound in passes.values())
+        specs = tuple(bypassing_counters(spec, declared) for spec in specs)
         traced = tuple(each.spec for each in structures)
-        groups = tuple(GroupSpec(g.name, g.times is not None, g.swap, g.bypass, g.site) for g in graph.groups)
+        groups = tuple(
+            GroupSpec(
+                g.name,
+                g.times is not None,
+                with_counter_pairs(g.swap, declared),
+                with_counter_pairs(g.bypass, declared),
+                g.site,
+            )
+            for g in graph.groups
+        )
         outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space, groups, traced)
         outline = last.outline if outline == last.outline else outline  # whose hash is known
         named = {each.spec.name: each for each in structures}
-        return BoundGraph(passes, outline, dict(graph.images), dict(graph.buffers), layouts, named)
+        return BoundGraph(passes, outline, dict(graph.images), declared, layouts, named)
 
     def _layout(self, buffer: BufferDeclaration, users: tuple[ShaderResource, ...]) -> BufferLayout:
         last = self.last

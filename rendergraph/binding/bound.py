@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rendergraph.core.accesses import PassSpec
 from rendergraph.core.checks import Array
-from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
+from rendergraph.core.declarations import COUNT, BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import BindingError
 from rendergraph.core.outline import Disabled, Outline
 from rendergraph.core.state import PipelineState
@@ -21,7 +21,7 @@ from rendergraph.graph.model import PassState
 from rendergraph.graph.tree import GroupState
 from rendergraph.graph.values import Refs
 from rendergraph.spirv import Program, Variable
-from rendergraph.spirv.interface import ShaderResource
+from rendergraph.spirv.interface import Element, ShaderResource
 
 if TYPE_CHECKING:
     from rendergraph.binding.buffers import BufferLayout
@@ -33,7 +33,7 @@ class ValueSource(NamedTuple):
 
     address: Address
     key: str
-    fields: tuple[str, ...] = ()
+    fields: tuple[str | Element, ...] = ()
     on_gpu: bool = False  # the value is a CudaArray
 
     def value(self, draw: int = 0) -> Array:
@@ -91,7 +91,7 @@ class BoundDraw(NamedTuple):
     count: int | View | None = None  # type: ignore[assignment]  # None: all that a graph buffer holds
     first: int = 0
     base_vertex: int = 0
-    instances: int = 1
+    instances: int | View = 1
     indirect: View | None = None
     stencil_ref: int = 0
     viewport: Rect | None = None
@@ -103,6 +103,7 @@ class BoundDispatch(NamedTuple):
 
     indirect: View | None
     rays: RayGroups | None = None
+    counter: View | None = None  # which holds the number of threads
 
 
 class Missing(NamedTuple):
@@ -132,6 +133,13 @@ class BoundPass:
         merged = {index: geometry for index, geometry in enumerate(self.geometries) if geometry.merged}
         if merged:
             yield from ((draw, merged[draw.geometry]) for draw in self.draws if draw.geometry in merged)
+
+    @cached_property
+    def laid_out(self) -> list[str]:
+        """The graph buffers whose layouts decide its commands: texel buffers, and those whose counters it names."""
+        counters = [*(draw.instances for draw in self.draws), self.dispatch and self.dispatch.counter]
+        texels = (binding for batch in self.batches for resource, binding in batch.pairs() if resource.texels)
+        return [view.name.removesuffix(COUNT) for view in (*counters, *texels) if isinstance(view, View)]
 
     @cached_property
     def offsets_indices(self) -> bool:

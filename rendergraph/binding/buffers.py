@@ -94,16 +94,28 @@ class BufferLayout:
     def _sized(self, leaf: Leaf) -> Leaf:
         return replace(leaf, shape=(self.length(self.users[0]), *leaf.shape[1:])) if leaf.unsized else leaf
 
+    @property
+    def capacity(self) -> int:
+        """How many elements it has room for."""
+        lengths = [self.length(user) for user in self.users if user.block and user.block.stride and _has_layout(user)]
+        rows = self.packing.leaves[0].shape[:1] if self.packing else ()
+        return min(lengths or rows or [self.nbytes // 4])
+
     def length(self, user: ShaderResource) -> int:
         """How many elements of the user's runtime array fit."""
         return (self.nbytes - user.block.size) // user.block.stride if user.block and user.block.stride else 1
+
+
+def _has_layout(user: ShaderResource) -> bool:
+    """A samplerBuffer takes the buffer as it lies."""
+    return not any(leaf.any_width for leaf in leaves_of(user))
 
 
 def buffer_layout(buffer: BufferDeclaration, users: Sequence[ShaderResource]) -> BufferLayout:
     where = f'buffer "{buffer.name}" ({buffer.site})'
     packing = None if buffer.data is None else packing_for(buffer.data, users, where)
     nbytes = max(buffer.nbytes, packing.nbytes if packing else 0)
-    for user in users:
+    for user in filter(_has_layout, users):
         if user.block and nbytes < user.block.size + user.block.stride:
             least = user.block.size + user.block.stride
             raise BindingError(f'{where}: it has {nbytes} bytes, and the block "{user.name}" needs at least {least}.')
@@ -113,7 +125,7 @@ def buffer_layout(buffer: BufferDeclaration, users: Sequence[ShaderResource]) ->
 def packing_for(array: Array, users: Sequence[ShaderResource], where: str) -> Packing:
     """The packing that the users agree on. One that cannot take the array at all is free to reinterpret the bytes."""
     packings, problems = set(), []
-    for user in [*users] or (None,):
+    for user in [*filter(_has_layout, users)] or (None,):
         try:
             packings.add(_block_packing(array, user) if user else natural_packing(array))
         except ValueError as error:

@@ -123,6 +123,10 @@ def buffer_view(value: Any, graph: Lookups, where: str) -> View:
 
 
 def bind_draw(number: int, batch: int, geometry: int | None, call: DrawCall, graph: Lookups, where: str) -> BoundDraw:
+    counter = as_view(call.instances, where) if isinstance(call.instances, str | View) else None
+    if counter and call.indirect is None:
+        plain = bind_draw(number, batch, geometry, call._replace(instances=0), graph, where)
+        return plain._replace(instances=counter)
     for name, least, most in (
         ("first", 0, 2**31 - 1),
         ("base_vertex", -(2**31), 2**31 - 1),

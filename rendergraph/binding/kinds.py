@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rendergraph.binding.bound import Batch, BoundDispatch, BoundDraw, BoundPass
+from rendergraph.binding.counters import as_counter, counter_access
 from rendergraph.binding.geometry import buffer_view
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.mips import bind_mip_shader
@@ -91,17 +92,21 @@ def _bind_fullscreen(
 
 
 def _bind_compute(owner: PassState, declared: ComputeDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
-    builder = ShaderPassBuilder(owner, graph, declared.threads)
+    counter = as_counter(declared.threads, graph.images, graph.buffers)
+    threads = (0, 1, 1) if counter else declared.threads  # the GPU writes the count over the 0 of rg_threads
+    builder = ShaderPassBuilder(owner, graph, threads)
     if (declared.threads is None) == (declared.indirect is None):
         raise GraphError(f"{builder.where}: needs either threads= or indirect=.")
-    if isinstance(declared.threads, View):
-        image_named(declared.threads, graph, builder.where)
+    if isinstance(threads, View):
+        image_named(threads, graph, builder.where)
+    if counter:
+        builder.accesses.append(counter_access(counter, graph.buffers, f"{builder.where}: threads="))
     builder.add_batch(programs[declared.recipe], None, builder.where)
     if declared.indirect:
         builder.accesses.append(Access(buffer_view(declared.indirect, graph, builder.where), Role.INDIRECT))
     is_async = declared.queue == "async" and not _needs_the_main_queue(builder.batches[0])
     return builder.finish(
-        "compute", Traits.ASYNC if is_async else Traits.NONE, dispatch=BoundDispatch(declared.indirect)
+        "compute", Traits.ASYNC if is_async else Traits.NONE, dispatch=BoundDispatch(declared.indirect, counter=counter)
     )
 
 
@@ -116,6 +121,8 @@ def _needs_the_main_queue(batch: Batch) -> bool:
 
 def _bind_rays(owner: PassState, declared: RayDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
     bound = _bind_compute(owner, declared, graph, programs)
+    if bound.dispatch and bound.dispatch.counter:
+        raise GraphError(f"{owner} ({owner.site}): threads= of a ray pass cannot name a counter. Use indirect=.")
     check_rays(bound, declared.groups)
     dispatch = BoundDispatch(declared.indirect, declared.groups)
     return replace(bound, spec=replace(bound.spec, kind="rays"), dispatch=dispatch)

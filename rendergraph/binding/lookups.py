@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from rendergraph.binding.counters import WithCounters
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.graph.model import PassState
 from rendergraph.graph.values import kind_of
@@ -51,7 +52,7 @@ class Lookups:
     def __init__(self, owner: PassState) -> None:
         graph = owner.graph
         self.space = graph.space
-        self.images, self.buffers = Noted(graph.images, _identity), Noted(graph.buffers)
+        self.images, self.buffers = Noted(graph.images, _identity), Noted(WithCounters(graph.buffers))
         stores = *(group.store for group in reversed(owner.groups)), graph.store  # those around the pass, nearest first
         self.scopes = [(store, Noted(store.values, kind_of)) for store in stores]
 

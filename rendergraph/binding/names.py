@@ -1,6 +1,7 @@
 """Which bound value feeds which member of a block. The nearest scope wins, then the most specific key."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from rendergraph.binding.packing import leaf_name
 from rendergraph.core.errors import BindingError, quoted
 from rendergraph.graph.addresses import Address
 from rendergraph.spirv import Leaf, Program, ShaderResource
+from rendergraph.spirv.interface import Element
 
 
 class Level(NamedTuple):
@@ -24,6 +26,7 @@ class Spelling(NamedTuple):
     key: str
     fields: tuple[str, ...]  # the rest of the member's path, to be found in a structured value
     alone: bool  # the key covers no other member, so a plain array will do
+    element: tuple[Element, ...] = ()  # where the key covers a whole array of blocks
 
 
 def leaves_of(resource: ShaderResource) -> tuple[Leaf, ...]:
@@ -33,7 +36,7 @@ def leaves_of(resource: ShaderResource) -> tuple[Leaf, ...]:
 def block_keys(resource: ShaderResource) -> tuple[str, ...]:
     """The names of a whole block. A block with one member also goes by that member's name."""
     members = {leaf.path[0] for leaf in leaves_of(resource)}
-    return (*resource.keys, *filter(None, members)) if len(members) == 1 else resource.keys
+    return (*resource.keys, *filter(None, members)) if len(members) == 1 and not resource.element else resource.keys
 
 
 @lru_cache(1024)
@@ -44,6 +47,11 @@ def spellings(program: Program, binding: int) -> tuple[tuple[Spelling, ...], ...
 
 
 def _spell(resource: ShaderResource, leaf: Leaf) -> Iterator[Spelling]:
+    if element := resource.element:
+        plain = replace(resource, element=None)
+        yield from (each for each in _spell(plain, leaf) if each.key.startswith(resource.keys))
+        yield from (each._replace(element=(element,)) for each in _spell(replace(plain, keys=element.keys), leaf))
+        return
     paths = [tuple(filter(None, other.path)) for other in leaves_of(resource)]
     path = tuple(filter(None, leaf.path))
     for depth in range(len(path), 0, -1):
@@ -66,16 +74,16 @@ def _has_numbers_at(dtype: np.dtype[Any], fields: tuple[str, ...]) -> bool:
 
 def find_source(options: Sequence[Spelling], levels: Sequence[Level], where: str) -> ValueSource | None:
     for level in levels:
-        for key, fields, alone in options:
+        for key, fields, alone, element in options:
             value = level.values.get(key)
             if value is None:
                 continue
             if isinstance(value, tuple):
                 raise BindingError(f'{where}: "{key}" holds numbers, but an image, buffer or sampler is bound to it.')
             if _has_numbers_at(value.dtype, fields):
-                return ValueSource(level.address, key, fields, not isinstance(value, np.ndarray))
+                return ValueSource(level.address, key, (*element, *fields), not isinstance(value, np.ndarray))
             if not value.dtype.names and alone:
-                return ValueSource(level.address, key, (), not isinstance(value, np.ndarray))
+                return ValueSource(level.address, key, element, not isinstance(value, np.ndarray))
             if not value.dtype.names or not fields:
                 wanted = f'a dict or structured array with the field "{fields[0]}"' if fields else "plain numbers"
                 raise BindingError(f'{where}: "{key}" needs {wanted}, not {value.dtype} of shape {value.shape}.')

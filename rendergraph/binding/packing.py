@@ -8,13 +8,23 @@ import numpy as np
 from rendergraph.core.checks import Array, describe
 from rendergraph.graph.arrays import convert, with_alpha
 from rendergraph.spirv import Leaf
+from rendergraph.spirv.interface import Element
 from rendergraph.tensors.arrays import CudaArray
 
 
-def select(value: Array, fields: tuple[str, ...]) -> Array:
-    for name in fields:
-        value = value[name]
+def select(value: Array, fields: tuple[str | Element, ...]) -> Array:
+    for step in fields:
+        if isinstance(step, Element) and value.shape[:1] != (step.length,):
+            raise ValueError(f"needs an entry for each of {step.length} blocks, and got {describe(value)}")
+        value = value[step] if isinstance(step, str) else np.asarray(value)[step.at, ...]
     return value
+
+
+def part_for(leaf: Leaf, value: Array, fields: tuple[str | Element, ...]) -> Array:
+    """A value that has the very shape of a member serves each block of an array."""
+    if fields and isinstance(fields[0], Element) and (whole := select(value, fields[1:])).shape == leaf.shape:
+        return whole
+    return select(value, fields)
 
 
 def is_array(leaf: Leaf) -> bool:
@@ -24,7 +34,10 @@ def is_array(leaf: Leaf) -> bool:
 def fit(value: Array, leaf: Leaf) -> Array:
     """`value` in the leaf's type and shape; an array may be shorter. Raises ValueError if it cannot be."""
     try:
-        return _reshape(_words(value) if leaf.untyped else convert(value, leaf.dtype), leaf)
+        if leaf.normalised and value.dtype.kind == "f":
+            raise ValueError("its format stores fractions as integers, so give it those")
+        converted = _words(value) if leaf.untyped else convert(value, leaf.dtype)
+        return _reshape(_texels(converted) if leaf.any_width else converted, leaf)
     except ValueError as error:
         shape = str(leaf.shape).replace("(0", "(n", 1)
         raise ValueError(f"needs {leaf.dtype} of shape {shape}, and got {describe(value)}: {error}") from None
@@ -44,6 +57,16 @@ def _words(value: Array) -> Array:
         raise ValueError("a ByteAddressBuffer takes a CUDA tensor only as uint32, or through a graph buffer")
     data = convert(value, narrowed(value.dtype)).tobytes()
     return np.frombuffer(data + bytes(-len(data) % 4), np.uint32)
+
+
+def _texels(value: Array) -> Array:
+    """Each row gets the channels that it lacks, as a texture's texels do."""
+    rows = value.reshape(value.size, 1) if value.ndim < 2 else value
+    if rows.shape[-1] >= 3:
+        return rows
+    if isinstance(rows, CudaArray):
+        raise ValueError("a CUDA tensor needs 3 or 4 numbers in each row, or a graph buffer")
+    return with_alpha(np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, 3 - rows.shape[-1])]), 1)
 
 
 def _reshape(value: Array, leaf: Leaf) -> Array:

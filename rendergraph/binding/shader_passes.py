@@ -8,6 +8,7 @@ import numpy as np
 
 from rendergraph.binding.batches import BatchBinder, shader_accesses
 from rendergraph.binding.bound import Batch, BoundDispatch, BoundDraw, BoundPass, Geometry, Missing
+from rendergraph.binding.counters import counter_access
 from rendergraph.binding.geometry import bind_draw, bind_geometry, geometry_accesses
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import Level, is_declared, used_names
@@ -104,6 +105,8 @@ class ShaderPassBuilder:
                 geometries[program.digest, call.mesh] = self._add_geometry(program, call.mesh, where)
             indices = number, batches[key], geometries[program.digest, call.mesh]
             bound.append(BoundDraw(*indices) if many else bind_draw(*indices, call, self._graph, where))
+            if isinstance(counter := bound[-1].instances, View):
+                self.accesses.append(counter_access(counter, self._graph.buffers, f"{where}: instances="))
         views = (view for draw in bound for view in (draw.indirect, draw.count) if isinstance(view, View))
         self.accesses += [Access(view, Role.INDIRECT) for view in views]
         return bound

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from rendergraph.core.errors import Site
 from rendergraph.core.mips import Reduce
+from rendergraph.core.specs import Shape
 from rendergraph.core.stages import Stage
 from rendergraph.core.views import View
 
@@ -42,6 +43,7 @@ class Access(NamedTuple):
     stencil_only: bool = False  # a depth target whose depth is not written
     resolved: bool = False  # a multisampled image is wanted with one sample
     channels: int = 4  # the most that the shaders output to a colour target
+    shape: Shape = "any"
 
 
 class Traits(Flag):

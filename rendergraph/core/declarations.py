@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -10,6 +11,8 @@ from rendergraph.core.checks import Array, Size, items, pixel_size
 from rendergraph.core.errors import GraphError, Site, one_of, suggestion
 from rendergraph.core.formats import Format, FormatName
 from rendergraph.core.specs import Resolve
+
+COUNT = "/count"  # after a buffer's name, it names its counter
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,10 @@ class BufferDeclaration:
     persistent: bool
     site: Site
     identity: object = field(default_factory=object)
+
+    @cached_property
+    def counter(self) -> "BufferDeclaration":
+        return BufferDeclaration(self.name + COUNT, np.zeros(1, np.uint32), 0, self.persistent, self.site)
 
 
 def clear_value(value: Any, format: Format) -> tuple[float, ...]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, Size, describe, finite, instance, is_whole, items, refuse
 from rendergraph.core.errors import Site, suggestion, user_site
+from rendergraph.core.views import View
 from rendergraph.graph.addresses import WHICH, ColumnAddress, ManyAddress, unpack
 from rendergraph.graph.arrays import numbers
 from rendergraph.graph.mesh import Mesh
@@ -63,7 +64,7 @@ class DrawArguments(TypedDict, total=False):
     count: int | str | None
     first: int
     base_vertex: int
-    instances: int
+    instances: int | str | View
     indirect: str | None
     stencil_ref: int
     viewport: Rectangle | None
@@ -194,7 +195,7 @@ class Draw:
     count = _Argument[int | str | None]()
     first = _Argument[int]()
     base_vertex = _Argument[int]()
-    instances = _Argument[int]()
+    instances = _Argument[int | str | View]()
     indirect = _Argument[str | None]()
     stencil_ref = _Argument[int]()
     viewport = _Argument[Rectangle | None]()

@@ -284,6 +284,7 @@ class Graph(Scope):
         """Add a dispatch.
 
         `threads` is a count, a tuple, or an image (one for each texel), rounded up to the shader's groups.
+        It may also name a buffer's counter, "NAME/count".
         `indirect` instead names a buffer that holds three counts of groups.
         `queue="async"` lets it run beside the passes that it shares nothing with, where the device can.
         """

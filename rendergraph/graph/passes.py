@@ -82,7 +82,7 @@ def _threads(value: Any, what: str) -> View | tuple[int, ...] | None:
         return None if value is None else as_view(value, what)
     counts = tuple(whole(count, what) for count in items(value))
     if not 1 <= len(counts) <= 3:
-        raise refuse(what, f"needs a count, up to three counts, or an image, not {value!r}.")
+        raise refuse(what, f"needs a count, up to three counts, an image or a counter, not {value!r}.")
     return (*counts, 1, 1)[:3]
 
 
@@ -170,6 +170,7 @@ class RenderPass(Pass):
 
         `count` and `first` are in indices, or in vertices where there are none. With `indirect`, a buffer of Vulkan's
         draw commands, they count commands, and `count` may name a buffer that holds the number.
+        `instances` may name a buffer's counter, "NAME/count".
         Rectangles are (x, y, width, height) from the top left: ints are pixels, floats are fractions.
         """
         # Users call this ten thousand times a frame. So it calls as little as it can, and has no defaults to fill in.

@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from rendergraph.core.accesses import Access, PassSpec, Role
+from rendergraph.core.checks import Size
 from rendergraph.core.declarations import clear_value
 from rendergraph.core.errors import GraphError, suggestion
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
@@ -163,6 +164,7 @@ def _clear_for(value: Any, resource: ResourceSpec) -> tuple[float | None, ...]:
 def shader_step(spec: PassSpec, resources: Resources) -> Step:
     uses = tuple(use for access in spec.accesses for use in uses_of(access, spec, resources))
     _check_targets([use for use in uses if use.role in TARGETS], spec, resources)
+    _check_shapes(spec, resources)
     check_feedback(uses, spec)
     return Step(spec.name, spec.kind, uses, True, spec.once, spec.site, spec.traits)
 
@@ -182,6 +184,24 @@ def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> 
     if len(set(shapes.values())) > 1:
         listed = "; ".join(f"{name} has {shape}" for name, shape in shapes.items())
         raise GraphError(f"{spec}: its targets differ: {listed}. Declare them alike, with like= and the same samples=.")
+
+
+def _check_shapes(spec: PassSpec, resources: Resources) -> None:
+    def size_of(view: View) -> Size:
+        resource, part = locate(view, resources, spec)
+        assert isinstance(resource, ImageSpec)
+        return resource.size_at(part.mip)
+
+    for access in (each for each in spec.accesses if each.shape != "any"):
+        view, size = access.view, size_of(access.view)
+        if access.shape == "row" and size[1] > 1:
+            raise GraphError(f"{spec}: {view} is used as 1D, but its size is {size}. Give it size=({size[0]}, 1).")
+        target = next((each.view for each in spec.accesses if each.role in TARGETS), None)
+        if access.shape == "pixel" and target and size_of(target) != size:
+            raise GraphError(
+                f"{spec}: the subpass input {view} has the size {size}, and the target {target} {size_of(target)}. "
+                "Declare them alike, with like=, or sample it as a texture."
+            )
 
 
 def check_feedback(uses: tuple[Use, ...], spec: PassSpec) -> None:

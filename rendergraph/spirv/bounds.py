@@ -10,13 +10,13 @@ from rendergraph.spirv.spec import Op, StorageClass
 
 _CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
 _LESS, _AND = 176, 167
-_DESCRIPTORS = StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER
+DESCRIPTORS = StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER
 
 
 def guard_indices(module: Module, only: Iterable[int] | None = None) -> None:
     lengths = {
         variable: module.constant(module.pointee(variable).args[2])
-        for variable in (module.variables(*_DESCRIPTORS) if only is None else only)
+        for variable in (module.variables(*DESCRIPTORS) if only is None else only)
         if module.pointee(variable).op == Op.TYPE_ARRAY
     }
     if lengths:

@@ -7,7 +7,7 @@ import shutil
 from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import cache, process
 from rendergraph.spirv.module import Module
-from rendergraph.spirv.spec import Op
+from rendergraph.spirv.spec import Op, StorageClass
 
 # Which operands of a declaration refer to earlier ones.
 _REFERENCES = {
@@ -23,8 +23,14 @@ def check_structure(module: Module) -> None:
     if sum(i.op == Op.MEMORY_MODEL for i in module.preamble) != 1:
         raise ValueError("it needs one memory model")
     earlier: set[int] = set()
+    ahead = {i.args[0] for i in module.forward}
+    if any(
+        (i.op, i.args[1]) != (Op.TYPE_POINTER, StorageClass.PHYSICAL) for i in map(module.globals.__getitem__, ahead)
+    ):
+        raise ValueError("something other than a buffer reference is declared ahead")
     for id_, i in module.globals.items():
-        if not 0 < id_ < module.bound or not earlier.issuperset(i.args[_REFERENCES.get(i.op, slice(0))]):
+        known = earlier | ahead if ahead else earlier
+        if not 0 < id_ < module.bound or not known.issuperset(i.args[_REFERENCES.get(i.op, slice(0))]):
             raise ValueError(f"%{id_} is out of range or refers to something undeclared")
         if i.op in (Op.TYPE_INT, Op.TYPE_FLOAT) and i.args[1] not in (8, 16, 32, 64):
             raise ValueError(f"%{id_} has {i.args[1]} bits")

@@ -11,6 +11,7 @@ from rendergraph.core.errors import ShaderError, missing_extra
 from rendergraph.core.stages import Stage
 from rendergraph.spirv import cache, dialect, opengl, process, shadertoy, slang
 from rendergraph.spirv.constants import with_constant_groups
+from rendergraph.spirv.counters import with_counters
 from rendergraph.spirv.declarations import scan
 from rendergraph.spirv.glslc import Glslc, NoHlslError
 from rendergraph.spirv.hlsl.compiling import with_corrections
@@ -20,7 +21,7 @@ from rendergraph.spirv.interface import Code
 from rendergraph.spirv.rays import traces_rays
 from rendergraph.spirv.units import Job, Unit
 
-_REVISION = 11  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 12  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 
@@ -77,6 +78,7 @@ def _compile(compiler: Compiler, job: Job) -> Unit:
         if states := find_states(preprocessed):
             preprocessed = _preprocess(compiler, job, folder, {name: without_states(files[name]) for name in files})
         dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)
+        dialect.refuse_unsized_blocks(preprocessed, job.bundle.label)
         declarations = replace(scan(preprocessed, "glsl" if language == "shadertoy" else language), states=states)
         entries = job.present(declarations)
         is_slang = isinstance(compiler, slang.Slang)
@@ -97,7 +99,8 @@ def _respelled(job: Job) -> dict[str, str]:
     if job.source.language == "shadertoy":
         return shadertoy.as_glsl(job)
     respell = opengl.raise_version if job.source.language == "glsl" else dialect.respell
-    return {name: respell(text) for name, text in job.bundle.files.items()}
+    files = {name: respell(text) for name, text in job.bundle.files.items()}
+    return files if job.source.language == "glsl" else with_counters(files)
 
 
 def _choose(job: Job) -> Compiler:

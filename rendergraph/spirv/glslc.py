@@ -9,7 +9,6 @@ from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import opengl, process, shadertoy
 from rendergraph.spirv.module import Module, reading
 from rendergraph.spirv.rays import target_of
-from rendergraph.spirv.resources import COUNTERS
 from rendergraph.spirv.units import Job
 
 _GLSL = "-x", "glsl", "-fauto-bind-uniforms", "-fauto-map-locations"
@@ -21,10 +20,15 @@ _FLAGS = {
 _OPENGL = "--target-env=opengl"
 _MIXED = "A shader that has loose uniforms or gl_VertexID is OpenGL's GLSL, which lacks what Vulkan added."
 _ERROR = re.compile(r"^(\d+)\.(?:src|inc):(\d+): error: (.*)", re.MULTILINE)
+_BUFFER_ARRAY = re.compile(r"(?:StructuredBuffer\s*<[^;]*>|ByteAddressBuffer)\s*(\w+)\s*\[")
 _HINTS = {
     "'gl_FragColor'": "Declare an output: out vec4 color;",
     "VUID-StandaloneSpirv-Uniform-06676": "glslc cannot use one struct both in a ConstantBuffer<> and in a cbuffer.",
-    "CounterBuffer": COUNTERS,
+    **dict.fromkeys(
+        ("CounterBuffer", "parameter count does not match", "decorated as BufferBlock must be explicitly laid out"),
+        "glslc cannot pass a writable structured buffer to a function, or find its counter through a macro.",
+    ),
+    "'InterlockedAdd' : no matching": "An older glslc has InterlockedAdd only for integers. Slang has it for floats.",
     "internal error": "This is a fault in glslc. RENDERGRAPH_COMPILER=slang compiles HLSL with Slang instead.",
     **dict.fromkeys(("using GLSL for Vulkan", "'descriptor set'"), _MIXED),
     "GL_EXT_nonuniform_qualifier": "After #version, add: #extension GL_EXT_nonuniform_qualifier : require",
@@ -117,6 +121,8 @@ def _with_main(files: dict[str, str], entry: str) -> dict[str, str]:
 def _explain(job: Job, log: str) -> str:
     log = shadertoy.as_written(log) if job.source.language == "shadertoy" else log
     errors = [job.bundle.error(int(n), int(line), message.strip()) for n, line, message in _ERROR.findall(log)[:5]]
+    if errors and (array := _BUFFER_ARRAY.search("".join(job.bundle.files.values()))):
+        errors.append(f'glslc cannot index "{array[1]}", an array of buffers. Slang can: RENDERGRAPH_COMPILER=slang.')
     if not errors:
         errors = [f"{job.source.path or job.bundle.label}: {log.replace('0.src: ', '').strip()[:2000]}"]
     return (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from rendergraph.spirv.emitting import Emitter
 from rendergraph.spirv.module import Instruction, Module
-from rendergraph.spirv.spec import Op
+from rendergraph.spirv.spec import Op, StorageClass
 
 FETCH, QUERY_SIZE_LOD, QUERY_SIZE, QUERY_LOD = 95, 103, 104, 105
 DIM, ARRAYED, MULTISAMPLED, SAMPLED = 2, 4, 5, 6  # operands of an image type
@@ -31,6 +31,8 @@ def value_types(module: Module) -> dict[int, Instruction]:
 def image_type(module: Module, type_: Instruction) -> Instruction | None:
     """The image that a type is, holds or points to."""
     while type_.op in (Op.TYPE_POINTER, Op.TYPE_SAMPLED_IMAGE, *Op.ARRAYS):
+        if type_.op == Op.TYPE_POINTER and type_.args[1] == StorageClass.PHYSICAL:  # these may form cycles
+            return None
         type_ = module.globals[type_.args[2 if type_.op == Op.TYPE_POINTER else 1]]
     return type_ if type_.op == Op.TYPE_IMAGE else None
 

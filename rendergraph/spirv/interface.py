@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rendergraph.core.specs import Shape
 from rendergraph.core.stages import STAGES, Primitive, Stage, stages_drawing
@@ -68,6 +68,8 @@ class Leaf:
     rank: int  # how many trailing axes belong to the type itself: 0 scalar, 1 vector, 2 matrix
     arrays: tuple[int, ...]  # for each name of the path, how many array axes it adds
     untyped: bool = False  # the words of a ByteAddressBuffer, which stand for any bytes
+    any_width: bool = False  # the texels of a samplerBuffer, which have as many channels as a row of its content
+    normalised: bool = False  # the integers of a texel buffer that a shader sees as fractions
     initial: Any = None  # what a loose uniform's initialiser gives it: a number, or nested tuples of its shape
 
     @property
@@ -83,6 +85,14 @@ class Block:
     leaves: tuple[Leaf, ...]
     size: int  # bytes; where there is a runtime array, its offset
     stride: int = 0  # of the runtime array, if there is one
+
+
+class Element(NamedTuple):
+    """A block's place in an array of blocks. Each is a resource of its own, and they share the first's descriptor."""
+
+    at: int
+    length: int
+    keys: tuple[str, ...]  # of the whole array
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,15 @@ class ShaderResource:
     samplers: frozenset[int] = frozenset()  # bindings of the samplers that a texture is sampled with; a combined's own
     state: str = ""  # of a sampler in HLSL: the text of its state block
     format: int = 0  # the SPIR-V ImageFormat that the source itself declares for a storage image; 0 if none
+    texels: Literal["", "sampled", "stored"] = ""  # a storage block that is a texel buffer, and how it is accessed
+    by_address: bool = False  # a storage block that a buffer reference stands for
+    counts: tuple[str, ...] = ()  # the keys of the buffer that this is the counter of
+    element: Element | None = None
+
+    @property
+    def descriptor(self) -> str:
+        """What it is to a descriptor set."""
+        return "uniform" if self.by_address else f"{self.texels} texels" if self.texels else self.kind
 
 
 @dataclass(frozen=True)

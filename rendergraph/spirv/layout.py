@@ -7,7 +7,7 @@ from itertools import islice
 from rendergraph.core.rounding import round_up
 from rendergraph.spirv.interface import Block, Leaf, Scalar
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
-from rendergraph.spirv.spec import Decoration, Op
+from rendergraph.spirv.spec import Decoration, Op, StorageClass
 
 MAX_LEAVES = 16_384
 
@@ -22,6 +22,14 @@ def is_wrapper(module: Module, type_: Instruction) -> bool:
     return module.name(type_.result).startswith("_Array_") or (
         holds_struct and not member_name(module, type_.result, 0)
     )
+
+
+def is_storage(module: Module, variable: int) -> bool:
+    """Whether a block, or an array of them, is a storage buffer. Before SPIR-V 1.3, only a decoration says so."""
+    struct = module.pointee(variable)
+    struct = module.element(struct) if struct.op in Op.ARRAYS else struct
+    is_decorated = module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
+    return is_decorated or module.globals[variable].args[2] == StorageClass.STORAGE_BUFFER
 
 
 def member_name(module: Module, struct: int, member: int) -> str:
@@ -92,6 +100,8 @@ def _members(module: Module, struct: Instruction, outer: Leaf) -> Iterator[Leaf]
 
 
 def _numbers(module: Module, type_: Instruction, leaf: Leaf, struct: int, member: int) -> Leaf:
+    if type_.op == Op.TYPE_POINTER:
+        return replace(leaf, dtype="uint64")
     shape: list[int] = []
     while type_.op in (Op.TYPE_MATRIX, Op.TYPE_VECTOR):
         shape.append(type_.args[2])
@@ -125,6 +135,6 @@ def packed_size(module: Module, type_: Instruction, sizes: dict[int, int]) -> in
             count = module.constant(type_.args[2]) if type_.op == Op.TYPE_ARRAY else type_.args[2]
             size = count * packed_size(module, module.element(type_), sizes)
         else:
-            size = 4 if type_.op == Op.TYPE_BOOL else type_.args[1] // 8
+            size = {Op.TYPE_BOOL: 4, Op.TYPE_POINTER: 8}.get(type_.op) or type_.args[1] // 8
         sizes[type_.result] = size
     return sizes[type_.result]

@@ -24,6 +24,7 @@ from rendergraph.spirv.packing import order_matrices, pack_structured_buffers, s
 from rendergraph.spirv.points import coordinate_from_semantic, default_size, size_from_semantic
 from rendergraph.spirv.primitives import connect_primitives
 from rendergraph.spirv.rays import guard_rays
+from rendergraph.spirv.references import separate_references
 from rendergraph.spirv.residency import always_resident
 from rendergraph.spirv.resources import assign_bindings, find_resources
 from rendergraph.spirv.rows import widen_1d_images
@@ -64,6 +65,7 @@ def link(
         declared = frozenset().union(
             *(declarations.names for _, declarations in stages[builtin_triangle:]),
             *(resource.keys for resource in resources),
+            *(resource.element.keys for resource in resources if resource.element),
             *(leaf.path for resource in resources if resource.block for leaf in resource.block.leaves),
         ) - {""}
         facts = [
@@ -121,6 +123,7 @@ def _patch(module: Module, part: CompiledStage) -> Module:
     from_opengl(module)
     restore_unsized(module, part.declarations.unsized)
     patches.push_constants_to_uniforms(module)
+    separate_references(module)
     if module.like_hlsl and not part.declarations.precompiled:
         patches.direct3d_position(module)
         pack_structured_buffers(module)

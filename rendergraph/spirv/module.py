@@ -111,9 +111,11 @@ class Module:
         self.sources: list[Instruction] = []
         self.names: dict[tuple[int, int], str] = {}  # by id and member
         self.decorations: defaultdict[int, list[Instruction]] = defaultdict(list)  # by target
+        self.forward: list[Instruction] = []  # pointer types that are used before they are declared
         self.globals: dict[int, Instruction] = {}  # types, constants and variables, in order
         self.functions: dict[int, list[Instruction]] = {}
         self.shapes: dict[int, Shape] = {}  # of the variables that a patch has made 2D textures of
+        self.references: dict[int, tuple[str, ...]] = {}  # the keys of each variable that holds only an address
         entries: dict[tuple[Stage | None, str], list[int]] = {}
         stream = _instructions(data)
         for i in stream:
@@ -149,7 +151,7 @@ class Module:
         elif i.op in _DECORATIONS:
             self.decorations[i.args[0]].append(i)
         elif i.op == Op.TYPE_FORWARD_POINTER:
-            raise UnsupportedError("buffer references are not supported. Use a storage buffer and indices.")
+            self.forward.append(i)
         elif self.functions or self.globals.setdefault(i.result, i) is not i:
             raise ValueError(f"opcode {i.op} is out of place")
 
@@ -166,7 +168,8 @@ class Module:
         entry = Instruction(Op.ENTRY_POINT, [self.model, self.main, *words(self.entry), *listed])
         sections: list[Iterable[Instruction]] = [self.preamble, [entry], self.modes, self.sources, names]
         stream = [MAGIC, self.version, self.generator, self.bound, 0]
-        for section in (*sections, *self.decorations.values(), self.globals.values(), *self.functions.values()):
+        sections += [*self.decorations.values(), self.forward]
+        for section in (*sections, self.globals.values(), *self.functions.values()):
             for i in section:
                 stream.append((len(i.args) + 1) << 16 | i.op)
                 stream += i.args

@@ -1,22 +1,26 @@
-"""Arrays of textures and samplers whose index may differ between the invocations of one draw."""
+"""Arrays of textures, samplers and blocks whose index may differ between the invocations of one draw."""
 
 from collections.abc import Iterator, Sequence, Set
 from graphlib import TopologicalSorter
 
+from rendergraph.spirv.bounds import DESCRIPTORS
+from rendergraph.spirv.image_code import DIM, DIM_BUFFER, SAMPLED, image_type
 from rendergraph.spirv.interface import Code, Program
+from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
 from rendergraph.spirv.patches import require_extension
-from rendergraph.spirv.spec import Op, StorageClass
+from rendergraph.spirv.spec import Op
 
 _DECORATION = 5300
 _NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS = 5301, 5307, 5309
-NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS})
+_UNIFORM_BLOCKS, _STORAGE_BLOCKS, _TEXEL_ARRAYS = 5306, 5308, (5311, 5312)
+NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, *range(_UNIFORM_BLOCKS, _STORAGE_ARRAYS + 1), *_TEXEL_ARRAYS})
 _CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
 
 
 def with_marked_indices(program: Program, codes: Sequence[Code], available: Set[int]) -> tuple[Code, ...]:
     """Few shaders say which indices vary, so on a device that can tell, all that are computed are taken to."""
-    if not available or all(resource.count == 1 for resource in program.resources):
+    if not available or all(resource.count == 1 and not resource.element for resource in program.resources):
         return tuple(codes)
     with reading(program.label):
         modules = [Module(code.spirv, code.stage, code.entry) for code in codes]
@@ -27,15 +31,14 @@ def with_marked_indices(program: Program, codes: Sequence[Code], available: Set[
 
 def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPABILITIES) -> None:
     """Unless it is told otherwise, a driver may take one invocation's index for all. `available` are capabilities."""
-    arrays = {v for v in module.variables(StorageClass.UNIFORM_CONSTANT) if module.pointee(v).op in Op.ARRAYS}
+    arrays = {v for v in module.variables(*DESCRIPTORS) if module.pointee(v).op in Op.ARRAYS}
     varying: set[int] = set()
     for i in _callers_first(module):
         if i.op == Op.FUNCTION_CALL:
             parameters = module.functions[i.args[2]][1:]
             varying |= {p.args[1] for p, argument in zip(parameters, i.args[3:], strict=False) if argument in varying}
         elif i.op in Op.CHAINS and i.args[2] in arrays and i.args[3] not in module.globals:
-            element = module.element(module.pointee(i.args[2]))
-            needed = {_NON_UNIFORM, _STORAGE_ARRAYS if element.args[6:7] == [2] else _SAMPLED_ARRAYS}
+            needed = {_NON_UNIFORM, _capability_for(module, i.args[2])}
             if needed <= available:
                 varying.add(i.args[1])
                 for capability in sorted(needed):
@@ -52,3 +55,14 @@ def _callers_first(module: Module) -> Iterator[Instruction]:
     calls = {id_: {i.args[2] for i in body if i.op == Op.FUNCTION_CALL} for id_, body in module.functions.items()}
     for function in reversed(list(TopologicalSorter(calls).static_order())):
         yield from module.functions[function]
+
+
+def _capability_for(module: Module, array: int) -> int:
+    element = module.element(module.pointee(array))
+    if element.op == Op.TYPE_STRUCT:
+        return _STORAGE_BLOCKS if is_storage(module, array) else _UNIFORM_BLOCKS
+    image = image_type(module, element)
+    is_stored = bool(image and image.args[SAMPLED] == 2)
+    if image and image.args[DIM] == DIM_BUFFER:
+        return _TEXEL_ARRAYS[is_stored]
+    return _STORAGE_ARRAYS if is_stored else _SAMPLED_ARRAYS

@@ -64,7 +64,8 @@ def pack_structured_buffers(module: Module) -> None:
             size, alignment = pack(module.element(type_))
             return size * type_.args[2], alignment
         if type_.op != Op.TYPE_STRUCT:
-            return type_.args[1] // 8, type_.args[1] // 8
+            size = packed_size(module, type_, {})
+            return size, size
         if type_.result not in done:
             done[type_.result] = pack_struct(type_)
         return done[type_.result]

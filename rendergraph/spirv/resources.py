@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from rendergraph.core.declarations import COUNT
+from rendergraph.spirv.counters import counted_buffer
 from rendergraph.spirv.declarations import Declarations, binding_point
-from rendergraph.spirv.interface import Dimension, ShaderResource
-from rendergraph.spirv.layout import block_of, is_wrapper, named_path, scalar_kind
+from rendergraph.spirv.image_code import DIM, DIM_BUFFER, image_type
+from rendergraph.spirv.interface import Dimension, Element, ShaderResource
+from rendergraph.spirv.layout import block_of, is_storage, is_wrapper, named_path, scalar_kind
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
+from rendergraph.spirv.references import describe_reference
 from rendergraph.spirv.spec import Decoration, Op, StorageClass
+from rendergraph.spirv.texel_buffers import describe_texel_buffer
 from rendergraph.spirv.usage import VariableUse, find_uses
 
-COUNTERS = (
-    "Append, Consume and IncrementCounter are not supported. "
-    "Keep the count in a RWStructuredBuffer<uint>, and step it with InterlockedAdd."
-)
+COUNTERS = "Declare a buffer with a counter as a global or a parameter: not in a macro, a struct or an array."
+MAX_BLOCKS = 4096  # in one array
 _DIMENSIONS: dict[tuple[int, int], Dimension] = {
     (1, 0): "2d",
     (1, 1): "array",
     (2, 0): "3d",
     (3, 0): "cube",
     (3, 1): "cube_array",
-}
-_ALTERNATIVES = {
-    5: "a texel buffer. Use a StructuredBuffer, or a buffer block in GLSL",
 }
 # The formats that HLSL compilers make up from a storage image's element type: 32 bits a channel.
 _GUESSED_FORMATS = {1, 3, 6, 21, 24, 25, 30, 33, 35}
@@ -41,7 +41,29 @@ class Found:
 def find_resources(module: Module, declarations: Declarations) -> list[Found]:
     uses = find_uses(module)
     variables = module.variables(StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER)
-    return [Found(module, v, _describe(module, v, uses[v], declarations), uses[v].samplers) for v in variables]
+    described = ((v, _describe(module, v, uses[v], declarations)) for v in variables)
+    return [Found(module, v, each, uses[v].samplers) for v, resource in described for each in _elements(resource)]
+
+
+def _elements(resource: ShaderResource) -> list[ShaderResource]:
+    """Each block of an array is bound like any other, as "name[index]"."""
+    if resource.block and resource.unsized:
+        raise UnsupportedError(f'"{resource.name}" is an unbounded array of buffers. Give it a length.')
+    if not resource.block or resource.count == 1:
+        return [resource]
+    if resource.count > MAX_BLOCKS:
+        raise UnsupportedError(f'"{resource.name}" has more than {MAX_BLOCKS:,} blocks. Put the array inside one.')
+    names = [key for key in resource.keys if key.isidentifier()] or [resource.name]
+    return [
+        replace(
+            resource,
+            name=f"{resource.name}[{at}]",
+            keys=tuple(f"{name}[{at}]" for name in names),
+            count=1,
+            element=Element(at, resource.count, resource.keys),
+        )
+        for at in range(resource.count)
+    ]
 
 
 def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
@@ -58,7 +80,7 @@ def assign_bindings(found: Sequence[Found]) -> tuple[ShaderResource, ...]:
         else:
             binding = old.binding
             merged[binding] = _union(old, new)
-        bindings[item.module, item.variable] = binding
+        binding = bindings.setdefault((item.module, item.variable), binding)
         item.module.decorate(item.variable, Decoration.DESCRIPTOR_SET, 0)
         item.module.decorate(item.variable, Decoration.BINDING, binding)
     for item in found:
@@ -73,7 +95,8 @@ def _shape(r: ShaderResource) -> tuple[object, ...]:
     return (
         r.name,
         r.kind,
-        r.count,
+        r.descriptor,
+        r.element.length if r.element else r.count,
         r.unsized,
         r.block,
         r.dimension,
@@ -100,6 +123,8 @@ def _union(a: ShaderResource, b: ShaderResource) -> ShaderResource:
 
 
 def _describe(module: Module, variable: int, use: VariableUse, declarations: Declarations) -> ShaderResource:
+    if variable in module.references:
+        return describe_reference(module, variable)
     type_ = module.pointee(variable)
     keys = _keys(module, variable, type_, declarations)
     name = keys[0] if keys else "push constants"  # all that lacks both a name and a binding
@@ -111,10 +136,16 @@ def _describe(module: Module, variable: int, use: VariableUse, declarations: Dec
         unsized = type_.op == Op.TYPE_RUNTIME_ARRAY
         resource = replace(resource, unsized=unsized, count=1 if unsized else module.constant(type_.args[2]))
         type_ = module.element(type_)
-        if type_.op in (Op.TYPE_STRUCT, *Op.ARRAYS):
-            raise UnsupportedError(f'"{name}" is an array of blocks or of arrays. Put the array inside one block.')
+        use = replace(use, paths={path[1:] for path in use.paths})
+        if type_.op in Op.ARRAYS:
+            raise UnsupportedError(f'"{name}" is an array of arrays. Give it one axis, and compute the index.')
     if type_.op == Op.TYPE_STRUCT:
         resource = _block(module, variable, type_, use, resource, untyped=name in declarations.untyped)
+        if counted := counted_buffer(name):
+            counts = (counted, *declarations.registers.get(counted, ()))
+            resource = replace(resource, name=counted + COUNT, keys=(counted + COUNT,), counts=counts)
+    elif (image := image_type(module, type_)) and image.args[DIM] == DIM_BUFFER:
+        resource = describe_texel_buffer(module, image, resource)
     elif type_.op == Op.TYPE_SAMPLED_IMAGE:
         resource = replace(_image(module, module.element(type_), resource), kind="combined")
     elif type_.op == Op.TYPE_IMAGE:
@@ -130,6 +161,7 @@ def _describe(module: Module, variable: int, use: VariableUse, declarations: Dec
 
 def _keys(module: Module, variable: int, type_: Instruction, declarations: Declarations) -> tuple[str, ...]:
     names = [module.name(variable)]
+    type_ = module.element(type_) if type_.op in Op.ARRAYS else type_
     # HLSL's buffers of one element type share a block type, which is named after the first of them.
     if type_.op == Op.TYPE_STRUCT and not (module.like_hlsl and names[0]):
         names.append(module.name(type_.result))
@@ -146,11 +178,12 @@ def _block(
     module: Module, variable: int, struct: Instruction, use: VariableUse, resource: ShaderResource, untyped: bool
 ) -> ShaderResource:
     if resource.name.endswith(("@count", ".counter")):
-        raise UnsupportedError(f'"{resource.name}" is a hidden counter. {COUNTERS}')
-    storage = module.globals[variable].args[2] == StorageClass.STORAGE_BUFFER
-    storage |= module.decoration(struct.result, Decoration.BUFFER_BLOCK) is not None
+        raise UnsupportedError(f'"{resource.name}" is a counter that cannot be bound. {COUNTERS}')
+    storage = is_storage(module, variable)
     struct, inside = _unwrap(module, struct)
     block = block_of(module, struct, uniform=not storage)
+    moved = {keys[0] for keys in module.references.values()}
+    block = replace(block, leaves=tuple(leaf for leaf in block.leaves if storage or ".".join(leaf.path) not in moved))
     notes = module.notes
     leaves = (
         replace(leaf, dtype="uint32") if bool_note((resource.name, *leaf.path)) in notes else leaf
@@ -187,7 +220,7 @@ def _unwrap(module: Module, type_: Instruction) -> tuple[Instruction, tuple[int,
 def _image(module: Module, image: Instruction, resource: ShaderResource) -> ShaderResource:
     _, _, dim, _, arrayed, multisampled, sampled, format_ = image.args[:8]
     if (dim, arrayed) not in _DIMENSIONS:
-        raise UnsupportedError(f'"{resource.name}" is {_ALTERNATIVES.get(dim, "an unknown kind of texture")}.')
+        raise UnsupportedError(f'"{resource.name}" is an unknown kind of texture.')
     storage = sampled == 2
     guessed = module.like_hlsl and format_ in _GUESSED_FORMATS
     return replace(

@@ -16,6 +16,7 @@ from rendergraph.spirv.module import WHOLE, Instruction, Module, reading, words
 from rendergraph.spirv.patches import require_extension
 from rendergraph.spirv.resources import bool_note
 from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
+from rendergraph.spirv.texel_buffers import note_channels
 from rendergraph.spirv.units import Job
 
 _FLAGS = (
@@ -64,6 +65,7 @@ class Slang:
             _count_from_first(module)
             _older_layer_capabilities(module)
             _note_bools(module, reflection)
+            note_channels(module, job.bundle.files.values())
             for variable in module.variables(StorageClass.UNIFORM):
                 if module.name(variable) == "globalParams":
                     module.names[variable, WHOLE] = "$Global"

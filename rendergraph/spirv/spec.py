@@ -130,6 +130,7 @@ class StorageClass:
     PUSH_CONSTANT = 9
     ATOMIC_COUNTER = 10
     STORAGE_BUFFER = 12
+    PHYSICAL = 5349
     SHADER_RECORD = 5343
 
 

@@ -115,7 +115,7 @@ class _Tracer:
         elif i.op == Op.ARRAY_LENGTH:
             for origin in operand(2):
                 self.uses[origin.variable].measured = True
-                self.uses[origin.variable].paths.add((i.args[3],))
+                self.uses[origin.variable].paths.add((*origin.path, i.args[3]))
         elif i.op in Op.DEPTH_COMPARISONS:
             for origin in operand(2):
                 self.uses[origin.variable].compares = True

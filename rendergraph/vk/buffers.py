@@ -18,7 +18,7 @@ from rendergraph.vk.memory import Allocation, Allocator, Purpose
 
 _T = TypeVar("_T")
 ADDRESSED = 0x20000
-EVERY_USAGE = 0x1F3  # transfers, uniform, storage, indices, vertices and indirect: none of them costs anything
+EVERY_USAGE = 0x1FF  # transfers, texels, uniform, storage, indices, vertices and indirect: none costs anything
 _IDLE_SUBMISSIONS = 64  # after which a pooled buffer is let go
 _SERIAL = itemgetter(0)
 
@@ -28,6 +28,8 @@ class Buffer:
 
     def __init__(self, gpu: Gpu, nbytes: int, name: str, *, chain: Raw = None, usage: int = EVERY_USAGE) -> None:
         self.gpu, self.nbytes, self.name = gpu, nbytes, name
+        if chain is None and "bufferDeviceAddress" in gpu.adapter.features:  # then its memory is an Allocator's
+            usage |= ADDRESSED
         self._handle = gpu.create(
             "Buffer",
             name,
@@ -58,7 +60,7 @@ class Buffer:
 
     @property
     def address(self) -> int:
-        """Where the device finds it. It must have been made with `ADDRESSED` among its usages."""
+        """Where the device finds it."""
         return int(vk.vkGetBufferDeviceAddress(self.gpu.raw, struct("BufferDeviceAddressInfo", buffer=self.raw)))
 
     @property

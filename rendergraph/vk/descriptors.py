@@ -11,10 +11,20 @@ from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.tables import table_layout
 
-# For each binding: one (buffer, offset, range), or a (sampler, view, layout) for each element.
+# For each binding: one (buffer, offset, range) or (buffer view,), or a (sampler, view, layout) for each element.
 Contents = tuple[tuple[tuple[Any, ...], ...], ...]
 
-_TYPES = {"sampler": 0, "combined": 1, "texture": 2, "image": 3, "uniform": 6, "storage": 7, "structure": 1000150000}
+_TYPES = {
+    "sampler": 0,
+    "combined": 1,
+    "texture": 2,
+    "image": 3,
+    "sampled texels": 4,
+    "stored texels": 5,
+    "uniform": 6,
+    "storage": 7,
+    "structure": 1000150000,
+}
 _DYNAMIC_UNIFORM = 8
 
 
@@ -22,16 +32,21 @@ class ProgramLayout:
     """Uniform blocks take dynamic offsets, so that draws which differ only in values share one set."""
 
     def __init__(self, gpu: Gpu, program: Program) -> None:
-        uniforms = [each.binding for each in program.resources if each.kind == "uniform"]
+        uniforms = [each.binding for each in program.resources if each.kind == "uniform" and not each.element]
         self.dynamic = frozenset(uniforms[: gpu.limits.maxDescriptorSetUniformBuffersDynamic])
-        self.types = [_DYNAMIC_UNIFORM if r.binding in self.dynamic else _TYPES[r.kind] for r in program.resources]
+        self.types = [
+            _DYNAMIC_UNIFORM if r.binding in self.dynamic else _TYPES[r.descriptor] for r in program.resources
+        ]
         tables = [each for each in program.resources if each.capacity]
         for table in tables:  # which has a set of its own, and only its length here
             self.types[table.binding] = _TYPES["uniform"]
+        self.elements = [resource.element.at if resource.element else 0 for resource in program.resources]
         self.counts: Counter[int] = Counter()
         bindings = []
         for resource, kind in zip(program.resources, self.types, strict=True):
-            bindings.append((resource.binding, kind, resource.count, sum(STAGES[s].bit for s in resource.stages)))
+            if not self.elements[resource.binding]:
+                count = resource.element.length if resource.element else resource.count
+                bindings.append((resource.binding, kind, count, sum(STAGES[s].bit for s in resource.stages)))
             self.counts[kind] += resource.count
         self.sets = gpu.create("DescriptorSetLayout", program.label, bindingCount=len(bindings), pBindings=bindings)
         # Only the parts of a split dispatch have push constants: a shader's own have become uniforms.
@@ -81,7 +96,8 @@ class DescriptorSets:
             struct(
                 "WriteDescriptorSet",
                 dstSet=target,
-                dstBinding=binding,
+                dstBinding=binding - layout.elements[binding],
+                dstArrayElement=layout.elements[binding],
                 descriptorCount=len(elements),
                 descriptorType=kind,
                 **_described(kind, elements),
@@ -95,4 +111,6 @@ def _described(kind: int, elements: tuple[tuple[Any, ...], ...]) -> dict[str, ob
     if kind == _TYPES["structure"]:
         fields = {"accelerationStructureCount": len(elements), "pAccelerationStructures": [raw for (raw,) in elements]}
         return {"pNext": struct("WriteDescriptorSetAccelerationStructureKHR", **fields)}
+    if kind in (_TYPES["sampled texels"], _TYPES["stored texels"]):
+        return {"pTexelBufferView": [view for (view,) in elements]}
     return {"pBufferInfo" if kind >= _TYPES["uniform"] else "pImageInfo": list(elements)}

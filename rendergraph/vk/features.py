@@ -22,6 +22,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
     "bc": ("textureCompressionBC",),
     "border_colors": ("customBorderColors", "customBorderColorWithoutFormat"),
     "depth_clamp": ("depthClamp",),
+    "buffer_references": ("bufferDeviceAddress",),
     "draw_many": ("multiDrawIndirect", "drawIndirectFirstInstance"),
     "dual_source": ("dualSrcBlend",),
     "etc2": ("textureCompressionETC2",),

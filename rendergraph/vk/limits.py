@@ -15,8 +15,12 @@ _INSTRUCTIONS = 5_000_000
 
 _DESCRIPTORS = {  # by the end of their limits' names: the kinds that count, what users call them, and the way out
     "Samplers": (("sampler", "combined"), "samplers", "Share one sampler among the textures."),
-    "SampledImages": (("texture", "combined"), "textures", "Make them the layers of an array texture."),
-    "StorageImages": (("image",), "storage images", "Make them the layers of one image."),
+    "SampledImages": (
+        ("texture", "combined", "sampled texels"),
+        "textures",
+        "Make them the layers of an array texture.",
+    ),
+    "StorageImages": (("image", "stored texels"), "storage images", "Make them the layers of one image."),
     "UniformBuffers": (("uniform",), "uniform blocks", "Merge some."),
     "StorageBuffers": (("storage",), "storage buffers", "Merge some."),
 }
@@ -79,7 +83,7 @@ def program_demands(program: Program, color_targets: int) -> Iterator[Demand]:
 
 def _descriptors(resources: Sequence[ShaderResource], place: str, prefix: str) -> Iterator[Demand]:
     for suffix, (kinds, name, fix) in _DESCRIPTORS.items():
-        count = sum(each.count for each in resources if each.kind in kinds)
+        count = sum(each.count for each in resources if each.descriptor in kinds)
         yield Demand(f"the number of {name} {place}", count, prefix + suffix, fix)
 
 

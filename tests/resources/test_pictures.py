@@ -70,6 +70,9 @@ def test_a_1d_texture_must_be_one_row():
     graph["t"] = rg.Texture(np.zeros((8, 4)))
     with pytest.raises(rg.BindingError, match=r'8 texels high\. Give it kind="1d"'):
         rg.plan(graph, (8, 4))
+    graph["t"] = graph.image("tall")
+    with pytest.raises(rg.GraphError, match=r"used as 1D.*size=\(8, 1\)"):
+        rg.plan(graph, (8, 4))
     with pytest.raises(rg.Error, match=r"needs the shape \(width\["):
         rg.Texture(np.zeros((2, 8, 4)), kind="1d")
 

@@ -60,6 +60,7 @@ def test_the_pixel_is_the_same_in_either_space_and_in_any_viewport(device, space
     ("options", "settings", "error", "message"),
     [
         ({}, {"color": "a"}, rg.GraphError, 'writes "a".*also uses it'),
+        ({"scale": 0.5}, {}, rg.GraphError, r'subpass input "a" has the size \(4, 2\), and the target "screen" \(8, 4'),
         ({}, {"bind": {"a": rg.Texture(np.zeros((4, 8)))}}, rg.BindingError, "subpass input, which a Texture cannot"),
         ({"layers": 2}, {}, rg.BindingError, r"View\(layer=\)"),
     ],

@@ -1,6 +1,6 @@
 """A pass's own commands, remembered under all that they depend on. Many draws get a secondary command buffer."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -12,6 +12,7 @@ from rendergraph.graph.addresses import BuiltinAddress
 from rendergraph.planner.model import Step
 from rendergraph.vk import lavapipe
 from rendergraph.vk.commands import Commands
+from rendergraph.vk.counting import CountedCommand
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.pipelines import Formats
 from rendergraph.vk.rendering import Call, inheritance, record_calls
@@ -28,6 +29,7 @@ class Body:
     calls: list[Call]
     offsets: int  # how often it binds descriptors at other offsets, on a driver that limits that
     needs: object
+    counted: Sequence[CountedCommand] = ()  # to be worked out before it runs
 
     def run(self, commands: Commands) -> None:
         if self.secondary:
@@ -41,10 +43,10 @@ def body_of_calls(shaders: PassShaders, made: Iterable[Call], formats: Formats |
     offsets = _offset_changes(calls) if lavapipe.maps_descriptor_sets(shaders.gpu) else 0
     # Not every device can count in a secondary, and secondaries come from the main queue's pool.
     if len(calls) <= _FEW_CALLS or shaders.bound.statistics or shaders.is_async:
-        return Body(None, calls, offsets, shaders.needs)
+        return Body(None, calls, offsets, shaders.needs, shaders.counted)
     commands = Commands(shaders.gpu, str(shaders.bound.owner), inherits=inheritance(formats), shared=True)
     record_calls(commands, calls)
-    return Body(commands.end(), [], offsets, shaders.needs)
+    return Body(commands.end(), [], offsets, shaders.needs, shaders.counted)
 
 
 def _offset_changes(calls: list[Call]) -> int:
@@ -72,6 +74,7 @@ def body_key(step: Step, context: RecordingContext, slot: int) -> Hashable:
             for use in step.uses
             if use.view and use.role in (Role.VERTEX, Role.INDEX)
         ),
+        tuple(context.graph.layouts.get(name) for name in bound.laid_out),
         tuple(blocks),
         tuple(objects.buffer for (owner, _), objects in value_buffers.objects.items() if owner is bound.owner),
         bound.extent and tuple(value_buffers.builtins(BuiltinAddress(bound.extent))),

@@ -9,6 +9,7 @@ from rendergraph.binding.geometry import checked_range
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.rounding import ceil_div
 from rendergraph.core.stages import STAGES
+from rendergraph.engine.recording.counts import counted_dispatch
 from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.graph.addresses import BuiltinAddress
 from rendergraph.spirv.split_dispatch import PART_BYTES, part_constants
@@ -21,8 +22,9 @@ MOST_PARTS = 65_536  # enough for any number of threads along one axis
 def dispatch_calls(shaders: PassShaders) -> Iterator[Call]:
     bound, gpu = shaders.bound, shaders.gpu
     (batch,) = bound.batches
-    if indirect := bound.dispatch and bound.dispatch.indirect:
-        buffer = shaders.arguments(indirect, batch.where)
+    indirect, counter = (bound.dispatch.indirect, bound.dispatch.counter) if bound.dispatch else (None, None)
+    if given := indirect or counter:
+        buffer = shaders.arguments(given, batch.where) if indirect else counted_dispatch(shaders, given, batch)
         checked_range(0, 3, buffer.nbytes // 4, "counts of groups", batch.where)
         pipeline = shaders.pipeline(batch)
         yield Call(pipeline, *shaders.descriptors(0, 0, pipeline), "vkCmdDispatchIndirect", (buffer.raw, 0))

@@ -8,6 +8,7 @@ from rendergraph.binding.bound import Batch, BoundDraw
 from rendergraph.binding.geometry import check_restarts, checked_range
 from rendergraph.core.errors import DeviceError, GraphError
 from rendergraph.core.views import View
+from rendergraph.engine.recording.counts import counted_draw
 from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.engine.recording.streams import Streams, streams_of
 from rendergraph.graph.addresses import ManyAddress
@@ -15,6 +16,8 @@ from rendergraph.vk import lavapipe
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.pipelines import DevicePipeline
 from rendergraph.vk.rendering import Call, Targets
+
+_INDIRECT = {False: ("vkCmdDrawIndirect", 16), True: ("vkCmdDrawIndexedIndirect", 20)}  # with a command's bytes
 
 
 class DrawCalls:
@@ -81,19 +84,23 @@ class DrawCalls:
             count = checked_range(draw.first, count, streams.available, "elements of its buffer", where)
         if count is None:
             raise GraphError(f"{where}: the shader reads none of the mesh's buffers, so the draw needs count=.")
-        if streams.instances is not None and draw.instances > streams.instances:
+        if streams.instances is not None and isinstance(draw.instances, int) and draw.instances > streams.instances:
             raise GraphError(
                 f"{where}: instances={draw.instances}, but the per_instance attributes have {streams.instances} rows."
             )
         if not count or not draw.instances:
             return "", ()
+        if isinstance(draw.instances, View):
+            words = count, 0, draw.first, draw.base_vertex  # which is 0 without indices, as the first instance must be
+            command = counted_draw(self._shaders, draw.instances, words, streams.instances, where)
+            return self._commands_of(command, streams.indices is not None, 0, 1)
         if streams.indices:
             return "vkCmdDrawIndexed", (count, draw.instances, draw.first, draw.base_vertex, 0)
         return "vkCmdDraw", (count, draw.instances, draw.first, 0)
 
     def _indirect_draw(self, draw: BoundDraw, view: View, indexed: bool, where: str) -> tuple[str, tuple[Any, ...]]:
         buffer = self._shaders.arguments(view, where)
-        function, stride = ("vkCmdDrawIndexedIndirect", 20) if indexed else ("vkCmdDrawIndirect", 16)
+        function, stride = _INDIRECT[indexed]
         wanted = None if isinstance(draw.count, View) else draw.count
         count = checked_range(draw.first, wanted, buffer.nbytes // stride, f"commands of {stride} bytes", where)
         if buffer.nbytes < stride:
@@ -101,12 +108,16 @@ class DrawCalls:
         if count > 1:
             self._gpu.require("multiDrawIndirect", where)
         if not isinstance(draw.count, View):
-            if limit := self._no_limit:
-                return function + "Count", (buffer.raw, draw.first * stride, limit.raw, 0, count, stride)
-            return function, (buffer.raw, draw.first * stride, count, stride)
+            return self._commands_of(buffer, indexed, draw.first, count)
         self._gpu.require("drawIndirectCount", where)
         counter = self._shaders.arguments(draw.count, where)
         return function + "Count", (buffer.raw, draw.first * stride, counter.raw, 0, count, stride)
+
+    def _commands_of(self, buffer: Buffer, indexed: bool, first: int, count: int) -> tuple[str, tuple[Any, ...]]:
+        function, stride = _INDIRECT[indexed]
+        if limit := self._no_limit:
+            return function + "Count", (buffer.raw, first * stride, limit.raw, 0, count, stride)
+        return function, (buffer.raw, first * stride, count, stride)
 
     @cached_property
     def _no_limit(self) -> Buffer | None:

@@ -20,6 +20,7 @@ from rendergraph.planner.model import DEPTH_LOCATION, Step
 from rendergraph.planner.steps import TARGETS
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
+from rendergraph.vk.counting import record_counting
 from rendergraph.vk.limits import check_limits
 from rendergraph.vk.rendering import Attachment, Targets, inheritance, rendering
 from rendergraph.vk.requirements import check_multiview
@@ -74,6 +75,7 @@ def _render(at: StepRecording) -> None:
         return body_of_calls(shaders, DrawCalls(shaders, targets), targets.formats)
 
     body = at.remembered(make)
+    record_counting(at.commands, body.counted)
     counters = at.context.counters if bound.statistics else None
     counting = counters.counting(at.commands) if counters else nullcontext()
     with counting, rendering(at.commands, targets, secondary=bool(body.secondary)):
@@ -85,7 +87,9 @@ def _compute(at: StepRecording) -> None:
         shaders = at.shaders()
         return body_of_calls(shaders, dispatch_calls(shaders))
 
-    at.remembered(make).run(at.commands)
+    body = at.remembered(make)
+    record_counting(at.commands, body.counted)
+    body.run(at.commands)
 
 
 def _rays(at: StepRecording) -> None:

@@ -3,16 +3,20 @@
 from functools import partial
 from typing import Any
 
+from rendergraph.binding.batches import role_of
 from rendergraph.binding.bound import Batch, Values
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.tables import table_uses
+from rendergraph.binding.texel_buffers import texel_format
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError, GraphError
+from rendergraph.core.formats import Format
 from rendergraph.core.state import Sampler, unfiltered
 from rendergraph.core.structures import RayGroups
 from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
 from rendergraph.engine.recording.context import RecordingContext, image_region_of
+from rendergraph.engine.recording.indirections import Indirections
 from rendergraph.engine.texture_tables import ResidentTable
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref
@@ -22,6 +26,7 @@ from rendergraph.vk import lavapipe
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
+from rendergraph.vk.counting import CountedCommand
 from rendergraph.vk.descriptors import DescriptorSets
 from rendergraph.vk.pipelines import DevicePipeline, Formats, PipelineKey, VertexInput
 
@@ -43,16 +48,18 @@ class PassShaders:
         self._sets = DescriptorSets(self.gpu, f'pass "{step.name}"')
         self._fixed: dict[int, list[Elements]] = {}
         self._tables: dict[int, dict[int, ResidentTable]] = {}
-        self.needs: list[object] = [self._sets, self.bound, self._tables]
+        self._indirections = Indirections(context.device.allocator)
+        self.counted: list[CountedCommand] = []
+        self.needs: list[object] = [self._sets, self._indirections, self.bound, self._tables]
 
     def buffer(self, view: View, role: Role) -> tuple[Buffer, BufferLayout]:
         buffer = self.context.physical[self._uses[view, role, False].resource].held
         assert isinstance(buffer, Buffer)
         return buffer, self.context.graph.layouts[view.name]
 
-    def arguments(self, view: View, where: str) -> Buffer:
+    def arguments(self, view: View, where: str, role: Role = Role.INDIRECT) -> Buffer:
         """The buffer of an indirect command."""
-        buffer, layout = self.buffer(view, Role.INDIRECT)
+        buffer, layout = self.buffer(view, role)
         if layout.packing and layout.packing.leaves[0].dtype not in ("uint32", "int32"):
             raise GraphError(f"{where}: {view} holds {layout.packing.leaves[0].dtype}. Indirect arguments are uint32.")
         return buffer
@@ -72,6 +79,14 @@ class PassShaders:
                 if len(numbers) > 1:
                     raise GraphError(f'{batch.where}: the storage images of "{resource.name}" need the same format.')
                 storage_formats.append((resource.binding, numbers.pop()))
+            elif resource.texels == "stored":
+                first = resource.binding - (resource.element.at if resource.element else 0)
+                number = self._texel_format(batch, resource).storage
+                if dict(storage_formats).get(first, number) != number:
+                    raise GraphError(
+                        f'{batch.where}: "{resource.name}" needs the same format as the rest of its array.'
+                    )
+                storage_formats.append((first, number))
         key = PipelineKey(batch.program, tuple(storage_formats), batch.state, formats, inputs, split, rays)
         self.needs.append(pipeline := self.context.device.pipelines.get(key, batch.where))
         return pipeline
@@ -92,9 +107,8 @@ class PassShaders:
             if isinstance(values, Values):
                 group = self.context.value_buffers.places[self.bound.spec.name, index, binding]
                 offset, nbytes = group.locate(values, draw, self.slot, self.context.turn)
-                contents[binding] = (
-                    (group.table.buffer.raw, 0 if binding in pipeline.layout.dynamic else offset, nbytes),
-                )
+                span = group.table.buffer.raw, 0 if binding in pipeline.layout.dynamic else offset, nbytes
+                contents[binding] = (self._described(batch, batch.program.resources[binding], span),)
             if binding in pipeline.layout.dynamic:
                 offsets.append(offset)
         tables_sets = [table.sets.raw[self.slot] for table in self._tables[index].values()]
@@ -107,8 +121,19 @@ class PassShaders:
             return tuple(self._picture(batch, resource, ref) for ref in binding)
         if not isinstance(binding, View) or not resource.block:
             return ()
-        use = self._uses[binding, Role.UNIFORM if resource.kind == "uniform" else Role.STORAGE, False]
-        return (self.context.physical[use.resource].descriptor(use, resource, batch.where),)
+        use = self._uses[binding, role_of(resource), False]
+        span = self.context.physical[use.resource].descriptor(use, resource, batch.where)
+        return (self._described(batch, resource, span),)
+
+    def _described(self, batch: Batch, resource: ShaderResource, span: tuple[Any, ...]) -> tuple[Any, ...]:
+        if resource.texels:
+            return self._indirections.texels(resource, self._texel_format(batch, resource), span, batch.where)
+        return self._indirections.address(resource, span) if resource.by_address else span
+
+    def _texel_format(self, batch: Batch, resource: ShaderResource) -> Format:
+        binding = batch.bindings[resource.binding]
+        layout = self.context.graph.layouts[binding.name] if isinstance(binding, View) else None
+        return texel_format(resource, layout, batch.where)
 
     def _structure(self, batch: Batch, resource: ShaderResource, ref: Ref) -> tuple[Any, ...]:
         name = next(name for name, each in self.context.graph.structures.items() if each.identity is ref.target)

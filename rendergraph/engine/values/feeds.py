@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rendergraph.binding.bound import ValueSource
-from rendergraph.binding.packing import fit, is_array, leaf_name, select
+from rendergraph.binding.packing import fit, is_array, leaf_name, part_for, select
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import BindingError
 from rendergraph.engine.slots import Slots
@@ -14,13 +14,14 @@ from rendergraph.engine.values.tables import Table
 from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, ManyAddress, unpack
 from rendergraph.graph.arrays import convert
 from rendergraph.spirv import Leaf
+from rendergraph.spirv.interface import Element
 
 Builtins = Callable[[BuiltinAddress], Sequence[int]]
 
 
 def fitted(value: Array, source: ValueSource, leaf: Leaf, where: str) -> Array:
     try:
-        return fit(select(value, source.fields), leaf)
+        return fit(part_for(leaf, value, source.fields), leaf)
     except ValueError as error:
         member = leaf_name(leaf, source.key)
         bound_as = f', bound as "{source.key}",' if member != source.key else ""
@@ -158,7 +159,7 @@ class ColumnFeed(Feed):
 
     def _stacked(self, values: list[Any], mixed: bool) -> Array | None:
         """All the draws' values as one array, if they are alike and have the member's shape."""
-        if self._leaf.untyped:
+        if self._leaf.untyped or any(isinstance(step, Element) for step in self.source.fields):
             return None
         first = unpack(values[0])
         if mixed and any((value.dtype, value.shape) != (first.dtype, first.shape) for value in map(unpack, values)):

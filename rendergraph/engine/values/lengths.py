@@ -32,7 +32,7 @@ class LengthCheck:
     def run(self) -> None:
         have = self.array if isinstance(self.array, int) else length_of(*self.array, self.draw.number, self.where)
         needed = len(self.many.store.which) if self.many else self.draw.instances
-        if have < needed:
+        if isinstance(needed, int) and have < needed:
             raise BindingError(
                 f'{self.where}: "{self.name}" is indexed by the instance, but has {have} elements for {needed} '
                 f"{'objects' if self.many else 'instances'}. Give it one for each."
@@ -44,7 +44,7 @@ def length_checks(bound: BoundPass, layouts: Mapping[str, BufferLayout]) -> Iter
     if not any(indexed):
         return
     for draw in bound.draws:
-        if draw.indirect:
+        if draw.indirect or isinstance(draw.instances, View):
             continue
         merged = draw.geometry is not None and bound.geometries[draw.geometry].merged
         many, where = ManyAddress(bound.owner, draw.number) if merged else None, bound.batches[draw.batch].where

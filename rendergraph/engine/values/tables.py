@@ -31,6 +31,7 @@ class Table:
     ) -> None:
         limits = allocator.gpu.limits
         alignment = max(limits.minUniformBufferOffsetAlignment, limits.minStorageBufferOffsetAlignment, 16)
+        alignment = max(alignment, limits.minTexelBufferOffsetAlignment)
         self.block, self.rows, self.capacity, self.turns = block, rows, capacity, turns
         self.row_bytes = round_up(block.size + capacity * block.stride, alignment)
         self.buffer = Buffer(allocator.gpu, slots * turns * rows * self.row_bytes, f'values of "{name}"')
