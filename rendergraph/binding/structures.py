@@ -123,6 +123,8 @@ def _mesh(mesh: Mesh, wanted: tuple[str, ...], layouts: _Layouts, where: str) ->
         if (name := attribute_named(mesh, attribute)) is None:
             has = quoted(mesh.attributes) or "nothing"
             raise BindingError(f'{where} lacks "{attribute}". It has: {has}. Give it Mesh({attribute}=...).')
+        if name in shape_of(mesh).per_instance:
+            raise BindingError(f'{where}: "{name}" has a row for each instance. Bind it as an array, and index that.')
         value: Array | str | Floats = mesh.attributes[name]
         value = _floats(value, name, (3,), layouts, where) if isinstance(value, str) else value
         assert not isinstance(value, str)

@@ -8,6 +8,7 @@ import pytest
 from rays.caster import (
     BALL,
     EVEN_ONLY,
+    HIT,
     PAYLOAD,
     SHADERS,
     assert_same,
@@ -175,3 +176,25 @@ def test_an_edit_is_taken_up(device, rng, copied, tmp_path):
         while (after := hits_of(renderer))["t"].min() == -1 and time.monotonic() < end:
             time.sleep(0.02)
     np.testing.assert_array_equal(after["t"], np.where(before["object"] < 0, -7, before["t"]))
+
+
+def test_an_array_of_structures_and_a_shader_record(device, rng):
+    (meshes, which, transforms), rays, others = scene(rng), rays_at(rng), placements(rng, 6)
+    text = (SHADERS / "cast.rgen").read_text().partition('"common.glsl"')[2].replace("(world,", "(worlds[chosen],")
+    record = "uniform accelerationStructureEXT worlds[2]; layout(shaderRecordEXT) buffer Record { int chosen; };"
+    shaders = rg.RayPipeline(glsl(record + text), hit=rg.HitGroup(SHADERS / "hit.rchit"))
+    graph = casting(rg.AccelerationStructure(meshes, which, transforms), rays, shaders)
+    graph["worlds"] = [graph["world"], rg.AccelerationStructure(meshes, which, others)]
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        for graph["chosen"], placed in enumerate((transforms, others)):
+            assert_same(hits_of(renderer), cast(rays, meshes, which, placed))
+
+
+def test_a_batch(device, rng):
+    parts, scans = scene(rng), [rays_at(rng) for _ in range(3)]
+    graph = casting(rg.AccelerationStructure(*parts), scans[0])
+    graph.remove("hits")
+    graph.buffer("hits", nbytes=HIT.itemsize * len(scans[0]))
+    frames = rg.render_batch(graph, (1, 1), [{"rays": rays} for rays in scans], read=["hits"], device=device)
+    for frame, rays in zip(frames, scans, strict=True):
+        assert_same(frame["hits"].view(HIT), cast(rays, *parts))

@@ -1,6 +1,7 @@
 """What is planned and what is refused. Neither needs a device that traces rays."""
 
 import itertools
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from robustness.test_wrong_arguments import JUNK
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
+from rendergraph.planner import loops
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import estimate, schedule
 
@@ -123,6 +125,7 @@ def one(mesh=MESH, transforms=EYE, **options):
         (one(), with_groups(rg.HitGroup(intersection=glsl(BALL))), "a mesh in hit group 0, which has an intersection"),
         (one(rg.Mesh(point=np.eye(3))), pipeline(), 'mesh 0 lacks "position"'),
         (one(rg.Mesh(position=np.eye(3))), pipeline("uv.rchit"), 'mesh 0 lacks "uv"'),
+        (one(rg.Mesh(position=np.eye(3), uv=rg.per_instance(np.eye(3)))), pipeline("uv.rchit"), "each instance"),
         (one(rg.Mesh([0, 1], position=np.eye(3))), pipeline(), "three corners each"),
         (one(rg.Mesh([0, 1, 9], position="few")), pipeline(), "index 9 is past its 3 vertices"),
         (one(rg.Mesh("few", position=np.eye(3))), pipeline(), "indices in an array"),
@@ -182,3 +185,57 @@ def test_any_junk_works_or_gives_one_of_our_errors(make, names):
         except rg.Error:
             refused += 1
     assert refused > 0.7 * len(JUNK) * len(names.split())
+
+
+def random_graph(rng):
+    graph, shaders = rg.Graph(), pipeline("uv.rchit")
+    graph.buffer("hits", nbytes=64, persistent=True)
+    for name in ("places", "spare"):
+        graph.buffer(name, placements(RNG, 2))
+    graph.buffer("skin", nbytes=32 * 16, persistent=True)
+    graph["rays"], graph["rest"], graph["stretch"] = RAYS, MESH.attributes["position"], 1.0
+    skin = rg.Mesh(MESH.indices, position="skin", uv="skin.uv")
+    worlds = [one(), one(transforms="places"), one(skin), rg.AccelerationStructure([MESH, skin], [0, 1], "places")]
+    numbers, turns = itertools.count(), {}
+
+    def add(depth):
+        name, choice, options = str(next(numbers)), rng.integers(5 if depth < 2 else 4), {"enabled": rng.random() < 0.9}
+        if choice == 0:
+            graph.compute_pass(name, SHADERS / "move.comp", threads=2, **options)
+        elif choice == 1:
+            graph.compute_pass(name, SHADERS / "deform.comp", threads=16, **options)
+        elif choice < 4:
+            graph.ray_pass(name, shaders, threads=2, bind={"world": worlds[rng.integers(4)]}, **options)
+        else:
+            turns[name] = int(rng.integers(1, 4))
+            with graph.loop(name, turns[name], swap=("places", "spare") if rng.random() < 0.3 else None):
+                for _ in range(rng.integers(1, 4)):
+                    add(depth + 1)
+
+    graph.compute_pass("deform", SHADERS / "deform.comp", threads=16)
+    graph.ray_pass("first", shaders, threads=2, bind={"world": worlds[rng.integers(4)]})
+    for _ in range(6):
+        add(0)
+    return graph, turns
+
+
+def test_in_random_graphs_every_trace_finds_a_current_structure():
+    builds = 0
+    for seed in range(40):
+        graph, turns = random_graph(np.random.default_rng(seed))
+        plan = planned(graph, disabled=frozenset(name for name, each in graph.passes.items() if not each.enabled))
+        check([whole := written_out(plan, turns)] * 2)
+        named = [pace.names for pace in loops.written_out(plan.waves, turns) for _ in pace.wave.steps]
+        writes, gathered, current = Counter(), {}, {}
+        for step, names in zip(whole.steps, named, strict=True):
+            for use in (use for use in step.uses if use.resource.startswith("world")):
+                sources = plan.resources[use.resource].sources
+                now = [(names.get(each, each), writes[names.get(each, each)]) for each in sources]
+                if step.kind == "gather":
+                    gathered[use.resource] = now
+                elif step.kind == "build":
+                    current[use.resource], builds = gathered.pop(use.resource), builds + 1
+                elif step.declared:
+                    assert current[use.resource] == now, seed
+            writes.update(use.resource for use in step.uses if use.writes)
+    assert builds > 150
