@@ -44,9 +44,9 @@ LIGHT = rg.Shader(
 def frame(queue: str, side: int, sheets: int) -> rg.Graph:
     graph = rg.Graph()
     graph.image("shadows", "depth", size=(side, side), layers=MAPS)
-    graph.image("field", "r32ui", size=(max(SIZE[0], side // 4),) * 2)
+    graph.image("field", "r32ui", size=(max(SIZE[0], side // 2),) * 2)
     graph.compute_pass("stir", STIR, threads="field", queue=queue)
-    pipeline = rg.Pipeline(vertex=SHADOW, cull=None)
+    pipeline = rg.Pipeline(vertex=SHADOW, cull="none")
     for layer in range(MAPS):
         shadow = graph.render_pass(f"shadow {layer}", depth=rg.View("shadows", layer=layer), bind={"shift": layer / 50})
         shadow.draw(pipeline, count=3, instances=sheets)
@@ -72,13 +72,13 @@ def balanced_steps(graph: rg.Graph, renderer: rg.Renderer) -> int:
             renderer.wait()
             times = renderer.timings
         shadows = sum(times[f"shadow {layer}"] for layer in range(MAPS))
-        graph["steps"] = steps = int(np.clip(steps * shadows / times["stir"], 1, 20_000))
+        graph["steps"] = steps = int(np.clip(steps * shadows / times["stir"], 1, 60_000))
     return steps
 
 
 def main() -> int:
     with rg.Device() as device:
-        work = (256, 4) if device.info.kind == "cpu" else (4096, 48)
+        work = (256, 4) if device.info.kind == "cpu" else (2048, 24)
         plain, hinted = frame("main", *work), frame("async", *work)
         with rg.Renderer(plain, SIZE, device=device) as one, rg.Renderer(hinted, SIZE, device=device) as two:
             hinted["steps"] = steps = balanced_steps(plain, one)

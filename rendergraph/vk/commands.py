@@ -29,6 +29,7 @@ _HOST_STAGE, _HOST_READ = 0x4000, 0x2000
 TO_HOST: Scopes = PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE, _HOST_STAGE, _HOST_READ
 WHOLE_SIZE = 2**64 - 1
 _REMAINING_LAYERS = 2**32 - 1
+_SAME_OWNER = {"srcQueueFamilyIndex": 2**32 - 1, "dstQueueFamilyIndex": 2**32 - 1}  # whichever queue runs the barrier
 
 
 class Region(NamedTuple):
@@ -75,7 +76,7 @@ def with_all_slices(part: Part) -> Part:
 
 def transition(image: Raw, aspects: int, part: Part, old: int, new: int, scopes: Scopes) -> Raw:
     fields = {"image": image, "subresourceRange": (aspects, *part), "oldLayout": old, "newLayout": new}
-    return struct("ImageMemoryBarrier2", **fields, **_scopes(scopes))
+    return struct("ImageMemoryBarrier2", **fields, **_SAME_OWNER, **_scopes(scopes))
 
 
 class Commands:
@@ -118,7 +119,10 @@ class Commands:
     def barrier(
         self, *memory: Scopes, buffers: Iterable[tuple[Buffer, Scopes]] = (), images: Sequence[Raw] = ()
     ) -> None:
-        ranges = [struct("BufferMemoryBarrier2", buffer=b.raw, size=WHOLE_SIZE, **_scopes(s)) for b, s in buffers]
+        ranges = [
+            struct("BufferMemoryBarrier2", buffer=b.raw, size=WHOLE_SIZE, **_SAME_OWNER, **_scopes(s))
+            for b, s in buffers
+        ]
         info = struct(
             "DependencyInfo",
             memoryBarrierCount=len(memory),

@@ -8,7 +8,8 @@ from planner.generator import with_more_compute
 from planner.harsh import harsh
 from planner.search import search
 from planner.stage import compare
-from programs import FLAT, hlsl
+from programs import FLAT, hlsl, quad
+from robustness.faults import run_python
 from robustness.test_interrupts import at_each_place
 
 import rendergraph as rg
@@ -141,6 +142,54 @@ def test_only_what_an_async_pass_names_is_shared_and_a_late_pass_keeps_what_was_
         graph.passes["step"].enabled = True
         assert (renderer.render("screen")["screen"] == 101).all()
         assert renderer.plan.queues["step"] == "async" and shared(renderer) == {"base", "total"}
+
+
+def test_a_pass_with_a_texture_table_stays_on_the_main_queue():
+    shader = hlsl("""Texture2D maps[]; RWTexture2D<float4> screen;
+    [numthreads(1, 1, 1)] void cs_main(uint3 at : SV_DispatchThreadID) { screen[at.xy] = maps[at.x][at.xy]; }""")
+    graph = rg.Graph()
+    graph["maps"] = rg.TextureTable([rg.Texture(np.zeros((1, 1, 4), "u1"))])
+    graph.compute_pass("look up", shader, threads="screen", queue="async")
+    assert rg.plan(graph, (1, 1)).queues == {"look up": "main"}
+
+
+def test_ray_queries_follow_a_structure_that_the_main_queue_builds(two_queues):
+    if "ray_queries" not in two_queues.features:
+        pytest.skip("the device has no ray queries")
+    source = """#version 460
+    #extension GL_EXT_ray_query : require
+    uniform accelerationStructureEXT world; buffer Hits { float t; } hits;
+    void main() {
+        rayQueryEXT ray;
+        rayQueryInitializeEXT(ray, world, 0, 255, vec3(0.5, 0.2, 0), 0, vec3(0, 0, 1), 100);
+        while (rayQueryProceedEXT(ray)) {}
+        hits.t = rayQueryGetIntersectionTEXT(ray, true);
+    }"""
+    graph, moved = rg.Graph(), np.eye(4, dtype="f4")[None]
+    graph["world"] = world = rg.AccelerationStructure([quad(1)], [0], moved)
+    graph.buffer("hits", np.zeros(1, "f4"))
+    graph.compute_pass("cast", rg.Shader(source=source, language="glsl"), threads=1, queue="async")
+    with rg.Renderer(graph, (1, 1), device=two_queues) as renderer:
+        frames = []
+        for moved[0, 2, 3] in range(5):
+            world.update(transforms=moved)
+            frames.append(renderer.render("hits"))
+        assert [frame["hits"][0] for frame in frames] == pytest.approx([1, 2, 3, 4, 5])
+        assert renderer.plan.queues == {"cast": "async"}
+
+
+def in_a_window():
+    with rg.Device() as device, rg.Window((32, 32)) as window:
+        gpu = device._gpu
+        gpu.compute = gpu.compute or Queue(gpu.raw, gpu.families[0], gpu.on_teardown, gpu.lose)
+        with rg.Renderer(frame_with("async"), window, device=device) as renderer:
+            for _ in range(10):  # more than the swapchain has images
+                renderer.render()
+            print(renderer.plan.queues["step"], np.unique(renderer.read()))
+
+
+def test_in_a_window(device, desktop):
+    assert run_python("from engine.test_async_compute import *; in_a_window()", desktop).strip() == "async [110.]"
 
 
 def test_random_graphs_equal_the_interpreter(two_queues, monkeypatch):
