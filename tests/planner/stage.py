@@ -350,6 +350,8 @@ def compare(events, device, *, alias=True, disturbed=True):
                     plan, patience = renderer.plan, None
                     checker.frame(written_out(plan._schedule, builder.turns()))
                     check_queues(plan._schedule, builder.turns())
+                    for name, made in renderer._engine.last.physical.items():
+                        assert made.spec.concurrent >= renderer._engine.last.schedule.resources[name].concurrent
                     tally["split"] += len(plan._schedule.submissions) > 1
                     frames.append((frame, interpreter.frame(read), plan))
                     for name, due in interpreter.once.verdicts.items():
