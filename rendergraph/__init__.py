@@ -29,6 +29,7 @@ from rendergraph.scene.drawing.view import SceneView, draw_scene
 from rendergraph.scene.files.load import load_scene
 from rendergraph.scene.hierarchy import Pose
 from rendergraph.scene.materials import Material, TextureMap
+from rendergraph.scene.meshlets import Meshlets, meshlets
 from rendergraph.scene.models import ModelPart, load_model
 from rendergraph.scene.nodes import SceneNode
 from rendergraph.scene.optics import Lens, Light
@@ -67,6 +68,7 @@ __all__ = [
     "Loop",
     "Material",
     "Mesh",
+    "Meshlets",
     "ModelPart",
     "Moment",
     "Overlay",
@@ -103,6 +105,7 @@ __all__ = [
     "effects",
     "load_model",
     "load_scene",
+    "meshlets",
     "orthographic",
     "per_instance",
     "perspective",

@@ -96,6 +96,7 @@ class BoundDraw(NamedTuple):
     stencil_ref: int = 0
     viewport: Rect | None = None
     scissor: Rect | None = None
+    groups: tuple[int, ...] = ()  # of a task or mesh stage
 
 
 class BoundDispatch(NamedTuple):

@@ -123,6 +123,8 @@ def buffer_view(value: Any, graph: Lookups, where: str) -> View:
 
 
 def bind_draw(number: int, batch: int, geometry: int | None, call: DrawCall, graph: Lookups, where: str) -> BoundDraw:
+    if call.groups is not None:
+        raise GraphError(f"{where}: the pipeline has no mesh stage, which groups= is for. Give a Mesh, or count=.")
     counter = as_view(call.instances, where) if isinstance(call.instances, str | View) else None
     if counter and call.indirect is None:
         plain = bind_draw(number, batch, geometry, call._replace(instances=0), graph, where)

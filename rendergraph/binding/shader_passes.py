@@ -11,6 +11,7 @@ from rendergraph.binding.bound import Batch, BoundDispatch, BoundDraw, BoundPass
 from rendergraph.binding.counters import counter_access
 from rendergraph.binding.geometry import bind_draw, bind_geometry, geometry_accesses
 from rendergraph.binding.lookups import Lookups
+from rendergraph.binding.mesh_draws import bind_mesh_draw
 from rendergraph.binding.names import Level, is_declared, used_names
 from rendergraph.binding.targets import state_for
 from rendergraph.core.accesses import Access, PassSpec, Role, Traits
@@ -101,6 +102,9 @@ class ShaderPassBuilder:
                 state = state_for(targets, self._graph, program, fixed_state_of(call.pipeline), where)
                 batches[key] = self.add_batch(program, state, where, level)
             program = self.batches[batches[key]].program
+            if program.meshes:
+                bound.append(bind_mesh_draw(number, batches[key], call, self._graph, where))
+                continue
             if (program.digest, call.mesh) not in geometries:
                 geometries[program.digest, call.mesh] = self._add_geometry(program, call.mesh, where)
             indices = number, batches[key], geometries[program.digest, call.mesh]

@@ -10,6 +10,8 @@ Stage = Literal[
     "tess_control",
     "tess_evaluation",
     "geometry",
+    "task",
+    "mesh",
     "fragment",
     "compute",
     "ray_generation",
@@ -65,6 +67,7 @@ class StageInfo:
     feature: tuple[str, ...] = ()  # its name in `Device.features`, and then the Vulkan features that it needs
     stores: str | None = None  # the Vulkan feature that lets it write to buffers and images
     topology: Topology | None = None  # if set, the stage and this topology go only together
+    meshes: bool = False  # it takes the place of the vertex stage and of those that follow that
     arrayed_inputs: bool = False  # it sees several vertices, so each input is an array of them
     arrayed_outputs: bool = False
     positions: bool = False  # it can be the last stage before the rasteriser
@@ -114,6 +117,16 @@ _ROWS = (
         input_limit="maxGeometryInputComponents", output_limit="maxGeometryOutputComponents",
     ),
     StageInfo(
+        "task", pipeline="graphics", model=5364, bit=0x40, runs_in=PipelineStage.TASK,
+        suffixes=(".task",), entry="as_main", glslc="task", slang="amplification", target="1.2",
+        feature=("mesh_shaders", "meshShader", "taskShader"), meshes=True,
+    ),
+    StageInfo(
+        "mesh", pipeline="graphics", model=5365, bit=0x80, runs_in=PipelineStage.MESH,
+        suffixes=(".mesh",), entry="ms_main", glslc="mesh", slang="mesh", target="1.2",
+        feature=("mesh_shaders", "meshShader", "taskShader"), meshes=True, arrayed_outputs=True, positions=True,
+    ),
+    StageInfo(
         "fragment", pipeline="graphics", model=4, bit=0x10, runs_in=PipelineStage.FRAGMENT,
         suffixes=(".frag", ".fs"), entry="ps_main", glslc="fragment", slang="fragment",
         stores="fragmentStoresAndAtomics", input_limit="maxFragmentInputComponents",
@@ -133,8 +146,10 @@ _ROWS = (
 STAGES = {row.name: row for row in _ROWS}
 STAGE_OF_MODEL = {row.model: row.name for row in _ROWS}
 STAGE_OF_SUFFIX = {suffix: row.name for row in _ROWS for suffix in row.suffixes}
+MESH_STAGES = tuple(row.name for row in _ROWS if row.meshes)
 
 
 def stages_drawing(topology: Topology) -> tuple[Stage, ...]:
-    """The stages that a graphics pipeline of this topology can have."""
-    return tuple(row.name for row in _ROWS if row.pipeline == "graphics" and row.topology in (None, topology))
+    """The stages that a graphics pipeline can have if it draws vertices in this topology."""
+    rows = (row for row in _ROWS if row.pipeline == "graphics" and not row.meshes)
+    return tuple(row.name for row in rows if row.topology in (None, topology))

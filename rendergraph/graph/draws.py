@@ -1,6 +1,6 @@
 """The draws of a render pass. They are rows of flat tables, because a frame may refill ten thousand of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, overload
 
@@ -58,6 +58,7 @@ class DrawCall(NamedTuple):
     stencil_ref: Any = 0
     viewport: Rect | None = None
     scissor: Rect | None = None
+    groups: Any = None
 
 
 class DrawArguments(TypedDict, total=False):
@@ -69,10 +70,15 @@ class DrawArguments(TypedDict, total=False):
     stencil_ref: int
     viewport: Rectangle | None
     scissor: Rectangle | None
+    groups: int | Sequence[int] | None
 
 
-_RECTANGLES = ("viewport", "scissor")
-_IMMUTABLE = frozenset(DrawArguments.__annotations__).difference(_RECTANGLES)
+def _as_groups(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim) else value
+
+
+_CAPTURES: dict[str, Callable[[Any], Any]] = {"viewport": as_rect, "scissor": as_rect, "groups": _as_groups}
+_IMMUTABLE = frozenset(DrawArguments.__annotations__).difference(_CAPTURES)
 
 
 def captured_arguments(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -82,7 +88,7 @@ def captured_arguments(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
     if unknown := arguments.keys() - known.keys():
         name = min(unknown)
         raise TypeError(f'draw() has no argument "{name}". {suggestion(name, known)} Values go in bind={{...}}.')
-    return {name: as_rect(value) if name in _RECTANGLES else value for name, value in arguments.items()}
+    return {name: _CAPTURES[name](value) if name in _CAPTURES else value for name, value in arguments.items()}
 
 
 class DrawList:
@@ -178,7 +184,7 @@ class _Argument(Generic[_T]):
     def __set__(self, draw: "Draw", value: _T) -> None:
         draw._list.require(draw._number)
         call = list(draw._list.calls[draw._number])
-        call[self._index] = as_rect(value) if self._name in _RECTANGLES else value
+        call[self._index] = _CAPTURES[self._name](value) if self._name in _CAPTURES else value
         draw._list.calls[draw._number] = tuple(call)
         draw._list.owner.edited()
 
@@ -200,6 +206,7 @@ class Draw:
     stencil_ref = _Argument[int]()
     viewport = _Argument[Rectangle | None]()
     scissor = _Argument[Rectangle | None]()
+    groups = _Argument[int | Sequence[int] | None]()
 
     def remove(self) -> None:
         """Take the draw out of its pass."""

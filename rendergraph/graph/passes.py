@@ -166,11 +166,12 @@ class RenderPass(Pass):
         """Add a draw, which stays until it is removed.
 
         The other arguments are `count=None`, `first=0`, `base_vertex=0`, `instances=1`, `indirect=None`,
-        `stencil_ref=0`, `viewport=None` and `scissor=None`.
+        `stencil_ref=0`, `viewport=None`, `scissor=None` and `groups=None`.
 
         `count` and `first` are in indices, or in vertices where there are none. With `indirect`, a buffer of Vulkan's
         draw commands, they count commands, and `count` may name a buffer that holds the number.
         `instances` may name a buffer's counter, "NAME/count".
+        A pipeline with a mesh stage takes no mesh, but `groups`, one to three numbers, or `indirect`.
         Rectangles are (x, y, width, height) from the top left: ints are pixels, floats are fractions.
         """
         # Users call this ten thousand times a frame. So it calls as little as it can, and has no defaults to fill in.

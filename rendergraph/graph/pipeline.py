@@ -6,7 +6,7 @@ from typing import get_args
 
 from rendergraph.core.checks import finite, flag, instance, items, refuse, whole
 from rendergraph.core.errors import one_of
-from rendergraph.core.stages import STAGES, TOPOLOGIES, Primitive, Stage, Topology, stages_drawing
+from rendergraph.core.stages import MESH_STAGES, STAGES, TOPOLOGIES, Primitive, Stage, Topology, stages_drawing
 from rendergraph.core.state import (
     BLENDS,
     Blend,
@@ -28,6 +28,7 @@ class Pipeline:
 
     `shader` is one file with several entries; `vertex`, `fragment` and the like give single stages.
     The tessellation stages go with `topology="patches"`, which makes a patch of every `patch_size` vertices.
+    A `mesh` stage, with or without a `task` stage, takes the place of all that come before the fragment stage.
     `depth_test=None` turns the test and the write off; without a depth target both are ignored.
     `depth_bias` is a constant, or (constant, slope). `blend` may be a list, with an entry for each colour location.
     With `primitive_restart`, the index 2**32 - 1 ends a strip. `alpha_to_coverage` keeps the share of the samples that
@@ -46,6 +47,8 @@ class Pipeline:
         geometry: ShaderLike | None = None,
         tess_control: ShaderLike | None = None,
         tess_evaluation: ShaderLike | None = None,
+        task: ShaderLike | None = None,
+        mesh: ShaderLike | None = None,
         depth_test: Compare | None = "less",
         depth_write: bool = True,
         depth_bias: float | tuple[float, float] | None = None,
@@ -62,7 +65,7 @@ class Pipeline:
         alpha_to_coverage: bool = False,
         depth_clamp: bool = False,
     ) -> None:
-        if shader is None and vertex is None and fragment is None:
+        if shader is None and vertex is None and mesh is None and fragment is None:
             raise refuse("Pipeline", "needs a shader, or vertex= and fragment=.")
         if not isinstance(color_write, str) or set(color_write) - set("rgba"):
             raise refuse("Pipeline: color_write", f'needs some of the letters "rgba", or "", not {color_write!r}.')
@@ -97,6 +100,8 @@ class Pipeline:
                 "tess_control": tess_control,
                 "tess_evaluation": tess_evaluation,
                 "geometry": geometry,
+                "task": task,
+                "mesh": mesh,
                 "fragment": fragment,
             },
         )
@@ -105,10 +110,19 @@ class Pipeline:
 
 def _recipe(shared: ShaderLike | None, topology: Topology, given: dict[Stage, ShaderLike | None]) -> Recipe:
     stages = [(stage, source) for stage, shader in given.items() if (source := source_of(shader))]
-    for stage, _ in stages:
-        if stage not in stages_drawing(topology):
+    named, open_to = dict(stages).keys(), stages_drawing(topology)
+    if not named.isdisjoint(MESH_STAGES):
+        open_to = (*MESH_STAGES, "fragment")
+        if others := named - open_to:
+            raise refuse("Pipeline", f"a mesh stage takes the place of {min(others)}=. Leave one out.")
+        if topology != "triangles":
+            raise refuse("Pipeline: topology", "a mesh stage declares its own primitives. Leave it out.")
+    elif topology == "triangles" and named <= {"fragment"}:
+        open_to += MESH_STAGES  # the shared file decides
+    for stage in named:
+        if stage not in open_to:
             raise refuse(f"Pipeline: {stage}", f'needs topology="{STAGES[stage].topology}", not "{topology}".')
-    return Recipe(stages=stages, shared=source_of(shared), open_to=stages_drawing(topology))
+    return Recipe(stages=stages, shared=source_of(shared), open_to=open_to)
 
 
 def _primitive(topology: Topology, patch_size: object) -> Primitive:

@@ -18,6 +18,7 @@ from rendergraph.spirv.hlsl.compiling import with_corrections
 from rendergraph.spirv.hlsl.hull import around_hull_faults
 from rendergraph.spirv.hlsl.samplers import find_states, without_states
 from rendergraph.spirv.interface import Code
+from rendergraph.spirv.mesh_stages import has_mesh_syntax
 from rendergraph.spirv.rays import traces_rays
 from rendergraph.spirv.units import Job, Unit
 
@@ -107,6 +108,8 @@ def _choose(job: Job) -> Compiler:
     label, language = job.bundle.label, job.source.language
     if language == "slang" or demanded(job) == "slang" or (language == "hlsl" and traces_rays(job)):
         return _slang(f"Compiling {label} with Slang")
+    if language == "hlsl" and any(map(has_mesh_syntax, job.bundle.files.values())):
+        return _slang(f"Compiling the mesh stages of {label}")
     if glslc := shutil.which("glslc"):
         return Glslc(os.path.abspath(glslc))
     problem = f"{label} is not baked in its present form, and there is no compiler: {_GET_GLSLC}."

@@ -27,7 +27,12 @@ def stand_in(
     """What takes the place of a stage's missing default entry. `is_for_stage`: the file is known to hold that stage."""
     marked = [name for each, name in marked_entries(marks) if each == stage]
     has_defaults = any(info.entry in functions for info in STAGES.values())
-    if has_defaults and stage not in ("vertex", "fragment") and not is_for_stage and not STAGES[stage].topology:
+    if (
+        has_defaults
+        and stage not in ("vertex", "task", "mesh", "fragment")
+        and not is_for_stage
+        and not STAGES[stage].topology
+    ):
         return None  # a pipeline is whole without it
     if len(marked) > 1:
         raise ShaderError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -172,6 +173,11 @@ class Program:
     discards: bool = field(compare=False, default=False)  # by discard, demotion or a sample mask
     builtin_triangle: bool = field(compare=False, default=False)
     takes: Primitive | None = field(compare=False, default=None)  # if a stage after the first sees whole primitives
+
+    @cached_property
+    def meshes(self) -> bool:
+        """Whether it has a mesh stage."""
+        return STAGES[self.stages[0].stage].meshes
 
     def components_at(self, location: int) -> int:
         """How many channels the fragment stage outputs there."""

@@ -16,6 +16,7 @@ from rendergraph.spirv.hlsl.arithmetic import correct_arithmetic
 from rendergraph.spirv.interface import Code, Constants, Program, Variable
 from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.loose_block import initial_values, with_initial_values
+from rendergraph.spirv.mesh_stages import connect_mesh_stages, patch_mesh_stage
 from rendergraph.spirv.module import Module, UnsupportedError, reading
 from rendergraph.spirv.multiview import view_index_from_semantic
 from rendergraph.spirv.nonuniform import mark_computed_indices
@@ -88,7 +89,7 @@ def link(
             declared=declared,
             files=files,
             capabilities=frozenset().union(*(module.capabilities for module in modules)),
-            group_size=_group_size(last) if last.stage == "compute" else (1, 1, 1),
+            group_size=group_size(last) if last.stage == "compute" else (1, 1, 1),
             shared_bytes=sum(packed_size(last, last.pointee(v), {}) for v in last.variables(StorageClass.WORKGROUP)),
             discards=any(i.op in Op.DISCARDS for i in last.code()) or patches.writes_output(last, BuiltIn.SAMPLE_MASK),
             builtin_triangle=builtin_triangle,
@@ -128,6 +129,8 @@ def _patch(module: Module, part: CompiledStage) -> Module:
         patches.direct3d_position(module)
         pack_structured_buffers(module)
         correct_arithmetic(module, part.declarations)
+    if module.stage == "mesh":
+        patch_mesh_stage(module)
     always_resident(module)
     fetch_subpass_inputs(module)
     widen_1d_images(module)
@@ -152,7 +155,9 @@ def _connect(
         view_index_from_semantic(ports(stage, StorageClass.INPUT))
     fragment = stages[-1] if stages[-1][0].stage == "fragment" else None
     rasterised = stages[-2 if fragment else -1]
-    size_from_semantic(ports(rasterised, StorageClass.OUTPUT))
+    is_mesh = rasterised[0].info.meshes
+    if not is_mesh:
+        size_from_semantic(ports(rasterised, StorageClass.OUTPUT))
     if fragment:
         coordinate_from_semantic(ports(fragment, StorageClass.INPUT))
     for before, after in pairwise(stages):
@@ -160,6 +165,9 @@ def _connect(
             varyings.connect_triangle(ports(before, StorageClass.OUTPUT), ports(after, StorageClass.INPUT))
         else:
             varyings.connect(ports(before, StorageClass.OUTPUT), ports(after, StorageClass.INPUT), before[0].stage)
+    if is_mesh:
+        read = ports(fragment, StorageClass.INPUT) if fragment else []
+        connect_mesh_stages([module for module, _ in stages], ports(rasterised, StorageClass.OUTPUT), read)
     inputs = vertex_inputs(ports(stages[0], StorageClass.INPUT))
     if not fragment:
         varyings.connect(ports(rasterised, StorageClass.OUTPUT), [], rasterised[0].stage)
@@ -169,7 +177,7 @@ def _connect(
     return inputs, colour_outputs(ports(fragment, StorageClass.OUTPUT))
 
 
-def _group_size(module: Module) -> tuple[int, int, int]:
+def group_size(module: Module) -> tuple[int, int, int]:
     size: list[int] = []
     for mode in module.modes:
         if mode.args[1] == Mode.LOCAL_SIZE:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from rendergraph.core.state import Front, PipelineState
 from rendergraph.spirv.emitting import Emitter
 from rendergraph.spirv.interface import Code, Program
+from rendergraph.spirv.mesh_outputs import change_positions
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError, reading, split_decoration
 from rendergraph.spirv.opengl import ORIGIN_UPPER_LEFT, change_input
 from rendergraph.spirv.patches import find_output
@@ -46,7 +47,20 @@ def _turn_fragments(module: Module) -> None:
     change_input(module, BuiltIn.POINT_COORD, scale=(1, -1), offset=(0, 1))  # it starts at the top in both spaces
 
 
+def _moved(out: Emitter, position: int) -> int:
+    float1 = out.module.declare_type(Op.TYPE_FLOAT, 32)
+    x, y, z, w = (out.value(Op.COMPOSITE_EXTRACT, float1, position, axis) for axis in range(4))
+    y, z = (
+        out.value(Op.F_NEGATE, float1, y),
+        out.value(Op.F_MUL, float1, out.value(Op.F_ADD, float1, z, w), out.real(0.5)),
+    )
+    return out.value(Op.COMPOSITE_CONSTRUCT, out.module.declare_type(Op.TYPE_VECTOR, float1, 4), x, y, z, w)
+
+
 def _move_positions(module: Module) -> None:
+    if module.info.meshes:
+        change_positions(module, _moved)
+        return
     found = find_output(module, BuiltIn.POSITION)
     if found is None:
         return
@@ -58,9 +72,7 @@ def _move_positions(module: Module) -> None:
         out = Emitter(module)
         pointer = variable if member is None else out.chain(StorageClass.OUTPUT, float4, variable, out.integer(member))
         position = out.value(Op.LOAD, float4, pointer)
-        x, y, z, w = (out.value(Op.COMPOSITE_EXTRACT, float1, position, axis) for axis in range(4))
-        z = out.value(Op.F_MUL, float1, out.value(Op.F_ADD, float1, z, w), out.real(0.5))
-        out.store(pointer, out.value(Op.COMPOSITE_CONSTRUCT, float4, x, out.value(Op.F_NEGATE, float1, y), z, w))
+        out.store(pointer, _moved(out, position))
         out.code.append(finish)
         if finish.op != Op.RETURN:  # drivers keep it for the next vertex, and shaders count on that
             out.store(pointer, position)

@@ -100,7 +100,7 @@ def find_output(module: Module, builtin: int) -> tuple[int, int | None] | None:
     for variable in module.variables(StorageClass.OUTPUT):
         if module.number(variable, Decoration.BUILT_IN) == builtin:
             return variable, None
-        block = module.pointee(variable)
+        block = module.element(module.pointee(variable)) if module.info.meshes else module.pointee(variable)
         for member in range(len(block.args) - 1):
             if module.number(block.result, Decoration.BUILT_IN, member) == builtin:
                 return variable, member
@@ -112,4 +112,6 @@ def writes_output(module: Module, builtin: int) -> bool:
     if found is None:
         return False
     use = find_uses(module)[found[0]]
+    if module.info.meshes:  # whose paths start with the vertex or primitive
+        use.paths = {path[1:] for path in use.paths}
     return use.writes and (found[1] is None or use.touches(found[1]))

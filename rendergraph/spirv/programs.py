@@ -148,14 +148,20 @@ def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
             modules = [Module(code.spirv, code.stage, code.entry) for code in unit.codes]
             refuse_unknown(job.source.constants, modules, job.bundle.files.values())
     parts = [CompiledStage(c, unit.declarations, job.source.constants) for job, unit in units for c in unit.codes]
+    if any(part.code.stage == "vertex" for part in parts):  # a file may hold both ways to draw
+        parts = [part for part in parts if not STAGES[part.code.stage].meshes]
     present = {part.code.stage for part in parts}
+    if "task" in present and "mesh" not in present:
+        raise ShaderError(f"{label} has no mesh stage for its task stage. Add an ms_main, or pass Pipeline(mesh=...).")
+    if "mesh" in present and "geometry" in present:
+        raise ShaderError(f"{label} has a mesh stage, which no geometry stage can follow. Give it as mesh= too.")
     for info in (STAGES[stage] for stage in recipe.open_to if stage not in present):
         if info.topology:
             raise ShaderError(
                 f'{label} has no {info.name} stage, which topology="{info.topology}" needs. '
                 f"Add a {info.entry}, or pass Pipeline({info.name}=...)."
             )
-    triangle = "vertex" not in present and all(STAGES[stage].pipeline == "graphics" for stage in present)
+    triangle = present.isdisjoint(("vertex", "mesh")) and all(STAGES[stage].pipeline == "graphics" for stage in present)
     if triangle:
         if not recipe.fullscreen:
             raise ShaderError(

@@ -118,6 +118,6 @@ def tracing_of(program: Program) -> Tracing:
 
 
 def target_of(job: Job, stage: Stage) -> str:
-    """The version of Vulkan to compile for. GLSL's ray tracing needs 1.2 in whichever stage it is asked for."""
-    asks = any("GL_EXT_ray_" in text for text in job.bundle.files.values())
+    """The version of Vulkan to compile for. GLSL's ray and mesh extensions need 1.2 in whichever stage."""
+    asks = any("GL_EXT_ray_" in text or "GL_EXT_mesh_shader" in text for text in job.bundle.files.values())
     return max(STAGES[stage].target, "1.2" if asks else "")

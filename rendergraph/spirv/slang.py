@@ -62,6 +62,8 @@ class Slang:
             _add_semantics(module, reflection["entryPoints"][0])
             if info.topology == "patches":
                 _describe_patches(module, reflection["entryPoints"][0], self.preprocess(job, folder))
+            if stage == "mesh":
+                _describe_mesh_outputs(module, self.preprocess(job, folder))
             _count_from_first(module)
             _older_layer_capabilities(module)
             _note_bools(module, reflection)
@@ -128,6 +130,16 @@ def _describe_patches(module: Module, entry: dict[str, Any], source: str) -> Non
                 found = re.search(rf"(\w+)\s+{re.escape(root.removeprefix('entryPointParam_'))}\s*\(", source)
                 struct = found[1] if found else ""
                 _set_semantic(module, variable, _field_semantic(source, struct, fields))
+
+
+def _describe_mesh_outputs(module: Module, source: str) -> None:
+    """Slang does not reflect the structs of a mesh stage's vertices and primitives."""
+    head = re.search(rf"\b{re.escape(module.entry)}\s*\(([^{{;]*)\{{", source)
+    for variable in module.variables(StorageClass.OUTPUT):
+        root, *fields = module.name(variable).split(".")
+        if head and module.number(variable, Decoration.BUILT_IN) is None:
+            found = re.search(rf"(?:<\s*(\w+)\s*,[^<>]*>|(\w+))\s*\b{re.escape(root)}\s*[\[,)]", head[1])
+            _set_semantic(module, variable, _field_semantic(source, (found[1] or found[2]) if found else "", fields))
 
 
 def _field_semantic(source: str, struct: str, fields: list[str]) -> str:

@@ -108,6 +108,7 @@ class Decoration:
     BUILT_IN = 11
     FLAT = 14
     PATCH = 15
+    PER_PRIMITIVE = 5271
     LOCATION = 30
     COMPONENT = 31
     INDEX = 32
@@ -130,6 +131,7 @@ class StorageClass:
     PUSH_CONSTANT = 9
     ATOMIC_COUNTER = 10
     STORAGE_BUFFER = 12
+    TASK_PAYLOAD = 5402
     PHYSICAL = 5349
     SHADER_RECORD = 5343
 
@@ -139,6 +141,8 @@ class BuiltIn:
     POINT_SIZE = 1
     VERTEX_ID = 5
     INSTANCE_ID = 6
+    PRIMITIVE_ID = 7
+    LAYER = 9
     FRAG_COORD = 15
     POINT_COORD = 16
     SAMPLE_MASK = 20
@@ -162,6 +166,9 @@ class Mode:
     ORIGIN_UPPER_LEFT = 7
     ORIGIN_LOWER_LEFT = 8
     LOCAL_SIZE = 17
+    OUTPUT_VERTICES = 26
+    OUTPUT_POINTS = 27
+    OUTPUT_PRIMITIVES = 5270
     LOCAL_SIZE_ID = 38
 
 

@@ -45,6 +45,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
 # Switched on where the device has them, with no name of their own.
 _UNNAMED = (
     *("depthBiasClamp", "fullDrawIndexUint32", "independentBlend", "largePoints", "maintenance4", "robustImageAccess"),
+    "multiviewMeshShader",
     *("fragmentStoresAndAtomics", "vertexPipelineStoresAndAtomics", "uniformBufferStandardLayout"),
     *("rayTracingPipelineTraceRaysIndirect", "rayTraversalPrimitiveCulling", "rayTracingMaintenance1"),
     *("multiview", "multiviewGeometryShader", "multiviewTessellationShader"),

@@ -35,9 +35,11 @@ class Demand(NamedTuple):
     axis: int | None = None  # where that is an array
 
 
-def check_limits(gpu: Gpu, demands: Iterable[Demand], where: str) -> None:
+def check_limits(gpu: Gpu, demands: Iterable[Demand], where: str, limits: object = None) -> None:
+    """`limits` is the struct of an extension's own, where the demands name those."""
+    limits = limits or gpu.limits
     for what, amount, limit, fix, axis in demands:
-        bound = getattr(gpu.limits, limit) if axis is None else getattr(gpu.limits, limit)[axis]
+        bound = getattr(limits, limit) if axis is None else getattr(limits, limit)[axis]
         is_least = limit.startswith("min")
         if amount < bound if is_least else amount > bound:
             raise DeviceError(

@@ -19,6 +19,7 @@ from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.limits import Demand, check_limits
+from rendergraph.vk.mesh_limits import within_mesh_limits
 from rendergraph.vk.ray_pipelines import ray_pipeline_maker
 from rendergraph.vk.requirements import check_program, supported
 
@@ -91,6 +92,8 @@ class Pipelines:
             if key.state and key.state.second_source_factors:
                 codes = (*codes[:-1], with_second_source(codes[-1]))
             check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)
+            if key.program.meshes:
+                codes = within_mesh_limits(self._gpu, key.program, codes, where)
             layout = self._layouts.get(key.program) or ProgramLayout(self._gpu, key.program)
             self._layouts[key.program] = layout
             handle = self._create(key, codes, layout, where)
@@ -127,6 +130,8 @@ class Pipelines:
         else:
             create = vk.vkCreateGraphicsPipelines
             fixed = _fixed_function(gpu, key, where)
+            if key.program.meshes:
+                del fixed["pVertexInputState"], fixed["pInputAssemblyState"], fixed["pTessellationState"]
             info = struct(
                 "GraphicsPipelineCreateInfo", stageCount=len(stages), pStages=stages, layout=layout.raw, **fixed
             )

@@ -18,6 +18,7 @@ _SUBGROUPS = frozenset(range(61, 69))  # the capabilities
 
 def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targets: int, where: str) -> None:
     """`codes` are its stages as the driver will get them."""
+    require_stages(gpu, program, where)
     where = f"{where}: {program.label}"
     check_tables(gpu, program, color_targets, where)
     for code in codes:
@@ -35,6 +36,12 @@ def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targe
     check_limits(gpu, program_demands(program, color_targets), where)
 
 
+def require_stages(gpu: Gpu, program: Program, where: str) -> None:
+    for code in program.stages:
+        for feature in STAGES[code.stage].feature[1:]:
+            gpu.require(feature, f"{where}: {program.label}: the {code.stage} stage")
+
+
 def supported(gpu: Gpu, capabilities: Iterable[int]) -> set[int]:
     """Those of some optional SPIR-V capabilities that the device has."""
     return {number for number in capabilities if _has_one(gpu, CAPABILITIES[number][1])}
@@ -50,8 +57,6 @@ def check_multiview(gpu: Gpu, views: int, stages: Collection[str], where: str) -
 
 
 def _check_features(gpu: Gpu, info: StageInfo, used: Footprint, where: str) -> None:
-    for feature in info.feature[1:]:
-        gpu.require(feature, f"{where}: the {info.name} stage")
     for number in sorted(used.capabilities):
         name, ways = CAPABILITIES.get(number, (f"number {number}", None))
         _require_one(gpu, ways, f"{where} uses the SPIR-V capability {name}")

@@ -17,9 +17,10 @@ def test_each_stage_has_a_row_of_its_own():
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_has_vulkans_bits(stage):
-    name = stage.replace("tess_", "tessellation_").upper()
-    assert STAGES[stage].bit == getattr(vk, f"SHADER_STAGE_{name}_BIT")
-    assert STAGES[stage].runs_in == getattr(vk, f"PIPELINE_STAGE_{name}_SHADER_BIT")
+    info, name = STAGES[stage], stage.replace("tess_", "tessellation_").replace("ray_generation", "raygen").upper()
+    runs_in, vendor = ("RAY_TRACING", "_KHR") if info.pipeline == "ray" else (name, "_EXT" * info.meshes)
+    assert info.bit == getattr(vk, f"SHADER_STAGE_{name}_BIT{vendor}")
+    assert info.runs_in == getattr(vk, f"PIPELINE_STAGE_{runs_in}_SHADER_BIT{vendor}")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,11 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-NEEDS = {"texture-tables": "texture_tables", "rays": "ray_pipelines"}  # the device's feature that a page is about
+NEEDS = {
+    "mesh-shaders": "mesh_shaders",
+    "texture-tables": "texture_tables",
+    "rays": "ray_pipelines",
+}  # the device's feature that a page is about
 # A reader closes the window. Here it closes after three frames.
 PRELUDE = """
 import importlib.util, itertools, sys, numpy, rendergraph

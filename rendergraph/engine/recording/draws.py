@@ -14,16 +14,22 @@ from rendergraph.engine.recording.streams import Streams, streams_of
 from rendergraph.graph.addresses import ManyAddress
 from rendergraph.vk import lavapipe
 from rendergraph.vk.buffers import Buffer
+from rendergraph.vk.mesh_limits import check_mesh_draw
 from rendergraph.vk.pipelines import DevicePipeline
 from rendergraph.vk.rendering import Call, Targets
 
-_INDIRECT = {False: ("vkCmdDrawIndirect", 16), True: ("vkCmdDrawIndexedIndirect", 20)}  # with a command's bytes
+_INDIRECT = {  # the function for each kind of command, and a command's bytes
+    "vertices": ("vkCmdDrawIndirect{}", 16),
+    "indices": ("vkCmdDrawIndexedIndirect{}", 20),
+    "groups": ("vkCmdDrawMeshTasksIndirect{}EXT", 12),
+}
 
 
 class DrawCalls:
     def __init__(self, shaders: PassShaders, targets: Targets) -> None:
         self._shaders, self._context, self._bound, self._gpu = shaders, shaders.context, shaders.bound, shaders.gpu
         self._formats, self._size = targets.formats, targets.first.extent[:2]
+        self._layers = targets.first.part.layers
         self._colors = {at: each.region.image for at, each in enumerate(targets.colors) if each}
         self._setups: dict[tuple[int, int | None], tuple[DevicePipeline, Streams]] = {}
         self._areas: dict[object, Any] = {}
@@ -33,7 +39,9 @@ class DrawCalls:
             batch = self._bound.batches[draw.batch]
             pipeline, streams = self._setups.get((draw.batch, draw.geometry)) or self._set_up(draw, batch)
             area = self._area(draw, batch.where)
-            function, arguments = self._draw(draw, streams, batch.where)
+            function, arguments = (
+                self._mesh_draw(draw, batch) if batch.program.meshes else self._draw(draw, streams, batch.where)
+            )
             if function and area:
                 descriptors = self._shaders.descriptors(draw.batch, draw.number, pipeline)
                 yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
@@ -76,8 +84,9 @@ class DrawCalls:
         if objects := self._context.value_buffers.objects.get(ManyAddress(self._bound.owner, draw.number)):
             self._shaders.needs.append(objects.buffer)
             return objects.call(self._shaders.slot)
+        kind = "indices" if streams.indices else "vertices"
         if draw.indirect:
-            return self._indirect_draw(draw, draw.indirect, streams.indices is not None, where)
+            return self._indirect_draw(draw, draw.indirect, kind, where)
         count = draw.count
         assert not isinstance(count, View)
         if streams.available is not None:
@@ -93,14 +102,22 @@ class DrawCalls:
         if isinstance(draw.instances, View):
             words = count, 0, draw.first, draw.base_vertex  # which is 0 without indices, as the first instance must be
             command = counted_draw(self._shaders, draw.instances, words, streams.instances, where)
-            return self._commands_of(command, streams.indices is not None, 0, 1)
+            return self._commands_of(command, kind, 0, 1)
         if streams.indices:
             return "vkCmdDrawIndexed", (count, draw.instances, draw.first, draw.base_vertex, 0)
         return "vkCmdDraw", (count, draw.instances, draw.first, 0)
 
-    def _indirect_draw(self, draw: BoundDraw, view: View, indexed: bool, where: str) -> tuple[str, tuple[Any, ...]]:
+    def _mesh_draw(self, draw: BoundDraw, batch: Batch) -> tuple[str, tuple[Any, ...]]:
+        if self._bound.statistics:
+            raise GraphError(f"{batch.where}: statistics=True cannot count a mesh stage. Draw it in a pass of its own.")
+        check_mesh_draw(self._gpu, batch.program, draw.groups, self._layers, self._bound.multiview, batch.where)
+        if draw.indirect:
+            return self._indirect_draw(draw, draw.indirect, "groups", batch.where)
+        return "vkCmdDrawMeshTasksEXT" if all(draw.groups) else "", draw.groups
+
+    def _indirect_draw(self, draw: BoundDraw, view: View, kind: str, where: str) -> tuple[str, tuple[Any, ...]]:
         buffer = self._shaders.arguments(view, where)
-        function, stride = _INDIRECT[indexed]
+        function, stride = _INDIRECT[kind]
         wanted = None if isinstance(draw.count, View) else draw.count
         count = checked_range(draw.first, wanted, buffer.nbytes // stride, f"commands of {stride} bytes", where)
         if buffer.nbytes < stride:
@@ -108,16 +125,16 @@ class DrawCalls:
         if count > 1:
             self._gpu.require("multiDrawIndirect", where)
         if not isinstance(draw.count, View):
-            return self._commands_of(buffer, indexed, draw.first, count)
+            return self._commands_of(buffer, kind, draw.first, count)
         self._gpu.require("drawIndirectCount", where)
         counter = self._shaders.arguments(draw.count, where)
-        return function + "Count", (buffer.raw, draw.first * stride, counter.raw, 0, count, stride)
+        return function.format("Count"), (buffer.raw, draw.first * stride, counter.raw, 0, count, stride)
 
-    def _commands_of(self, buffer: Buffer, indexed: bool, first: int, count: int) -> tuple[str, tuple[Any, ...]]:
-        function, stride = _INDIRECT[indexed]
+    def _commands_of(self, buffer: Buffer, kind: str, first: int, count: int) -> tuple[str, tuple[Any, ...]]:
+        function, stride = _INDIRECT[kind]
         if limit := self._no_limit:
-            return function + "Count", (buffer.raw, first * stride, limit.raw, 0, count, stride)
-        return function, (buffer.raw, first * stride, count, stride)
+            return function.format("Count"), (buffer.raw, first * stride, limit.raw, 0, count, stride)
+        return function.format(""), (buffer.raw, first * stride, count, stride)
 
     @cached_property
     def _no_limit(self) -> Buffer | None:

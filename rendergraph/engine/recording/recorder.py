@@ -21,6 +21,7 @@ from rendergraph.vk.api import Raw
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.relay import Leg
+from rendergraph.vk.requirements import require_stages
 from rendergraph.vk.timestamps import Timestamps
 
 _MOST_STEPS = 1_000_000
@@ -58,6 +59,9 @@ class Recorder:
     ) -> Recorded:
         """With `stamps`, the start of each submission and the end of each declared step are timed."""
         gpu, marks = context.device.gpu, itertools.count()
+        for name in schedule.passes:  # first, since a barrier may not name a stage that the device lacks
+            for batch in context.graph.passes[name].batches if name in context.graph.passes else ():
+                require_stages(gpu, batch.program, batch.where)
         bodies: dict[Body, str] = {}
         offsets: Counter[str] = Counter()
         needs: list[object] = []
