@@ -104,7 +104,7 @@ class _Generator(Declared):
 
     def _any_volume(self):
         shape = self._pick([{}, {"scale": 0.5}, {"size": self._pick(_FIXED_SIZES)}])
-        return self._image(**shape, slices=self._pick([1, 2, 3, 5]), mips=self._pick([1, 1, 2]))
+        return self._image(**shape, slices=self._pick([1, 3, 3, 5]), mips=self._pick([1, 1, 2]))
 
     def _any_buffer(self, kind=None):
         kind, persistent = kind or self._pick(["words", "words", "small", "small", "table"]), self._chance("persistent")
@@ -324,7 +324,10 @@ class _Generator(Declared):
         are_volumes = image.slices and other.slices and all(ref.layer is None for ref in ends)
         if not are_volumes and (image.slices or other.slices or count != len(self.planes(ends[1]))):
             ends = [replace(ref, layer=self._pick(self.planes(ref))) for ref in ends]
-        source, target = (self._cropped(ref, 0.6) for ref in ends)
+        source, target = self._cropped(ends[0], 0.7), ends[1]
+        if source.rect:  # scaling an odd side never samples on an edge, where the result would be unknown
+            x, y, *sides = source.rect
+            source, target = replace(source, rect=(x, y, *(side - 1 | 1 for side in sides))), self._cropped(target, 0.8)
         return replace(each, sources=(source,), targets=(target,))
 
     def _mips(self, each):
