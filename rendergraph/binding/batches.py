@@ -11,7 +11,7 @@ from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import Level, Spelling, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
 from rendergraph.binding.sampler_states import sampler_of
-from rendergraph.binding.tables import sized, table_problem
+from rendergraph.binding.tables import sized, table_problem, with_blocks_counted
 from rendergraph.core.accesses import Access, Role
 from rendergraph.core.declarations import COUNT
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
@@ -30,7 +30,12 @@ class BatchBinder:
     """Resolves one program's resources against the scopes of one draw. What nobody bound is left in `missing`."""
 
     def __init__(self, graph: Lookups, program: Program, levels: Sequence[Level], where: str) -> None:
-        self._graph, self._program, self._levels, self._where = graph, program, levels, where
+        self._graph, self._program, self._levels, self._where = (
+            graph,
+            with_blocks_counted(program, levels),
+            levels,
+            where,
+        )
         self.missing: list[Missing] = []
 
     def batch(self, state: PipelineState | None) -> Batch:

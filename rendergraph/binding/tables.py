@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from rendergraph.binding.bound import Batch, Binding
 from rendergraph.binding.images import texture_problem
+from rendergraph.binding.names import Level
 from rendergraph.core.errors import BindingError
 from rendergraph.core.state import Sampler
 from rendergraph.graph.tables import TableEntry, TextureTable, capacity_of
 from rendergraph.graph.values import Refs
 from rendergraph.spirv import Program, ShaderResource
-from rendergraph.spirv.unsized import Length, with_lengths
+from rendergraph.spirv.unsized import Length, with_block_counts, with_lengths
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,15 @@ def table_problem(resource: ShaderResource, refs: Refs) -> str | None:
     if resource.kind == "image" or resource.multisampled or resource.compares:
         return "as storage, multisampled or depth images, which Textures cannot be. Bind a list of graph images."
     return None
+
+
+def with_blocks_counted(program: Program, levels: Sequence[Level]) -> Program:
+    """An array of blocks with no length has as many as the list that is bound to it."""
+    counts = []
+    for resource in (each for each in program.resources if each.block and each.unsized):
+        given = next((level.values[key] for level in levels for key in resource.keys if key in level.values), ())
+        counts.append((resource.binding, max(len(given), 1) if isinstance(given, tuple) or given.ndim else 1))
+    return with_block_counts(program, tuple(counts)) if counts else program
 
 
 def sized(program: Program, bindings: Sequence[Binding]) -> Program:

@@ -11,7 +11,7 @@ from rendergraph.core.synchronisation import Layout
 from rendergraph.planner.model import Barrier, Use
 from rendergraph.spirv import ShaderResource
 from rendergraph.vk.api import Raw
-from rendergraph.vk.buffers import ADDRESSED, EVERY_USAGE, Buffer
+from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region, Scopes, transition, with_all_slices
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.images import Image, device_format, usage_for
@@ -118,8 +118,7 @@ class GraphBuffer(DeviceResource):
 
     def __init__(self, gpu: Gpu, spec: BufferSpec, roles: frozenset[Role] | None, label: str) -> None:
         gpu.within(spec.nbytes, MAX_BYTES, f"The size in bytes of {label}")
-        usage = EVERY_USAGE | ADDRESSED * ("bufferDeviceAddress" in gpu.adapter.features)
-        self.spec, self.held = spec, Buffer(gpu, spec.nbytes, label, usage=usage)
+        self.spec, self.held = spec, Buffer(gpu, spec.nbytes, label)
 
     def allocate(self, allocator: Allocator) -> None:
         self.held.allocate(allocator, "device")

@@ -79,7 +79,6 @@ def _compile(compiler: Compiler, job: Job) -> Unit:
         if states := find_states(preprocessed):
             preprocessed = _preprocess(compiler, job, folder, {name: without_states(files[name]) for name in files})
         dialect.refuse_builtin_attributes(preprocessed, job.bundle.label)
-        dialect.refuse_unsized_blocks(preprocessed, job.bundle.label)
         declarations = replace(scan(preprocessed, "glsl" if language == "shadertoy" else language), states=states)
         entries = job.present(declarations)
         is_slang = isinstance(compiler, slang.Slang)

@@ -47,11 +47,5 @@ def refuse_builtin_attributes(preprocessed: str, label: str) -> None:
         )
 
 
-def refuse_unsized_blocks(preprocessed: str, label: str) -> None:
-    """glslang would give such an array one element."""
-    if found := re.search(r"\bConstantBuffer\s*<[^;]*?>\s*(\w+)\s*\[\s*\]", preprocessed):
-        raise ShaderError(f'{label}: "{found[1]}" is an unbounded array of blocks. Give it a length.')
-
-
 def _in_place_of(match: re.Match[str], text: str) -> str:
     return text + "\n" * (match[0].count("\n") - text.count("\n"))

@@ -46,11 +46,12 @@ def find_resources(module: Module, declarations: Declarations) -> list[Found]:
 
 
 def _elements(resource: ShaderResource) -> list[ShaderResource]:
+    """An array of blocks with no length stays whole until binding gives it one."""
+    return blocks_of(resource) if resource.block and resource.count > 1 else [resource]
+
+
+def blocks_of(resource: ShaderResource) -> list[ShaderResource]:
     """Each block of an array is bound like any other, as "name[index]"."""
-    if resource.block and resource.unsized:
-        raise UnsupportedError(f'"{resource.name}" is an unbounded array of buffers. Give it a length.')
-    if not resource.block or resource.count == 1:
-        return [resource]
     if resource.count > MAX_BLOCKS:
         raise UnsupportedError(f'"{resource.name}" has more than {MAX_BLOCKS:,} blocks. Put the array inside one.')
     names = [key for key in resource.keys if key.isidentifier()] or [resource.name]

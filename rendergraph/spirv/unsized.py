@@ -1,4 +1,4 @@
-"""Arrays of textures, samplers and images that have no length in the source. They get that of what is bound."""
+"""Arrays of textures, samplers, images and blocks that have no length in the source. They get that of what is bound."""
 
 import hashlib
 from collections.abc import Set
@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from rendergraph.spirv.bounds import guard_indices
+from rendergraph.spirv.bounds import DESCRIPTORS, guard_indices
 from rendergraph.spirv.emitting import Emitter
 from rendergraph.spirv.image_code import rewrite_code, value_types
 from rendergraph.spirv.interface import Code, Program, ShaderResource
 from rendergraph.spirv.module import Instruction, Module, reading
 from rendergraph.spirv.nonuniform import mark_computed_indices
+from rendergraph.spirv.patches import require_extension
+from rendergraph.spirv.resources import blocks_of
 from rendergraph.spirv.spec import Decoration, Op, StorageClass
 
 _RUNTIME_DESCRIPTOR_ARRAY = 5302
@@ -26,9 +28,11 @@ class Length(NamedTuple):
 
 def restore_unsized(module: Module, names: Set[str]) -> None:
     """glslang gives such an array the least length that its constant indices need."""
-    for variable in module.variables(StorageClass.UNIFORM_CONSTANT):
+    for variable in module.variables(*DESCRIPTORS):
         if module.name(variable) in names and (array := module.pointee(variable)).op == Op.TYPE_ARRAY:
             _retype(module, variable, module.declare_type(Op.TYPE_RUNTIME_ARRAY, array.args[1]))
+            module.require(_RUNTIME_DESCRIPTOR_ARRAY)
+            require_extension(module, "SPV_EXT_descriptor_indexing")
 
 
 @lru_cache(256)
@@ -42,9 +46,41 @@ def with_lengths(program: Program, lengths: tuple[Length, ...]) -> Program:
         modules = [Module(code.spirv, code.stage, code.entry) for code in program.stages]
         for module in modules:
             _size_arrays(module, resources)
+    return _changed(program, lengths, modules, resources)
+
+
+@lru_cache(256)
+def with_block_counts(program: Program, counts: tuple[tuple[int, int], ...]) -> Program:
+    """`counts` are by binding. Each block becomes a resource of its own, so the later ones get other bindings."""
+    lengths, moved, resources = dict(counts), dict[int, int](), list[ShaderResource]()
+    for each in program.resources:
+        moved[each.binding] = len(resources)
+        is_array = each.binding in lengths
+        with reading(program.label):
+            resources += blocks_of(replace(each, count=lengths[each.binding], unsized=False)) if is_array else [each]
+    resources = [
+        replace(each, binding=at, samplers=frozenset(map(moved.__getitem__, each.samplers)))
+        for at, each in enumerate(resources)
+    ]
+    with reading(program.label):
+        modules = [Module(code.spirv, code.stage, code.entry) for code in program.stages]
+        for module in modules:
+            bindings = {v: module.number(v, Decoration.BINDING) or 0 for v in module.variables(*DESCRIPTORS)}
+            arrays = {variable: lengths[binding] for variable, binding in bindings.items() if binding in lengths}
+            for variable, binding in bindings.items():
+                module.decorate(variable, Decoration.BINDING, moved[binding])
+            for variable, length in arrays.items():
+                _give_length(module, variable, length)
+            guard_indices(module, arrays)
+            if not any(each.unsized for each in resources):
+                module.release(_RUNTIME_DESCRIPTOR_ARRAY)
+    return _changed(program, counts, modules, resources)
+
+
+def _changed(program: Program, how: object, modules: list[Module], resources: list[ShaderResource]) -> Program:
     return replace(
         program,
-        digest=hashlib.sha256(ascii((program.digest, lengths)).encode()).hexdigest()[:32],
+        digest=hashlib.sha256(ascii((program.digest, how)).encode()).hexdigest()[:32],
         stages=tuple(Code(module.stage, module.entry, module.to_bytes()) for module in modules),
         resources=tuple(resources),
     )
@@ -58,8 +94,7 @@ def _size_arrays(module: Module, resources: list[ShaderResource]) -> None:
         if module.pointee(variable).op == Op.TYPE_RUNTIME_ARRAY
     }
     for variable, resource in arrays.items():
-        length = Emitter(module).constant(Op.CONSTANT, uint, resource.capacity or resource.count)
-        _retype(module, variable, module.declare_type(Op.TYPE_ARRAY, module.pointee(variable).args[1], length))
+        _give_length(module, variable, resource.capacity or resource.count)
         if resource.capacity:
             _end_at_length(module, variable, _length_block(module, uint, resource.binding), uint)
             module.decorate(variable, Decoration.DESCRIPTOR_SET, 1 + tables.index(resource))
@@ -73,9 +108,14 @@ def _size_arrays(module: Module, resources: list[ShaderResource]) -> None:
         mark_computed_indices(module)
 
 
+def _give_length(module: Module, variable: int, count: int) -> None:
+    length = Emitter(module).constant(Op.CONSTANT, module.declare_type(Op.TYPE_INT, 32, 0), count)
+    _retype(module, variable, module.declare_type(Op.TYPE_ARRAY, module.pointee(variable).args[1], length))
+
+
 def _retype(module: Module, variable: int, array: int) -> None:
     declaration = module.globals.pop(variable)
-    declaration.args[0] = module.declare_type(Op.TYPE_POINTER, StorageClass.UNIFORM_CONSTANT, array)
+    declaration.args[0] = module.declare_type(Op.TYPE_POINTER, declaration.args[2], array)
     module.globals[variable] = declaration  # now after its type
 
 

@@ -17,8 +17,8 @@ from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocation, Allocator, Purpose
 
 _T = TypeVar("_T")
-ADDRESSED = 0x20000
-EVERY_USAGE = 0x1FF  # transfers, texels, uniform, storage, indices, vertices and indirect: none costs anything
+_ADDRESSED = 0x20000
+_EVERY_USAGE = 0x1FF  # transfers, texels, uniform, storage, indices, vertices and indirect: none costs anything
 _IDLE_SUBMISSIONS = 64  # after which a pooled buffer is let go
 _SERIAL = itemgetter(0)
 
@@ -26,10 +26,10 @@ _SERIAL = itemgetter(0)
 class Buffer:
     """It has no memory until `allocate` or `bind`. Every queue may use it, unless a `chain` makes it external."""
 
-    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, chain: Raw = None, usage: int = EVERY_USAGE) -> None:
+    def __init__(self, gpu: Gpu, nbytes: int, name: str, *, chain: Raw = None, usage: int = _EVERY_USAGE) -> None:
         self.gpu, self.nbytes, self.name = gpu, nbytes, name
         if chain is None and "bufferDeviceAddress" in gpu.adapter.features:  # then its memory is an Allocator's
-            usage |= ADDRESSED
+            usage |= _ADDRESSED
         self._handle = gpu.create(
             "Buffer",
             name,

@@ -18,7 +18,7 @@ from rendergraph.vk.memory import Allocator
 
 _GENERAL: tuple[Stage, ...] = ("ray_generation", "miss", "callable")  # their groups come first, and then the hit groups
 _UNUSED = 2**32 - 1
-_TABLE_USAGE = 0x400 | 0x20000  # a binding table, with an address
+_TABLE_USAGE = 0x400
 _MOST_OFFSET = 15  # that a ray can add to an object's hit group
 
 

@@ -12,8 +12,8 @@ from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocator
 
 BUILD_ALIGNMENT = 256  # the most that a device may ask of scratch memory, and more than any input needs
-BUILD_USAGE = 0x2 | 0x20 | 0x20000 | 0x80000  # copied to, storage, has an address, read by builds
-_TREE_USAGE = 0x20000 | 0x100000
+BUILD_USAGE = 0x2 | 0x20 | 0x80000  # copied to, storage, read by builds
+_TREE_USAGE = 0x100000
 _UPDATE, _COMPACTION, _FAST_TRACE, _FAST_BUILD = 1, 2, 4, 8
 _FLAGS = {"still": _FAST_TRACE | _COMPACTION, "refitted": _FAST_TRACE | _UPDATE, "each frame": _FAST_BUILD}
 _OPAQUE_AND_ONE_ANY_HIT = 3  # each object overrides the first

@@ -128,12 +128,28 @@ def test_each_thread_may_pick_its_own_block(device):
     assert result[:, :2].tolist() == [[1, 4], [2, 5], [3, 6], [1, 4]]
 
 
-def test_an_array_of_blocks_needs_a_length(like_hlsl):
+@pytest.mark.parametrize("length", [1, 3])
+def test_an_array_of_blocks_with_no_length_takes_that_of_its_list(device, like_hlsl, length):
+    shader = like_hlsl(
+        """struct S { float4 v; }; ConstantBuffer<S> x[]; RWStructuredBuffer<float4> result;
+        Texture2D t; SamplerState s;
+        [numthreads(1, 1, 1)] void cs_main(uint i : SV_GroupID) { result[i] = x[i].v + t.SampleLevel(s, 0, 0); }"""
+    )
+    blocks, ten = [{"v": [n] * 4} for n in range(1, length + 1)], rg.Texture(np.full((1, 1, 4), 10, "f4"))
+    assert computed(device, shader, EMPTY, 4, x=blocks, t=ten)[:, 0].tolist() == [
+        10 + (n if n <= length else 1) for n in (1, 2, 3, 4)
+    ]
+
+
+def test_an_array_of_buffers_with_no_length_takes_graph_buffers(device):
+    shader = glsl(
+        """#extension GL_EXT_nonuniform_qualifier : require
+        layout(local_size_x = 1) in; readonly buffer Part { float at[]; } parts[]; buffer Result { vec4 result[]; };
+        void main() { uint i = gl_WorkGroupID.x; result[i].xy = vec2(parts[i].at[0], parts[i].at.length()); }"""
+    )
     graph = rg.Graph()
-    text = "struct S { float4 v; }; ConstantBuffer<S> x[]; uint i; float4 ps_main() : SV_Target { return x[i].v; }"
-    graph.fullscreen_pass("p", like_hlsl(text), color="screen")
-    with pytest.raises(rg.ShaderError, match=r'"x" .*a length'):
-        rg.plan(graph, (1, 1))
+    parts = [graph.buffer("a", [5.0]), graph.buffer("b", [7.0, 8.0])]
+    assert computed(device, shader, EMPTY, 2, graph, parts=parts)[:2, :2].tolist() == [[5, 1], [7, 2]]
 
 
 def test_each_draw_may_bind_its_own_array_of_blocks(device):
