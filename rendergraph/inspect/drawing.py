@@ -120,10 +120,12 @@ def _arrow(edge: Edge, tops: list[float], xs: list[float]) -> str:
 
 
 def _arrow_back(edge: Edge, boxes: list[Area]) -> str:
+    """With a swap, the source may stand above the target too."""
     source, target = boxes[edge.source], boxes[edge.target]
-    leave, arrive = source.bottom - 10, target.top + 10
-    far = max(box.right for box in boxes if target.top <= box.top <= source.top) + BEND - 2
-    path = f"M{source.right:.1f} {leave}H{far - 6:.1f}q6 0 6 -6V{arrive + 6}q0 -6 -6 -6H{target.right + 5:.1f}"
+    leave, arrive, (upper, lower) = source.bottom - 10, target.top + 10, sorted((source.top, target.top))
+    far, up = max(box.right for box in boxes if upper <= box.top <= lower) + BEND - 2, 6 if arrive < leave else -6
+    bends = f"q6 0 6 {-up}V{arrive + up}q0 {-up} -6 {-up}"
+    path = f"M{source.right:.1f} {leave}H{far - 6:.1f}{bends}H{target.right + 5:.1f}"
     return (
         f'<g><title>{escape(", ".join(edge.resources))} (next turn)</title><path d="{path}" fill="none" '
         f'stroke="{LOOP}" stroke-width="1.3"/><path d="M{target.right + 6:.1f} {arrive - 3.5}v7l-6 -3.5z" '

@@ -13,7 +13,8 @@ from rendergraph.tools import samples
 def jacobi(pressure, divergence, turns):
     for _ in range(turns):
         walled = np.pad(pressure, 1, "edge")
-        pressure = (walled[1:-1, :-2] + walled[1:-1, 2:] + walled[:-2, 1:-1] + walled[2:, 1:-1] - divergence) / 4
+        balanced = (walled[1:-1, :-2] + walled[1:-1, 2:] + walled[:-2, 1:-1] + walled[2:, 1:-1] - divergence) / 4
+        pressure = pressure + 2 / 3 * (balanced - pressure)
     return pressure
 
 
@@ -36,6 +37,16 @@ def test_the_fluids_pressure_is_numpys_jacobi_and_more_turns_leave_less_divergen
             left[turns] = np.linalg.norm(outflow(frame["velocity"])) / np.linalg.norm(divergence)
         assert renderer.stats.plans == 1
     assert left[1] > 0.3 and left[200] < 0.05
+
+
+def test_the_fluid_stays_calm_with_an_odd_number_of_turns(device):
+    sample, size = samples.load("fluid"), (64, 36)
+    graph, update = sample.start()
+    with rg.Renderer(graph, size, device=device) as renderer:
+        for now in sample.moments(size):
+            update(replace(now, sliders={"turns": 3}))
+            renderer.render()
+        assert 0.1 < np.abs(renderer.read("velocity")).max() < 2  # the jets' speed is 1.5
 
 
 @pytest.fixture

@@ -3,9 +3,14 @@
 import re
 from xml.etree import ElementTree
 
+from planner.generator import scenario
+from planner.stage import plans
 from programs import COPY
 
 import rendergraph as rg
+from rendergraph.inspect.drawing import as_svg
+from rendergraph.inspect.flow import flow_of
+from rendergraph.inspect.placing import rows_of_nodes
 
 NASTY = '"]; } end <b>&amp;'
 SVG = "{http://www.w3.org/2000/svg}"
@@ -68,6 +73,20 @@ def test_a_frame_in_the_drawing_holds_its_own_passes_and_no_others():
         touching = {name for name, b in boxes.items() if left < b[2] and top < b[3] and b[0] < right and b[1] < bottom}
         assert inside == touching and inside & graph.passes.keys() == expected
     assert "a" not in inside  # it comes from earlier frames, not from earlier turns
+
+
+def test_in_random_plans_arrows_lead_down_and_each_group_has_its_rows_to_itself():
+    backs = 0
+    for planned, _ in (each for seed in range(40) for each in plans(scenario(seed, 12, 2))):
+        nodes, edges, _ = flow_of(planned)
+        rows = rows_of_nodes(nodes, [edge for edge in edges if not edge.back])
+        assert all(edge.back or rows[edge.source] < rows[edge.target] for edge in edges)
+        for group in {group for node in nodes for group in node.groups}:
+            own = [row for row, node in zip(rows, nodes, strict=True) if group in node.groups]
+            assert sum(min(own) <= row <= max(own) for row in rows) == len(own)
+        ElementTree.fromstring(as_svg(planned))
+        backs += sum(edge.back for edge in edges)
+    assert backs > 2
 
 
 def test_the_report_has_sections_and_a_groups_name_stays_text(device, tmp_path):

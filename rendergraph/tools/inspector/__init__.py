@@ -43,6 +43,7 @@ class Inspector:
         self._plain = Choice(Sight(View(graph.output)))
         self._choice = self._rendered = self._plain  # as it is now, and as it last gave a frame
         self._refusal = ""
+        self._width = 0  # of the window, whose right edge it keeps to
 
     def update(self, tick: Tick, widgets: Widgets | None = None) -> Tick:
         """Returns the input that is left for the program. `widgets(imgui)` draws more windows, open or closed."""
@@ -134,7 +135,10 @@ class Inspector:
         (width, height), em, engine = self._window.size, imgui.get_font_size(), engine_of(self._renderer)
         rows, images = rows_of(engine.binder.bound().outline), images_of(self._graph, self._window.size)
         choice = self._choice
-        imgui.set_next_window_pos((width - em, em), imgui.Cond_.once, (1, 0))
+        imgui.set_next_window_pos(
+            (width - em, em), imgui.Cond_.once if width == self._width else imgui.Cond_.always, (1, 0)
+        )
+        self._width = width
         imgui.set_next_window_size_constraints((0, 0), (1e4, max(height - 2 * em, em)))
         if imgui.begin("inspector (I closes)", flags=imgui.WindowFlags_.always_auto_resize)[0]:
             with self._switched():
