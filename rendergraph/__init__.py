@@ -9,6 +9,7 @@ from rendergraph.core.errors import BindingError, DeviceError, Error, GraphError
 from rendergraph.core.state import Blend, Sampler, Stencil
 from rendergraph.core.views import View, previous
 from rendergraph.engine.frame import Frame
+from rendergraph.graph.boxes import Boxes
 from rendergraph.graph.draws import Draw, DrawMany
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Group, Loop
@@ -17,7 +18,7 @@ from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPa
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.ray_pipeline import HitGroup, RayPipeline
 from rendergraph.graph.shader import Shader
-from rendergraph.graph.structures import AccelerationStructure, Boxes
+from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.inspect.plan import Plan, plan

@@ -15,8 +15,9 @@ from rendergraph.core.checks import Array, describe
 from rendergraph.core.errors import BindingError, GraphError, quoted
 from rendergraph.core.structures import StructureSpec, first_corner
 from rendergraph.core.views import View
+from rendergraph.graph.boxes import Boxes
 from rendergraph.graph.mesh import Mesh, shape_of
-from rendergraph.graph.structures import AccelerationStructure, Boxes, label_of_structure, objects_of, room_of
+from rendergraph.graph.structures import AccelerationStructure, label_of_structure, objects_of, room_of
 from rendergraph.spirv import ShaderResource
 from rendergraph.spirv.rays import hit_table
 

@@ -11,57 +11,12 @@ from rendergraph.core.errors import user_site
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph.arrays import numbers
 from rendergraph.graph.assets import Asset
+from rendergraph.graph.boxes import Boxes
 from rendergraph.graph.mesh import Mesh
 
-FARTHEST = 1e18  # squares and areas of anything larger overflow a float
 _MOST = 2**24 - 1  # Vulkan keeps an object's index and its hit group in 24 bits
 _OPAQUE, _NOT_OPAQUE = 4, 8  # VkGeometryInstanceFlagsKHR
 _WHAT = "AccelerationStructure"
-
-
-class Boxes(Asset):
-    """Axis-aligned boxes, from (n, 3) corners, that stand for a mesh. An intersection shader decides what is hit."""
-
-    def __init__(self, lows: ArrayLike, highs: ArrayLike) -> None:
-        super().__init__()
-        self._corners = _corners(lows, highs)
-        self._outline = len(self._corners)
-
-    @property
-    def lows(self) -> Array:
-        """The least corner of each box, read-only."""
-        return self._corners[:, 0]
-
-    @property
-    def highs(self) -> Array:
-        """The greatest corner of each box, read-only."""
-        return self._corners[:, 1]
-
-    def update(self, lows: ArrayLike, highs: ArrayLike) -> None:
-        """Replace the boxes, from the next frame on. Their number may change."""
-        before, corners = self._outline, _corners(lows, highs)
-        self._corners, self._outline = corners, len(corners)
-        self._changed(before)
-
-
-def _corners(lows: ArrayLike, highs: ArrayLike) -> Array:
-    low, high = numbers(lows, "Boxes: lows"), numbers(highs, "Boxes: highs")
-    fits = low.shape == high.shape and low.ndim in (1, 2) and (low.shape[-1] == 3 or not low.size)
-    if not fits or low.dtype.names or high.dtype.names:
-        raise refuse("Boxes", f"needs two arrays of shape (boxes, 3), not {describe(low)} and {describe(high)}.")
-    corners = np.stack([low.reshape(-1, 3), high.reshape(-1, 3)], 1).astype(np.float64)
-    sound = (abs(corners) < FARTHEST).all((1, 2)) & (corners[:, 0] <= corners[:, 1]).all(1)
-    if not sound.all():
-        at = int(sound.argmin())
-        span = f"from {corners[at, 0].tolist()} to {corners[at, 1].tolist()}"
-        raise refuse("Boxes", f"box {at} runs {span}. Corners must be within {FARTHEST:g}, with no low above its high.")
-    corners = corners.astype(np.float32)
-    corners.flags.writeable = False
-    return corners
-
-
-def corners_of(boxes: Boxes) -> Array:
-    return boxes._corners
 
 
 # A weak reference to what gives a renderer's memory for new transforms, if it has any that fits.

@@ -12,8 +12,9 @@ from rendergraph.core.rounding import round_up
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.slots import Slots
 from rendergraph.graph.arrays import convert
+from rendergraph.graph.boxes import Boxes
 from rendergraph.graph.mesh import Mesh
-from rendergraph.graph.structures import Boxes, land_in, objects_of
+from rendergraph.graph.structures import land_in, objects_of
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.uploads import Staged, Uploads

@@ -11,8 +11,8 @@ from rendergraph.binding.structures import attribute_named
 from rendergraph.core.checks import Array
 from rendergraph.core.rounding import round_up
 from rendergraph.core.structures import BuildShape
+from rendergraph.graph.boxes import FARTHEST, Boxes, corners_of
 from rendergraph.graph.mesh import Mesh
-from rendergraph.graph.structures import FARTHEST, Boxes, corners_of
 from rendergraph.vk.buffers import Buffer, Pool
 from rendergraph.vk.commands import EVERYTHING, Commands
 from rendergraph.vk.memory import Allocator
