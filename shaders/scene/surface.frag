@@ -58,7 +58,8 @@ void main() {
 
     float side = is_surface && (!gl_FrontFacing || (at_object & FROM_BEHIND) != 0) ? -1.0 : 1.0;
     float handedness = (at_tangent.w < 0.0) != ((self.flags & MIRRORED) != 0) ? -1.0 : 1.0;
-    Point point = Point(at_texcoords, at_color, unit(at_normal, side * face), vec4(at_tangent.xyz, handedness));
+    vec4 tint = COLORED ? at_color : vec4(1);
+    Point point = Point(at_texcoords, tint, unit(at_normal, side * face), vec4(at_tangent.xyz, handedness));
     Surface s = surface_at(material, point, side, self.scale);
     bool blended = (self.flags & BLENDED) != 0;
     if (DISCARDS && s.alpha < (blended && !SHADES ? 0.5 : material.alpha_cutoff)) discard;

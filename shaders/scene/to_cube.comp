@@ -11,5 +11,5 @@ void main() {
         vec3 light = environment_at(direction_at(vec2(at.xy) + (vec2(i % 4, i / 4) + 0.5) / 4.0, at.z), angle);
         sum += mix(max(light, 0.0), vec3(0), isnan(light));
     }
-    imageStore(faces, ivec3(at), vec4(storable(sum / 16.0), 1));
+    imageStore(faces, ivec3(at), vec4(storable(sum / 16.0 / HEADROOM), 1));
 }

@@ -123,6 +123,20 @@ def test_the_environment_is_seen_mirrored_and_gathered_the_right_way_round(devic
     assert np.abs(turned / 2 - 1 - lobe @ at(turn=1)[:3, :3]).max() < 0.04
 
 
+def test_a_small_sun_keeps_its_energy_and_lights_smoothly(device):
+    panorama = np.zeros((256, 512, 3), np.float32)
+    panorama[100, 20] = 4e5  # past what half floats hold
+    down, around = 100.5 * np.pi / 256, (20 - 255.5) * np.pi / 256
+    sun = np.array([np.sin(down) * np.sin(around), np.cos(down), -np.sin(down) * np.cos(around)])
+    brightest = 4e5 * np.sin(down) * (np.pi / 256) ** 2 / np.pi
+    scene = rg.Scene()
+    scene.add(rg.shapes.sphere(), rg.Material(specular=0), at(z=-3))
+    with drawing(device, scene, environment=panorama, outputs="normal") as shot:
+        light, normal = shot("hdr", "normal")
+    hit = normal[..., 3] > 0
+    assert np.abs(light[hit, 0] / brightest - (normal[hit, :3] @ sun).clip(0)).max() < 0.08
+
+
 def test_a_cube_as_the_environment(device):
     faces = np.arange(1.0, 7).reshape(6, 1, 1, 1) * np.ones((8, 8, 3))
     scene = rg.Scene()

@@ -164,3 +164,40 @@ def test_before_frame_runs_while_its_group_does(device):
         group.remove()
         renderer.render()
     assert sizes == [(3, 2)] * 2
+
+
+def test_the_graph_is_whole_before_the_first_frame_and_keeps_its_own_names(device):
+    scene = rg.Scene()
+    scene.add(QUAD, flat((1, 0, 0)), at(z=-4))
+    with drawing(device, scene) as shot:
+        shot.graph.image("state", "r32f", persistent=True)
+        shot.renderer.write("state", np.ones(SIZE[::-1]))
+        shot.view.group.enabled = False
+        assert not shot("screen").any()
+        shot.view.group.enabled = True
+        for name in "eye", "lights", "background", "roughness", "materials":
+            shot.graph[name] = (9, 9, 9)
+        assert shot()[pixel(0, 0, -4)].tolist() == [1, 0, 0, 1]
+
+
+def test_a_mesh_that_was_updated_into_nonsense_is_refused():
+    graph, scene, mesh = rg.Graph(), rg.Scene(), rg.Mesh(QUAD.indices, **QUAD.attributes)
+    scene.add(mesh)
+    rg.draw_scene(graph, scene)
+    mesh.update([0, 1])
+    with pytest.raises(rg.GraphError, match="whole number of triangles"):
+        rg.plan(graph, SIZE)
+    mesh.update([0, 1, 2])
+    assert "scene/opaque" in rg.plan(graph, SIZE).passes
+
+
+def test_a_table_makes_one_draw_of_many_textures_and_pages_give_the_same_picture(device):
+    scene, colors = rg.Scene(), np.random.default_rng(4).random((20, 3))
+    places = [(index % 5 - 2, index // 5 - 1, -8) for index in range(20)]
+    for color, place in zip(colors, places, strict=True):
+        scene.add(QUAD, flat((1, 1, 1), color_map=solid(*color)), at(*place, 0.4))
+    for tables in {False, "texture_tables" in device.features}:
+        with drawing(device, scene, tables=tables) as shot:
+            light = shot()
+            assert len(shot.graph.passes["scene/opaque"].draws) == (1 if tables else 2)
+        np.testing.assert_allclose([light[pixel(*place)][:3] for place in places], colors, atol=1e-3)

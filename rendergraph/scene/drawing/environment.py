@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.core.checks import refuse
+from rendergraph.core.checks import Array, refuse
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View
 from rendergraph.graph.texture import Texture
@@ -18,6 +18,7 @@ from rendergraph.scene.transforms import floats, unit
 Environment = Texture | str | os.PathLike[str] | float | Sequence[float] | ArrayLike
 
 _ROUGHEST_SIDE = 8  # of the glossy cube's last mip
+_WIDEST_SUMMED = 16  # cubes up to this side hold lobes so wide that the whole environment is summed for each texel
 _ROUND = Sampler(wrap=("repeat", "clamp"))
 # The studio's lamps: where each is, its radius in radians, and its radiance.
 _LAMPS = (
@@ -43,6 +44,8 @@ def as_texture(environment: Environment) -> Texture:
         raise refuse(what, "needs a file, a Texture, a panorama of shape (height, width, 3), or a radiance from 0 up.")
     if (given := np.asarray(environment)).dtype == np.uint8:
         return Texture(given, srgb=True)
+    if given.dtype == np.uint16:
+        light = np.where(light <= 0.04045 * 65535, light / 65535 / 12.92, ((light / 65535 + 0.055) / 1.055) ** 2.4)
     return Texture(light.astype(np.float32))
 
 
@@ -52,12 +55,12 @@ def _from_file(path: str | os.PathLike[str]) -> Texture:
 
 
 @cache
-def _studio_light() -> Any:
+def _studio_light() -> Array:
     down, around = np.meshgrid(
         (np.arange(128) + 0.5) * np.pi / 128, (np.arange(256) - 127.5) * np.pi / 128, indexing="ij"
     )
     directions = np.stack([np.sin(down) * np.sin(around), np.cos(down), -np.sin(down) * np.cos(around)], axis=-1)
-    light = (0.26 + 0.09 * np.tanh(6 * directions[..., 1:2]) + 0.07 * directions[..., 1:2]).repeat(3, axis=2)
+    light: Array = (0.26 + 0.09 * np.tanh(6 * directions[..., 1:2]) + 0.07 * directions[..., 1:2]).repeat(3, axis=2)
     for towards, radius, radiance in _LAMPS:
         angle = np.arccos((directions @ unit(np.array(towards))).clip(-1, 1))
         light += np.clip((radius - angle) / 0.08 + 0.5, 0, 1)[..., None] * radiance
@@ -85,10 +88,9 @@ class EnvironmentBake:
         across = source.size[0] // (1 if is_cube else 4)
         side = min(max(1 << max(across - 1, 0).bit_length(), 64), 256) if across > 1 else _ROUGHEST_SIDE
         mips = (side // _ROUGHEST_SIDE).bit_length()
-        samples = {_ROUGHEST_SIDE: 1, 64: 64}.get(side, 256)
         radiance = parts.image("radiance", "rgba16f", size=(side, side), cube=True, mips=True)
         glossy = parts.image("glossy", "rgba16f", size=(side, side), cube=True, mips=mips)
-        diffuse = parts.image("diffuse", "rgba16f", size=(16, 16), cube=True)
+        diffuse = parts.image("diffuse", "rgba16f", size=(_WIDEST_SUMMED, _WIDEST_SUMMED), cube=True)
         albedos = parts.image("albedos", "rgba16f", size=(32, 32))
         given = {
             "panorama": (self._blanks["2d"] if is_cube else source, _ROUND),
@@ -101,8 +103,10 @@ class EnvironmentBake:
                 parts[part], shader(file), threads=(width, width, 6), bind={"faces": faces, **bind}, once=True
             )
 
-        def prefilter(part: str, faces: View, width: int, roughness: float, count: int) -> None:
-            fill(part, "prefilter.comp", faces, width, radiance=radiance, roughness=roughness, sample_count=count)
+        def prefilter(part: str, faces: View, width: int, roughness: float) -> None:
+            count = 0 if width <= _WIDEST_SUMMED else 8 * (side // width) ** 2
+            lobe = {"roughness": roughness, "sample_count": count, "summed_side": min(side // 8, _WIDEST_SUMMED)}
+            fill(part, "prefilter.comp", faces, width, radiance=radiance, **lobe)
 
         for each in list(self._group.passes.values()):
             each.remove()
@@ -110,15 +114,9 @@ class EnvironmentBake:
             graph.fullscreen_pass(albedos, shader("albedos.frag"), color=albedos, bind={"sample_count": 256}, once=True)
             fill("radiance", "to_cube.comp", View(radiance, mip=0), side, **given)
             graph.mipmap_pass(parts["radiance mips"], radiance, once=True)
-            prefilter("diffuse", View(diffuse), 16, -1, 4 * samples)
+            prefilter("diffuse", View(diffuse), _WIDEST_SUMMED, -1)
             for mip in range(mips):
                 roughness = 1 - (1 - mip / max(mips - 1, 1)) ** 0.5  # as ambient.glsl picks the mip
-                prefilter(
-                    f"glossy {mip}",
-                    View(glossy, mip=mip),
-                    side >> mip,
-                    roughness,
-                    min(samples << mip >> 2, 1024) if mip else 1,
-                )
+                prefilter(f"glossy {mip}", View(glossy, mip=mip), side >> mip, roughness)
         self.source = source
         return {**given, **parts.named("glossy", "diffuse", "albedos"), "roughest_mip": mips - 1}

@@ -1,7 +1,7 @@
 """All the meshes of a scene in one set of buffers, so that one draw can reach any of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,10 @@ class Geometry:
 
     def __init__(self, primitives: dict[ShapeKey, Primitive], deformed: Sequence[ShapeKey]) -> None:
         self.keys = frozenset(primitives), tuple(deformed)
-        ready = {key: ready_for_normal_maps(primitive) for key, primitive in primitives.items()}
+        # Making a primitive anew checks that its mesh still fits it after an update.
+        ready = {
+            key: ready_for_normal_maps(replace(each) if key.revision else each) for key, each in primitives.items()
+        }
         counts = {key: len(primitive.mesh.attributes["position"]) for key, primitive in ready.items()}
         self.first_deformed = np.cumsum([0, *(counts[key] for key in deformed)])
         self.deformed_count = int(self.first_deformed[-1])

@@ -1,12 +1,14 @@
 """The group that draws a scene, and the names inside it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from rendergraph.core import bundled
 from rendergraph.core.checks import Array
+from rendergraph.core.errors import GraphError
 from rendergraph.core.formats import FormatName
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.passes import ComputePass
@@ -28,41 +30,39 @@ class Parts:
         return {part: self[part] for part in parts}
 
     def image(self, part: str, format: FormatName, **options: Any) -> str:
-        if self._is_new(part, (format, options)):
-            with self.group:
-                self.graph.image(self[part], format, **options)
+        self._declare(part, (format, options), lambda: self.graph.image(self[part], format, **options))
         return self[part]
 
     def table(self, part: str, rows: Array) -> None:
         """A buffer that starts with these rows."""
-        if self._is_new(part, rows := at_least_one(rows)):
-            with self.group:
-                self.graph.buffer(self[part], rows)
+        rows = at_least_one(rows)
+        self._declare(part, rows, lambda: self.graph.buffer(self[part], rows))
 
     def scratch(self, part: str, nbytes: int) -> None:
         """A buffer that each frame fills."""
-        if self._is_new(part, nbytes):
-            with self.group:
-                self.graph.buffer(self[part], nbytes=max(nbytes, 64))
+        self._declare(part, nbytes, lambda: self.graph.buffer(self[part], nbytes=max(nbytes, 64)))
 
     def forget(self, part: str) -> None:
-        if self._declared.pop(part, None) is not None:
+        self._declared.pop(part, None)
+        with suppress(GraphError):
             self.graph.remove(self[part])
 
     def compute_pass(self, part: str, *resources: str) -> ComputePass:
         """The shader of its name, with resources of theirs."""
         return self.graph.compute_pass(self[part], shader(f"{part}.comp"), threads=1, bind=self.named(*resources))
 
-    def _is_new(self, part: str, declaration: Any) -> bool:
-        known = self._declared.get(part)
-        if isinstance(known, np.ndarray):
-            if known.shape == declaration.shape and np.array_equal(known.view("u1"), declaration.view("u1")):
-                return False
-        elif known is not None and known == declaration:
-            return False
-        self.forget(part)
+    def _declare(self, part: str, declaration: Any, add: Callable[[], object]) -> None:
+        if part not in self._declared or not _is_same(self._declared[part], declaration):
+            self.forget(part)
+            with self.group:
+                add()
         self._declared[part] = declaration
-        return True
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, np.ndarray):
+        return one is other or np.array_equal(one.view(np.uint8), other.view(np.uint8))
+    return bool(one == other)
 
 
 def shader(file: str, constants: Mapping[Any, Any] | None = None) -> Shader:

@@ -16,6 +16,7 @@ class Placer:
     def __init__(self, contents: Contents, rest: Pose) -> None:
         self._contents, self._rest = contents, rest
         self._skinned = np.array([node.index for node in contents.skinned], np.intp)
+        self._posed: tuple[Pose, Array] | None = None
         starts = np.unique(rest.first_joint[rest.first_joint >= 0])
         self._root_of_joint = starts.repeat(np.diff(starts, append=len(rest.joints)))
 
@@ -40,15 +41,26 @@ class Placer:
 
     def corners(self, pose: Pose, eye: Array, axes: Array) -> Array:
         """The lowest and highest coordinates, along the rows of `axes`, that anything visible can have."""
-        nodes, rows, centres, reaches, morph_reaches = self._boxes
-        shown = pose.visible[nodes]
-        if not shown.any():
+        if not self._posed or self._posed[0] is not pose:
+            self._posed = pose, self._posed_boxes(pose)
+        if not (boxes := self._posed[1]).size:
             return np.zeros((2, 3))
-        matrices = np.concatenate([pose.world, pose.joints])[rows, :3]
-        middles = axes @ (transformed(matrices, centres) - eye).T
-        reaches = reaches + morph_reaches * np.abs(pose.weights).max(initial=0)
-        extents = np.einsum("nij,nj->in", np.abs(axes @ matrices[:, :, :3]), reaches)
-        return np.array([(middles - extents)[:, shown].min(axis=1), (middles + extents)[:, shown].max(axis=1)])
+        along = axes @ boxes
+        reaches = np.abs(along[:3]).sum(axis=0)
+        corners: Array = np.array([(along[3] - reaches).min(axis=1), (along[3] + reaches).max(axis=1)]) - axes @ eye
+        return corners
+
+    def _posed_boxes(self, pose: Pose) -> Array:
+        """Three half edges and the centre of each visible box, as (4, 3, boxes): numpy is fast along the last axis."""
+        nodes, rows, centres, reaches, morph_reaches = self._boxes
+        if not len(nodes):
+            return np.empty((4, 3, 0))
+        matrices = np.concatenate([pose.world, pose.joints]) if len(pose.joints) else pose.world
+        boxes = np.ascontiguousarray(matrices.take(rows, axis=0)[:, :3].T)
+        for axis, reach in enumerate(reaches + morph_reaches * np.abs(pose.weights).max(initial=0)):
+            boxes[3] += boxes[axis] * centres[axis]
+            boxes[axis] *= reach
+        return boxes if pose.visible.all() else boxes[..., pose.visible[nodes]]
 
     @cached_property
     def _boxes(self) -> tuple[Array, ...]:
@@ -66,7 +78,7 @@ class Placer:
                 low, high = (middles - linear @ shape.reach).min(axis=0), (middles + linear @ shape.reach).max(axis=0)
                 morph_reach = (linear @ shape.morph_reach).max(axis=0)
                 boxes.append((node.index, node.index, (low + high) / 2, (high - low) / 2, morph_reach))
-        return tuple(map(np.array, zip(*boxes, strict=True))) if boxes else (np.empty(0, np.intp),) * 5
+        return tuple(np.array(column).T.copy() for column in zip(*boxes, strict=True)) or (np.empty(0),) * 5
 
     def sorted_blends(self, pose: Pose, forward: Array) -> tuple[Array, list[Run]]:
         """The blended batches from the farthest centre to the nearest, and the draws that this order needs.

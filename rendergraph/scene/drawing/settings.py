@@ -43,7 +43,7 @@ _OPTIONAL = ("time", "background", "jitter")
 
 class ViewSettings:
     time: float | None = None
-    """Where the animations are, in seconds. With None, nothing plays."""
+    """Where the animations are, in seconds. With None the scene is at rest, or at the start of `animation`."""
     animation: Played | Sequence[Played] | None = None
     """Which of them play, as for `Scene.pose`."""
     loop: bool = True

@@ -124,6 +124,7 @@ class SceneView(ViewSettings):
             self._tonemap = graph.fullscreen_pass(
                 parts["tonemap"], shader("tonemap.frag"), color=target, bind={"source": parts["hdr"]}
             )
+        self._rebuild()
         parts.group.before_frame = self._before_frame
 
     def __repr__(self) -> str:
@@ -172,7 +173,7 @@ class SceneView(ViewSettings):
     def _before_frame(self, size: Size) -> None:
         graph, group, scene = self._graph, self.group, self._scene
         size = graph.frame_buffer.size_of(self._parts["hdr"], size)
-        pose = scene.pose(self.time, None if self.time is None else self.animation, loop=self.loop)
+        pose = scene.pose(self.time if self.animation is None else self.time or 0, self.animation, loop=self.loop)
         contents = self._contents if self._contents and self._contents.is_of(scene) else self._rebuild()
         light = self._environment or (self._darkness if self._lighting.count else self._studio)
         if light is not self._bake.source:
