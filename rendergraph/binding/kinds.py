@@ -104,7 +104,8 @@ def _bind_compute(owner: PassState, declared: ComputeDeclaration, graph: Lookups
     builder.add_batch(programs[declared.recipe], None, builder.where)
     if declared.indirect:
         builder.accesses.append(Access(buffer_view(declared.indirect, graph, builder.where), Role.INDIRECT))
-    is_async = declared.queue == "async" and not _needs_the_main_queue(builder.batches[0])
+    # Passes with counters may share the memory of rg_threads, so they must not overlap.
+    is_async = declared.queue == "async" and not (counter or _needs_the_main_queue(builder.batches[0]))
     return builder.finish(
         "compute", Traits.ASYNC if is_async else Traits.NONE, dispatch=BoundDispatch(declared.indirect, counter=counter)
     )

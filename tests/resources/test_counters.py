@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from resources.running import computed, glsl, rendered
-from spirv.support import needs_slang
+from spirv.support import file, needs_slang
 
 import rendergraph as rg
+from rendergraph.spirv import baked
+from rendergraph.spirv.units import Entry
 
 KEEP = """struct Item { float2 at; uint id; };
 AppendStructuredBuffer<Item> kept : register(u3); uint every;  // spare.Append(
@@ -180,3 +182,16 @@ def test_a_counter_that_could_ask_for_too_many_groups_is_refused(device):
         pytest.skip("no buffer is that long")
     with pytest.raises(rg.DeviceError, match=r'pass "run".*"items/count" can reach.*larger groups'):
         computed(device, glsl(TALLY), [0], "items/count", keeping(room=most + 1))
+
+
+def test_a_baked_shader_and_its_counter_need_no_compiler(device, tmp_path, monkeypatch):
+    (tmp_path / "keep.hlsl").write_text(KEEP)
+    (tmp_path / "tally.comp").write_text("#version 450\n" + TALLY)
+    baked.bake(file(tmp_path / "keep.hlsl"), [Entry("compute", "cs_main")])
+    baked.bake(file(tmp_path / "tally.comp"), [Entry("compute", "main")])
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("RENDERGRAPH_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr("rendergraph.spirv.slang.find_library", lambda: None)
+    graph = keeping(tmp_path / "keep.hlsl")
+    graph.compute_pass("tally", tmp_path / "tally.comp", threads="items/count")
+    assert rendered(device, graph, graph.buffer("result", [0])).tolist() == [11]
