@@ -15,7 +15,6 @@ from rendergraph.spirv.spec import Decoration, Op, StorageClass
 from rendergraph.spirv.texel_buffers import describe_texel_buffer
 from rendergraph.spirv.usage import VariableUse, find_uses
 
-COUNTERS = "Declare a buffer with a counter as a global or a parameter: not in a macro, a struct or an array."
 MAX_BLOCKS = 4096  # in one array
 _DIMENSIONS: dict[tuple[int, int], Dimension] = {
     (1, 0): "2d",
@@ -179,7 +178,10 @@ def _block(
     module: Module, variable: int, struct: Instruction, use: VariableUse, resource: ShaderResource, untyped: bool
 ) -> ShaderResource:
     if resource.name.endswith(("@count", ".counter")):
-        raise UnsupportedError(f'"{resource.name}" is a counter that cannot be bound. {COUNTERS}')
+        raise UnsupportedError(
+            f'"{resource.name}" is a counter that cannot be bound. Declare its buffer as a global, '
+            "not in a macro, a struct or an array."
+        )
     storage = is_storage(module, variable)
     struct, inside = _unwrap(module, struct)
     block = block_of(module, struct, uniform=not storage)
