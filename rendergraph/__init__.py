@@ -1,7 +1,8 @@
 """A Vulkan render graph: name images, declare passes, write shaders. Barriers, memory and bindings are derived."""
 
-from rendergraph import effects
-from rendergraph.app.batch import render_batch
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
 from rendergraph.app.device import Device, devices
 from rendergraph.app.renderer import Renderer, Stats, render
 from rendergraph.core.declarations import FrameBuffer, ImageInfo
@@ -18,29 +19,70 @@ from rendergraph.graph.passes import ComputePass, FullscreenPass, Pass, RenderPa
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.ray_pipeline import HitGroup, RayPipeline
 from rendergraph.graph.shader import Shader
+from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.inspect.plan import Plan, plan
 from rendergraph.present.window import Tick, Window
-from rendergraph.scene import shapes
-from rendergraph.scene.animation import Animation, Track
-from rendergraph.scene.camera import Camera, cube_views, orthographic, perspective
-from rendergraph.scene.drawing.view import SceneView, draw_scene
-from rendergraph.scene.files.load import load_scene
-from rendergraph.scene.hierarchy import Pose
-from rendergraph.scene.materials import Material, TextureMap
-from rendergraph.scene.meshlets import Meshlets, meshlets
-from rendergraph.scene.models import ModelPart, load_model
-from rendergraph.scene.nodes import SceneNode
-from rendergraph.scene.optics import Lens, Light
-from rendergraph.scene.primitives import Primitive, Skin
-from rendergraph.scene.scene import Scene
 from rendergraph.tensors.dlpack import Tensor
-from rendergraph.tools.lesson import Moment, Sample
-from rendergraph.tools.overlay import Overlay
 from rendergraph.vk.adapters import DeviceInfo
 from rendergraph.vk.statistics import PassStatistics
+
+if TYPE_CHECKING:
+    from rendergraph import effects
+    from rendergraph.app.batch import render_batch
+    from rendergraph.scene import shapes
+    from rendergraph.scene.animation import Animation, Track
+    from rendergraph.scene.camera import Camera, cube_views, orthographic, perspective
+    from rendergraph.scene.drawing.view import SceneView, draw_scene
+    from rendergraph.scene.files.load import load_scene
+    from rendergraph.scene.hierarchy import Pose
+    from rendergraph.scene.materials import Material, TextureMap
+    from rendergraph.scene.meshlets import Meshlets, meshlets
+    from rendergraph.scene.models import ModelPart, load_model
+    from rendergraph.scene.nodes import SceneNode
+    from rendergraph.scene.optics import Lens, Light
+    from rendergraph.scene.primitives import Primitive, Skin
+    from rendergraph.scene.scene import Scene
+    from rendergraph.tools.lesson import Moment, Sample
+    from rendergraph.tools.overlay import Overlay
+
+# These are loaded at first use, so that a program which has no need of them starts sooner.
+_LATER = {
+    "effects": "effects",
+    "app.batch": "render_batch",
+    "scene.shapes": "shapes",
+    "scene.animation": "Animation Track",
+    "scene.camera": "Camera cube_views orthographic perspective",
+    "scene.drawing.view": "SceneView draw_scene",
+    "scene.files.load": "load_scene",
+    "scene.hierarchy": "Pose",
+    "scene.materials": "Material TextureMap",
+    "scene.meshlets": "Meshlets meshlets",
+    "scene.models": "ModelPart load_model",
+    "scene.nodes": "SceneNode",
+    "scene.optics": "Lens Light",
+    "scene.primitives": "Primitive Skin",
+    "scene.scene": "Scene",
+    "tools.lesson": "Moment Sample",
+    "tools.overlay": "Overlay",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # or any misspelt name would pass a type checker
+
+    def __getattr__(name: str) -> object:
+        for path, names in _LATER.items():
+            if name in names.split():
+                module = _import_module(f"rendergraph.{path}")
+                return globals().setdefault(name, module if name in ("effects", "shapes") else getattr(module, name))
+        raise AttributeError(f"module 'rendergraph' has no attribute {name!r}", name=name, obj=_import_module(__name__))
+
 
 __all__ = [
     "AccelerationStructure",
@@ -89,6 +131,7 @@ __all__ = [
     "SceneView",
     "Shader",
     "ShaderError",
+    "SharedImage",
     "Skin",
     "Stats",
     "Stencil",

@@ -13,7 +13,7 @@ from rendergraph.engine.engine import Engine
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.tables import with_entries
-from rendergraph.graph.texture import Texture
+from rendergraph.graph.texture import Texture, content_of, read_again
 from rendergraph.spirv import Program, Recipe, build
 from rendergraph.spirv.programs import jobs_of
 from rendergraph.vk.swapchain import Swapchain
@@ -48,16 +48,18 @@ class ReloadingEngine(Engine):
 
     def _reload(self) -> None:
         textures = {
-            asset for asset in with_entries(self.binder.last.assets) if isinstance(asset, Texture) and asset._files
+            asset
+            for asset in with_entries(self.binder.last.assets)
+            if isinstance(asset, Texture) and content_of(asset).files
         }
         shaders = self.binder.files
         self.problems = {what: text for what, text in self.problems.items() if what is None or what in textures}
-        edited = self._watcher.edited(shaders | {file for texture in textures for file in texture._files})
+        edited = self._watcher.edited(shaders | {file for texture in textures for file in content_of(texture).files})
         if edited & shaders or (None in self.problems and self._circumstances() != self._failed_with):
             self._failed_with = self._circumstances()
             self._attempt(None)
         for texture in textures:
-            if not edited.isdisjoint(texture._files):
+            if not edited.isdisjoint(content_of(texture).files):
                 self._attempt(texture)
 
     def _attempt(self, texture: Texture | None) -> None:
@@ -80,15 +82,7 @@ class ReloadingEngine(Engine):
         self.binder.programs = programs
 
     def _reload_texture(self, texture: Texture) -> None:
-        pixels, outline = texture._pixels, texture._outline
-        texture.update(texture._files)
-        try:
-            if texture._outline != outline:
-                self._try_out(self.binder.programs)
-        except Error:
-            rejected, texture._pixels, texture._outline = texture._outline, pixels, outline
-            texture._changed(rejected)
-            raise
+        read_again(texture, lambda: self._try_out(self.binder.programs))
 
     def _try_out(self, programs: dict[Recipe, Program]) -> None:
         """Raises whatever a frame with these programs would: in binding, planning, packing or making pipelines."""

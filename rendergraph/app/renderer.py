@@ -14,16 +14,17 @@ from rendergraph.app.device import Device
 from rendergraph.app.reload import ReloadingEngine
 from rendergraph.core.checks import MAX_BYTES, Array, Size, instance, items, pixel_size, whole
 from rendergraph.core.errors import DeviceError, GraphError, user_site
-from rendergraph.core.views import View, as_view
+from rendergraph.core.views import View, as_view, whole_name
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.display import checked_sight
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Group
 from rendergraph.graph.passes import Pass
+from rendergraph.graph.shared import SharedImage
 from rendergraph.inspect.plan import Plan
 from rendergraph.inspect.report import write_report
-from rendergraph.present.window import Window
+from rendergraph.present.window import Window, closing_with, create_surface
 from rendergraph.vk.api import address
 from rendergraph.vk.statistics import PassStatistics
 from rendergraph.vk.swapchain import Swapchain
@@ -77,9 +78,9 @@ class Renderer:
                 self._check_size(size)
                 if window:
                     self._swapchain = Swapchain(
-                        self._gpu, window._create_surface(address(self._gpu.instance.raw)), window.vsync
+                        self._gpu, create_surface(window, address(self._gpu.instance.raw)), window.vsync
                     )
-                    window._on_close.append(self.close)
+                    closing_with(window).append(self.close)
             except BaseException:
                 self.close()
                 raise
@@ -96,7 +97,7 @@ class Renderer:
         """Submit a frame and return at once. `read` names any images and buffers to bring back."""
         gpu = self._gpu
         with gpu.lock:
-            engine = self._engine
+            engine = self._engine if gpu.unusable or self._open is None else self._open
             if type(read) is not type(self._read) or read != self._read:
                 names = () if read is None else items(read)
                 self._read = object()
@@ -129,6 +130,14 @@ class Renderer:
         """
         with self._gpu.lock:
             self._engine.write(as_view(name, "write"), array, whole(offset, "write: offset", 0, MAX_BYTES))
+
+    def share(self, name: str) -> SharedImage:
+        """The output or a persistent image, for another graph on this device to bind like a `Texture`.
+
+        A frame of that graph sees it as the last frame that was submitted here left it, at whatever size.
+        """
+        with self._gpu.lock:
+            return self._engine.share(whole_name(name, "share"))
 
     def resize(self, size: Size) -> None:
         """Render at another size from the next frame on. Only the images whose size changes are reset."""
@@ -207,8 +216,8 @@ class Renderer:
             self._device._renderers.discard(self)
             self._abandon()
             engine, self._open = self._open, None
-            if self._window and self.close in self._window._on_close:
-                self._window._on_close.remove(self.close)
+            if self._window and self.close in closing_with(self._window):
+                closing_with(self._window).remove(self.close)
             try:
                 if self._swapchain:
                     self._swapchain.close()

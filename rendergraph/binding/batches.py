@@ -6,7 +6,7 @@ from dataclasses import replace
 from rendergraph.binding import shadertoy
 from rendergraph.binding.bound import Batch, Binding, Missing, Values, ValueSource
 from rendergraph.binding.constants import constant
-from rendergraph.binding.images import image_problem, texture_problem
+from rendergraph.binding.images import image_problem, shared_problem, texture_problem
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.names import Level, Spelling, block_keys, find_source, leaves_of, refuse_ambiguous, spellings
 from rendergraph.binding.packing import leaf_name
@@ -17,6 +17,7 @@ from rendergraph.core.declarations import COUNT
 from rendergraph.core.errors import BindingError, GraphError, closest, suggestion
 from rendergraph.core.state import PipelineState, Sampler, unfiltered
 from rendergraph.core.views import View
+from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.values import Ref, Refs
@@ -175,6 +176,8 @@ class BatchBinder:
             )
         if isinstance(target, View):
             problem = image_problem(resource, target, self._graph.images[target.name])
+        elif isinstance(target, SharedImage):
+            problem = shared_problem(resource, target, self._graph.space)
         elif isinstance(target, TextureTable):
             problem = table_problem(resource, among)
         else:

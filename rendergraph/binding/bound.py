@@ -18,6 +18,7 @@ from rendergraph.graph.assets import Asset
 from rendergraph.graph.draws import Rect
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.model import PassState
+from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.tree import GroupState
 from rendergraph.graph.values import Refs
 from rendergraph.spirv import Program, Variable
@@ -161,6 +162,15 @@ class BoundGraph:
 
     @cached_property
     def assets(self) -> list[Asset]:
+        """Those that are uploaded."""
+        return [asset for asset in self._every_asset if not isinstance(asset, SharedImage)]
+
+    @cached_property
+    def shared(self) -> list[Asset]:
+        return [asset for asset in self._every_asset if isinstance(asset, SharedImage)]
+
+    @cached_property
+    def _every_asset(self) -> list[Asset]:
         return list({asset: None for bound in self.passes.values() for asset, _ in bound.assets})
 
     @cached_property

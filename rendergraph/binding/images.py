@@ -2,7 +2,9 @@
 
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.formats import Format, plain_format
+from rendergraph.core.spaces import Space
 from rendergraph.core.views import View
+from rendergraph.graph.shared import SharedImage, showing_of
 from rendergraph.graph.texture import Texture, content_of
 from rendergraph.spirv import ShaderResource
 
@@ -36,6 +38,15 @@ def image_problem(resource: ShaderResource, view: View, image: ImageDeclaration)
         kind = "multisampled" if image.samples > 1 else f'"{image.format.name}"'
         return f'as a storage image, which {view} cannot be: it is {kind}. Use one such as "rgba8" or "r32f".'
     return None
+
+
+def shared_problem(resource: ShaderResource, image: SharedImage, space: Space) -> str | None:
+    showing = showing_of(image)
+    if resource.kind == "image" or resource.shape == "pixel":
+        return f"as a storage image or subpass input, which {image} cannot be. Sample it."
+    if showing.space != space:
+        return f'for {image}, whose graph has space="{showing.space}", so it is upside down. Use one space.'
+    return image_problem(resource, View(showing.declaration.name), showing.declaration)
 
 
 def texture_problem(resource: ShaderResource, texture: Texture) -> str | None:

@@ -94,8 +94,8 @@ def refuse_ambiguous(fed: Sequence[tuple[ShaderResource, Leaf, ValueSource]], wh
     """A bare member name may feed the like-typed members of two stages' blocks, and no other pair."""
     first: dict[ValueSource, tuple[ShaderResource, Leaf]] = {}
     for resource, leaf, source in fed:
-        other, twin = first.setdefault(source, (resource, leaf))
-        differs = resource.stages & other.stages or (leaf.shape, leaf.dtype) != (twin.shape, twin.dtype)
+        other, other_leaf = first.setdefault(source, (resource, leaf))
+        differs = resource.stages & other.stages or (leaf.shape, leaf.dtype) != (other_leaf.shape, other_leaf.dtype)
         if other is not resource and differs and not source.key.startswith("rg_"):
             both = quoted(f"{each.keys[0]}.{leaf_name(leaf, '')}" for each in (other, resource))
             raise BindingError(f'{where}: "{source.key}" is ambiguous. Write one of {both}.')

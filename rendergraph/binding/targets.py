@@ -10,8 +10,8 @@ from rendergraph.core.accesses import Access, Role
 from rendergraph.core.checks import items
 from rendergraph.core.declarations import ImageDeclaration
 from rendergraph.core.errors import BindingError, GraphError, suggestion
-from rendergraph.core.stages import Primitive
-from rendergraph.core.state import PipelineState
+from rendergraph.core.stages import PrimitiveKind
+from rendergraph.core.state import PipelineState, writes_stencil
 from rendergraph.core.views import View
 from rendergraph.graph.kinds import FullscreenDeclaration, TargetDeclaration
 from rendergraph.spirv import Program
@@ -64,7 +64,7 @@ def state_for(
     return state if targets.depth else _without_depth(state)
 
 
-def _check_primitive(takes: Primitive, state: PipelineState, shader: str) -> None:
+def _check_primitive(takes: PrimitiveKind, state: PipelineState, shader: str) -> None:
     if takes.name != state.primitive.name:
         raise GraphError(f'{shader} takes {takes.name}, not "{state.topology}".')
     if takes.vertices not in (0, state.primitive.vertices):
@@ -128,7 +128,7 @@ def target_accesses(targets: TargetDeclaration, graph: Lookups, batches: Sequenc
         states = [batch.state for batch in batches if batch.state]
         cleared = () if targets.depth.clear is None else items(targets.depth.clear)
         depth = (bool(cleared) and cleared[0] is not None) or any(state.depth_write for state in states)
-        stencil = bool(cleared) or any(state.stencil and state.stencil._writes for state in states)
+        stencil = bool(cleared) or any(state.stencil and writes_stencil(state.stencil) for state in states)
         yield Access(targets.depth, Role.DEPTH, writes=depth or stencil, stencil_only=stencil and not depth)
 
 

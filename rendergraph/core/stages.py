@@ -24,19 +24,19 @@ Stage = Literal[
 Topology = Literal["points", "lines", "line_strip", "triangles", "triangle_strip", "patches"]
 
 
-class Primitive(NamedTuple):
+class PrimitiveKind(NamedTuple):
     """What a topology makes of vertices, or what a stage takes."""
 
     name: str
     vertices: int  # 0 where any number will do
 
 
-POINTS, LINES, TRIANGLES = Primitive("points", 1), Primitive("lines", 2), Primitive("triangles", 3)
+POINTS, LINES, TRIANGLES = PrimitiveKind("points", 1), PrimitiveKind("lines", 2), PrimitiveKind("triangles", 3)
 
 
 class TopologyInfo(NamedTuple):
     vulkan: str  # its VkPrimitiveTopology
-    primitive: Primitive
+    primitive: PrimitiveKind
     is_strip: bool = False
 
 
@@ -46,7 +46,7 @@ TOPOLOGIES: dict[Topology, TopologyInfo] = {
     "line_strip": TopologyInfo("LINE_STRIP", LINES, is_strip=True),
     "triangles": TopologyInfo("TRIANGLE_LIST", TRIANGLES),
     "triangle_strip": TopologyInfo("TRIANGLE_STRIP", TRIANGLES, is_strip=True),
-    "patches": TopologyInfo("PATCH_LIST", Primitive("patches", 0)),
+    "patches": TopologyInfo("PATCH_LIST", PrimitiveKind("patches", 0)),
 }
 
 

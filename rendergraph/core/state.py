@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from rendergraph.core.checks import finite, instance, items, refuse, whole
 from rendergraph.core.errors import one_of
 from rendergraph.core.spaces import Space
-from rendergraph.core.stages import Primitive, Topology
+from rendergraph.core.stages import PrimitiveKind, Topology
 
 Compare = Literal["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"]
 StencilOp = Literal["keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap"]
@@ -50,10 +50,10 @@ class Stencil:
         if self.back is not None:
             instance(self.back, Stencil, "Stencil: back")
 
-    @property
-    def _writes(self) -> bool:
-        changes = {self.on_pass, self.on_fail, self.on_depth_fail} != {"keep"}
-        return (changes and self.write_mask != 0) or (self.back is not None and self.back._writes)
+
+def writes_stencil(face: Stencil) -> bool:
+    changes = {face.on_pass, face.on_fail, face.on_depth_fail} != {"keep"}
+    return (changes and face.write_mask != 0) or (face.back is not None and writes_stencil(face.back))
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class PipelineState:
     blend: Blend | tuple[Blend | None, ...] | None  # a tuple goes by location
     color_write: str
     topology: Topology
-    primitive: Primitive
+    primitive: PrimitiveKind
     polygon: Polygon
     line_width: float = 1
     primitive_restart: bool = False

@@ -12,8 +12,8 @@ from rendergraph.binding.geometry import vertex_data
 from rendergraph.core.checks import Array
 from rendergraph.core.state import Sampler
 from rendergraph.engine.textures import ResidentTexture
-from rendergraph.graph.assets import Asset
-from rendergraph.graph.mesh import Mesh
+from rendergraph.graph.assets import Asset, reshapes_of
+from rendergraph.graph.mesh import Mesh, shape_of
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import Variable
 from rendergraph.vk.buffers import Buffer
@@ -106,20 +106,20 @@ class Assets:
         return resident
 
     def _residents(self, asset: Asset) -> dict[Hashable, Any]:
-        if self._single.get(asset, (None,))[0] != asset._reshapes:
-            self._single[asset] = asset._reshapes, {}
+        if self._single.get(asset, (None,))[0] != reshapes_of(asset):
+            self._single[asset] = reshapes_of(asset), {}
         return self._single[asset][1]
 
 
 def _reshapes(geometry: Geometry) -> tuple[int, ...]:
-    return tuple(mesh._reshapes for mesh in geometry.meshes)
+    return tuple(reshapes_of(mesh) for mesh in geometry.meshes)
 
 
 def _part(mesh: Mesh, attribute: str | None) -> object:
     """An attribute, or the indices; for a mesh without them, its number of vertices."""
     if attribute:
-        return mesh._attributes[attribute]
-    return (mesh._outline.vertex_count or 0) if mesh._indices is None else mesh._indices
+        return mesh.attributes[attribute]
+    return (shape_of(mesh).vertex_count or 0) if mesh.indices is None else mesh.indices
 
 
 def _joined(variable: Variable | None, merged: bool, where: str, *parts: Any) -> Array:

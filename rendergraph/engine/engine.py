@@ -1,38 +1,24 @@
-"""A frame's way: bind the graph, pick a plan, write the values, replay the commands.
-
-Preparing a frame derives results and remembers them, but changes nothing that a later frame could show. Only a
-submission or a `write` does, in one step. So looking has no side effects, and an exception leaves no trace.
-"""
+"""Submits frames, and reads what they have left."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from functools import partial
 
-from rendergraph.binding.binder import Binder
-from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
-from rendergraph.core.errors import BindingError, GraphError, user_site
-from rendergraph.core.memo import Latest
+from rendergraph.core.errors import GraphError, user_site
 from rendergraph.core.views import Box, Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
-from rendergraph.engine.holdings import Content, Holdings, holdings_for
-from rendergraph.engine.live_view import LiveView
-from rendergraph.engine.once import Fingerprints, OncePasses, OnceReview
-from rendergraph.engine.recording.replay import Replay, Replays, reading_of
+from rendergraph.engine.holdings import Content, Holdings
+from rendergraph.engine.preparation import Prepared, Preparer
+from rendergraph.engine.recording.replay import Replay, reading_of
 from rendergraph.engine.recording.timings import Timings
 from rendergraph.engine.results.exports import Exports
 from rendergraph.engine.results.readback import ReadbackPool, Result
-from rendergraph.engine.slots import Slots
-from rendergraph.engine.storage import Storage
-from rendergraph.engine.structures.review import StructureReview, built_structures
-from rendergraph.engine.values.buffers import ValueBuffers
-from rendergraph.engine.writes import Writes
-from rendergraph.graph.assets import UPDATES, Asset, version_of
-from rendergraph.graph.display import Sight
+from rendergraph.engine.shares import Shares
 from rendergraph.graph.graph import Graph
+from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import land_in
 from rendergraph.planner.boxes import box_of
-from rendergraph.planner.model import Request
 from rendergraph.planner.resolves import resolved_name
 from rendergraph.planner.steps import locate
 from rendergraph.vk.api import Raw
@@ -42,139 +28,48 @@ from rendergraph.vk.queues import Signal
 from rendergraph.vk.swapchain import Swapchain
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
-    """The next frame. It stands for as long as each of the first five is the engine's own, by identity."""
-
-    stamp: object
-    updates: object
-    programs: object
-    asked: Request
-    ran_with: Fingerprints
-    graph: BoundGraph
-    holdings: Holdings
-    once: OnceReview
-    replay: Replay
-    structures: StructureReview | None
-
-
-class Engine:
+class Engine(Preparer):
     """All that an open renderer holds."""
 
     def __init__(self, graph: Graph, context: DeviceContext, size: Size, slots: int, alias: bool) -> None:
-        self.context, self.gpu = context, context.gpu
-        self.binder = Binder(graph)
-        self.graph = self.binder.graph
-        self.slots = Slots(self.gpu, slots)
-        self.storage = Storage(context)
-        self.dirty = self.graph.watchers.subscribe()
-        self.value_buffers = ValueBuffers(context.allocator, self.slots, context.uploads, self.dirty)
-        self.replays = Replays(context, self.storage, self.value_buffers, slots)
-        self.writes = Writes(self.storage, context.uploads)
+        super().__init__(graph, context, size, slots, alias)
         self.timings = Timings(self.gpu.queue)
         self.readbacks = ReadbackPool(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
-        self.request = Request(size, alias=alias, one_queue=self.gpu.compute is None)  # as the user asked
-        self._read_views: frozenset[View] = frozenset()  # with their rectangles, which no plan depends on
-        self._sight: Sight | None = None
-
-        # What frames and writes have left behind.
-        self.holdings = Holdings()
+        self.shares = Shares(self.storage, self.graph.space, partial(_shareable, self.graph.output))
         self.last: Replay | None = None
-        self._ran_with: Fingerprints = {}
         self._output: Content | None = None  # that a frame has written
-
-        # What is remembered only to save time.
-        self._prepared: Prepared | None = None
-        self._next_holdings = Latest[Holdings]()
-        self._once = OncePasses()
-        self._live_view = LiveView(self.graph, self.dirty)
-        self._uploaded: tuple[list[Asset], list[int]] = [], []
-
-    def resize(self, size: Size) -> None:
-        if size != self.request.size:
-            self.request = replace(self.request, size=size)
-
-    def ask_for(self, read: frozenset[View]) -> None:
-        """Change what each frame brings back."""
-        whole = frozenset(map(uncropped, read))
-        if whole != self.request.read:
-            self.request = replace(self.request, read=whole)
-        self._read_views = read
-
-    def show(self, sight: Sight | None) -> None:
-        """Change what a window gets."""
-        if sight != self._sight:
-            self._prepared = None
-            self._sight = sight
-
-    def prepare(self) -> Prepared:
-        if self.graph.followers:
-            self.graph.announce_frame(self.request.size)
-        known = self._prepared
-        if (
-            known is None
-            or known.stamp is not self.graph.stamp
-            or known.updates is not UPDATES.stamp
-            or known.asked is not self.request
-            or known.ran_with is not self._ran_with
-            or known.programs is not self.binder.programs
-            or (known.once.watched and known.once.is_touched(self.dirty))
-            or (known.structures and not known.structures.stands())
-        ):
-            self._prepared = None
-            try:
-                known = self._prepared = self._prepare_anew()
-            except (GraphError, BindingError) as error:
-                self.graph.explain(error)
-                raise
-        return known
-
-    def _prepare_anew(self) -> Prepared:
-        inputs = self.graph.stamp, UPDATES.stamp, self.binder.programs, self.request, self._ran_with
-        graph, request, holdings = self._follow_graph()
-        try:
-            once = self._once.review(graph, holdings, request, self.writes.names(holdings), self._ran_with)
-            request = replace(request, up_to_date=once.up_to_date, built=built_structures(graph.structures, holdings))
-            planned = self.replays.schedule(graph.outline, request, holdings)
-        except GraphError:
-            graph.refuse_missing(request.disabled)  # the likelier cause
-            raise
-        graph.refuse_missing(request.disabled, planned.culled)
-        replay = self.replays.get(graph.outline, request, holdings, planned)
-        self.value_buffers.lay_out(graph, holdings.specs, self.graph.turns)
-        self._upload_updates(graph.assets)
-        structures = None
-        if graph.structures:
-            structures = StructureReview(self.context, graph.structures, replay.physical, request.built, once.inputs)
-        return Prepared(*inputs, graph, holdings, once, replay, structures)
-
-    def _follow_graph(self) -> tuple[BoundGraph, Request, Holdings]:
-        """The graph as it is now. Its bindings may still be incomplete."""
-        graph, request = self.binder.bound(), replace(self.request, disabled=self.graph.disabled)
-        if self._sight:
-            graph, request = self._live_view.added_to(graph, request, self._sight)
-        identities = [each.identity for each in graph.images.values()]
-        identities += [each.identity for each in graph.structures.values()]
-        inputs = graph.outline, identities, graph.buffers, graph.layouts, request.size, request.disabled
-        before = self.holdings
-        holdings = self._next_holdings.get(
-            inputs, lambda: holdings_for(graph, request, before, lambda name: self._read(View(name), before))
-        )
-        return graph, replace(request, confined=holdings.confined), holdings
-
-    def _upload_updates(self, assets: list[Asset]) -> None:
-        now = assets, list(map(version_of, assets))
-        if now != self._uploaded:
-            known = dict(zip(*self._uploaded, strict=True))
-            if updated := {asset for asset, version in zip(*now, strict=True) if version != known.get(asset, 0)}:
-                self.context.assets.refresh(updated)
-            self._uploaded = now
+        self._steady: Prepared | None = None  # whose next frame needs nothing but its values and one submission
 
     def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
-        gpu, slots, timings, prepared = self.gpu, self.slots, self.timings, self.prepare()
-        replay, frame, slot = prepared.replay, slots.frames, slots.next_free()
-        self.value_buffers.write(slot)
+        prepared, slots, values, queue = self.prepare(), self.slots, self.value_buffers, self.gpu.queue
+        frame, slot = slots.frames, slots.next_free()
+        values.write(slot)
+        recording = prepared.replay.recordings[slot]
+        if (
+            prepared is not self._steady
+            or swapchain
+            or recording is None
+            or recording.generation != values.generation
+            or recording.plain is recording.timed
+            or frame >= self.timings.next_frame
+            or self.writes.pending
+            or self.context.uploads.pending
+        ):
+            return self._render_in_full(prepared, slot, swapchain, window_size)
+        recording.runs += 1
+        serial = queue.submitted + 1
+        try:
+            queue.submit(recording.plain.buffers)
+            slots.serials[slot], slots.frames = serial, frame + 1
+        except BaseException:
+            if queue.submitted == serial:  # what `then=` would do, for the price of a function
+                slots.serials[slot], slots.frames = serial, frame + 1
+            raise
+        return Frame(self.gpu, serial, {})
+
+    def _render_in_full(self, prepared: Prepared, slot: int, swapchain: Swapchain | None, window_size: Size) -> Frame:
+        gpu, slots, timings, replay, frame = self.gpu, self.slots, self.timings, prepared.replay, self.slots.frames
         builds = prepared.structures.write(slots, slot) if prepared.structures else ()
         recording = replay.recordings[slot]
         if recording is None or recording.generation != self.value_buffers.generation:
@@ -196,9 +91,15 @@ class Engine:
                 self._switch_to(prepared)
             if timed:
                 timings.note(frame, serial, recording)
+            if self.shares.any:
+                self.shares.frame_submitted(prepared.holdings)
+            has_more = replay.is_eventful or prepared.structures or prepared.shared_frames or self.shares.any
+            self._steady = None if has_more else prepared
 
         buffers = recording.commands(timed)
-        if switched:  # a plan's own barriers know only of the same plan before it
+        if prepared.shared_frames:  # their writers' frames come before and after
+            buffers.append(self.context.full_barrier.raw)
+        if switched or prepared.shared_frames:  # a plan's own barriers know only of the same plan before it
             buffers.insert(0, self.context.full_barrier.raw)
         if replay.is_eventful or swapchain or self.writes.pending or self.context.uploads.pending:
             return self._submit_with_transfers(prepared, buffers, commit, swapchain, window_size)
@@ -249,26 +150,16 @@ class Engine:
 
         return Frame(self.gpu, self.context.uploads.submit(buffers, jobs, waits, signals, commit_all), {**copies})
 
-    def write(self, view: View, array: object, offset: int) -> None:
-        known = self._prepared
-        if known and (known.stamp, known.asked, known.programs) == (
-            self.graph.stamp,
-            self.request,
-            self.binder.programs,
-        ):
-            graph, holdings = known.graph, known.holdings
-        else:
-            graph, _, holdings = self._follow_graph()
-        key, write = self.writes.captured(view, array, offset, holdings, graph.outline)
-        if known and write.name in known.once.inputs:
-            self._prepared = None
-        self.holdings, self.writes.pending[key] = holdings, write
-
     def read(self, view: View) -> Array:
         """A retained resource as the last frame left it, or as it starts if no frame has used it."""
         content = self.holdings.contents.get(view.name)
         left = self.last and (view.name == self.graph.output or (content and content.resource))
         return self._read(view, self.holdings if left else self._follow_graph()[2])
+
+    def share(self, name: str) -> SharedImage:
+        self._steady = None
+        known = self.last and _shareable(self.graph.output, self.holdings, name)
+        return self.shares.get(name, self.holdings if known else self._follow_graph()[2])
 
     def _readable_output(self, holdings: Holdings) -> str:
         single = resolved_name(self.graph.output)
@@ -300,6 +191,7 @@ class Engine:
             land_in(structure.identity, None)
         self.readbacks.close()
         self.exports.close()
+        self.shares.close()
 
     def close(self) -> None:
         """Free everything now, though the traceback of an error may go on holding the engine and its parts."""
@@ -311,6 +203,13 @@ class Engine:
         storage.release()
         del storage
         context.tidy()
+
+
+def _shareable(output: str, holdings: Holdings, name: str) -> Content | None:
+    content = holdings.contents.get(name)
+    if name == output:
+        return holdings.contents.get(resolved_name(name), content)
+    return content if content and content.spec.persistent else None
 
 
 def _presentable(output: Region) -> Region:

@@ -20,7 +20,7 @@ _MEASURES_KEPT = 4096
 
 class Storage:
     def __init__(self, context: DeviceContext) -> None:
-        self._context = context
+        self.context = context
         self._retained: WeakValueDictionary[Hashable, DeviceResource] = WeakValueDictionary()
         self._heaps: WeakValueDictionary[Hashable, Allocation] = WeakValueDictionary()
         self._placed: WeakValueDictionary[Hashable, DeviceResource] = WeakValueDictionary()
@@ -29,11 +29,11 @@ class Storage:
     def own(self, content: Content) -> DeviceResource:
         """A retained resource, filled at its first use. If a plan still has the memory of one like it, it gets that."""
         if content.resource is None:
-            key, uploads = (content.form, content.spec), self._context.uploads
+            key, uploads = (content.form, content.spec), self.context.uploads
             packing = content.layout.packing if content.layout else None
             if packing or (made := self._retained.get(key)) is None:
                 made = self._create(content.spec, None, content.declaration)
-                made.allocate(self._context.allocator)
+                made.allocate(self.context.allocator)
                 self._retained[key] = made
             if isinstance(made.held, Buffer) and packing and content.data is not None:
                 uploads.start_buffer(made.held, packing.nbytes, partial(packing.pack_into, array=content.data))
@@ -52,8 +52,8 @@ class Storage:
             if len(self._measured) > _MEASURES_KEPT:
                 self._measured.clear()
             needs = self._create(spec, roles, holdings.declarations.get(spec.name)).requirements()
-            memory_type = self._context.allocator.types_for(needs.memoryTypeBits, "device")[0]
-            alignment = max(needs.alignment, self._context.gpu.limits.bufferImageGranularity)
+            memory_type = self.context.allocator.types_for(needs.memoryTypeBits, "device")[0]
+            alignment = max(needs.alignment, self.context.gpu.limits.bufferImageGranularity)
             self._measured[key] = Requirement(needs.size, alignment, memory_type)
         return self._measured[key]
 
@@ -78,7 +78,7 @@ class Storage:
         known = self._heaps.get((index, heap.memory_type))
         if known is None or known.nbytes < heap.nbytes or known.offset % heap.alignment:
             what = "the transient images and buffers"
-            known = self._context.allocator.allocate(heap.nbytes, heap.alignment, [heap.memory_type], False, what)
+            known = self.context.allocator.allocate(heap.nbytes, heap.alignment, [heap.memory_type], False, what)
             self._heaps[index, heap.memory_type] = known
         return known
 
@@ -86,4 +86,4 @@ class Storage:
         self, spec: ResourceSpec, roles: frozenset[Role] | None, declared: Declaration | None
     ) -> DeviceResource:
         label = f'{spec.kind} "{spec.name}"' + (f" ({declared.site})" if declared and declared.site else "")
-        return create_resource(self._context.gpu, spec, roles, label)
+        return create_resource(self.context.gpu, spec, roles, label)

@@ -6,7 +6,7 @@ from typing import get_args
 
 from rendergraph.core.checks import finite, flag, instance, items, refuse, whole
 from rendergraph.core.errors import one_of
-from rendergraph.core.stages import MESH_STAGES, STAGES, TOPOLOGIES, Primitive, Stage, Topology, stages_drawing
+from rendergraph.core.stages import MESH_STAGES, STAGES, TOPOLOGIES, PrimitiveKind, Stage, Topology, stages_drawing
 from rendergraph.core.state import (
     BLENDS,
     Blend,
@@ -125,11 +125,11 @@ def _recipe(shared: ShaderLike | None, topology: Topology, given: dict[Stage, Sh
     return Recipe(stages=stages, shared=source_of(shared), open_to=open_to)
 
 
-def _primitive(topology: Topology, patch_size: object) -> Primitive:
+def _primitive(topology: Topology, patch_size: object) -> PrimitiveKind:
     primitive, size = TOPOLOGIES[topology].primitive, whole(patch_size, "Pipeline: patch_size", 1)
     if primitive.vertices and size != 3:
         raise refuse("Pipeline: patch_size", f'needs topology="patches", not "{topology}".')
-    return Primitive(primitive.name, primitive.vertices or size)
+    return PrimitiveKind(primitive.name, primitive.vertices or size)
 
 
 def _blend(value: object) -> Blend | None:

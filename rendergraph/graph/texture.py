@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast, get_args
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, describe, flag, is_whole, items, refuse
-from rendergraph.core.errors import one_of
+from rendergraph.core.errors import Error, one_of
 from rendergraph.core.formats import Format
 from rendergraph.graph.arrays import convert, numbers, with_alpha
 from rendergraph.graph.assets import Asset
@@ -211,3 +211,16 @@ def _gpu_type(array: Array) -> Array:
             CudaArray.astype(array, np.uint8, Scaling(255)) if isinstance(array, CudaArray) else array * np.uint8(255)
         )
     return convert(array, f"{kind}{min(size, 4)}")
+
+
+def read_again(texture: Texture, try_out: Callable[[], None]) -> None:
+    """Take up an edit of its files. If that changes its shape and `try_out` raises, it goes back to what it was."""
+    pixels, outline = texture._pixels, texture._outline
+    texture.update(texture._files)
+    try:
+        if texture._outline != outline:
+            try_out()
+    except Error:
+        rejected, texture._pixels, texture._outline = texture._outline, pixels, outline
+        texture._changed(rejected)
+        raise

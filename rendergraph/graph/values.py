@@ -11,6 +11,7 @@ from rendergraph.core.errors import BindingError, user_site
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View, as_written
 from rendergraph.graph.arrays import as_array, check_count
+from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
@@ -24,7 +25,7 @@ Bindings = Mapping[str, Any]
 class Ref:
     """A bound texture, graph resource or sampler, or a pair of them."""
 
-    target: View | Texture | TextureTable | AccelerationStructure | None = None  # an empty table is false
+    target: View | Texture | TextureTable | SharedImage | AccelerationStructure | None = None  # an empty table is false
     sampler: Sampler | None = None
 
 
@@ -78,7 +79,7 @@ def _ref(value: Any, shared: Sampler | None = None) -> Ref | None:
     target, sampler = value if _is_pair(value) else (value, shared)
     if isinstance(target, TextureTable):
         return Ref(target, sampler or target.sampler)
-    if isinstance(target, str | View | Texture | AccelerationStructure):
+    if isinstance(target, str | View | Texture | SharedImage | AccelerationStructure):
         return Ref(View(target) if isinstance(target, str) else target, sampler)
     return Ref(sampler=value) if isinstance(value, Sampler) else None
 

@@ -222,3 +222,12 @@ def _attempt(function: Callable[..., Any], *arguments: object) -> tuple[Any, str
     with warnings.catch_warnings(record=True, action="always") as caught:
         result = function(*arguments)
     return result, "; ".join(str(warning.message) for warning in caught or ()) or "GLFW gives no reason"
+
+
+def create_surface(window: Window, instance: int) -> int:
+    return window._create_surface(instance)
+
+
+def closing_with(window: Window) -> list[Callable[[], None]]:
+    """What is called before the window goes. A renderer adds itself, and takes itself out."""
+    return window._on_close

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from rendergraph.core.specs import Shape
-from rendergraph.core.stages import STAGES, Primitive, Stage, stages_drawing
+from rendergraph.core.stages import STAGES, PrimitiveKind, Stage, stages_drawing
 
 Language = Literal["glsl", "hlsl", "slang", "shadertoy", "spirv"]
 Scalar = Literal["float", "int", "uint"]
@@ -172,7 +172,7 @@ class Program:
     shared_bytes: int = field(compare=False, default=0)  # a compute stage's workgroup memory
     discards: bool = field(compare=False, default=False)  # by discard, demotion or a sample mask
     builtin_triangle: bool = field(compare=False, default=False)
-    takes: Primitive | None = field(compare=False, default=None)  # if a stage after the first sees whole primitives
+    takes: PrimitiveKind | None = field(compare=False, default=None)  # if a stage after the first sees whole primitives
 
     @cached_property
     def meshes(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rendergraph.core.stages import LINES, POINTS, TRIANGLES, Primitive
+from rendergraph.core.stages import LINES, POINTS, TRIANGLES, PrimitiveKind
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.patches import writes_output
 from rendergraph.spirv.points import default_size
@@ -13,9 +13,9 @@ from rendergraph.spirv.varyings import is_per_vertex
 _GEOMETRY_INPUTS = {  # by execution mode
     19: POINTS,
     20: LINES,
-    21: Primitive("lines_adjacency", 4),
+    21: PrimitiveKind("lines_adjacency", 4),
     22: TRIANGLES,
-    23: Primitive("triangles_adjacency", 6),
+    23: PrimitiveKind("triangles_adjacency", 6),
 }
 _EQUAL, _CW, _CCW, _POINT_MODE, _ISOLINES, _OUTPUT_VERTICES = 1, 4, 5, 10, 25, 26  # execution modes
 _OUTER_LEVELS, _INNER_LEVELS, _TESS_COORD = 11, 12, 13  # built-ins
@@ -36,7 +36,7 @@ _SPACING = _Setting(
 _WINDING = _Setting("winding", {_CW: "cw", _CCW: "ccw"}, '[outputtopology("triangle_cw")]')
 
 
-def connect_primitives(modules: Sequence[Module]) -> Primitive | None:
+def connect_primitives(modules: Sequence[Module]) -> PrimitiveKind | None:
     """What the topology must make, if that matters."""
     stages = {module.stage: module for module in modules}
     wanted = _geometry_input(stages["geometry"]) if "geometry" in stages else None
@@ -51,10 +51,10 @@ def connect_primitives(modules: Sequence[Module]) -> Primitive | None:
     if made == POINTS and not wanted:
         default_size(evaluation)
     _check_control_points(control, evaluation)
-    return Primitive("patches", _patch_size(control))
+    return PrimitiveKind("patches", _patch_size(control))
 
 
-def _geometry_input(module: Module) -> Primitive:
+def _geometry_input(module: Module) -> PrimitiveKind:
     (primitive,) = {_GEOMETRY_INPUTS[mode] for mode in _modes(module) if mode in _GEOMETRY_INPUTS}
     return primitive
 
@@ -63,7 +63,7 @@ def _modes(module: Module) -> dict[int, list[int]]:
     return {mode.args[1]: mode.args[2:] for mode in module.modes}
 
 
-def _set_up_tessellator(control: Module, evaluation: Module) -> Primitive:
+def _set_up_tessellator(control: Module, evaluation: Module) -> PrimitiveKind:
     """Leave each setting in the evaluation stage alone, where every driver finds it. Returns what comes out."""
     for module in (control, evaluation):
         _wind_as_its_language_does(module)

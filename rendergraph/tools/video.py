@@ -27,7 +27,7 @@ _AHEAD = 2  # frames that the GPU works on while an earlier one is encoded
 _PIXELS = {False: "rgba", True: "rgba64le"}  # by whether the video has more than 8 bits
 
 
-class Picture(NamedTuple):
+class VideoPicture(NamedTuple):
     pixels: Array
     pts: int  # in ticks of the stream's time base
     duration: int
@@ -65,7 +65,7 @@ class Reader:
         self.aspect = Fraction(self.stream.sample_aspect_ratio or 1)  # of a pixel
         self._turned = False
 
-    def pictures(self, on_other: Callable[[Any], None]) -> Iterator[Picture]:
+    def pictures(self, on_other: Callable[[Any], None]) -> Iterator[VideoPicture]:
         """The packets of other streams go to `on_other` as they come."""
         step = max(1, round(1 / (self.rate * self.stream.time_base)))
         size, last, reached = None, None, 0.0
@@ -80,7 +80,7 @@ class Reader:
                     size = size or (frame.width, frame.height)  # a recorded call may change size midway
                     in_order = frame.pts is not None and (last is None or frame.pts > last)
                     last = frame.pts if in_order else 0 if last is None else last + step
-                    yield Picture(self._upright(frame, size), last, frame.duration or step)
+                    yield VideoPicture(self._upright(frame, size), last, frame.duration or step)
         declared = (self.container.duration or 0) / 1e6
         if size is None or 0 < reached < declared - max(0.5, 0.05 * declared):
             raise Error(f'The video "{self._path}" is cut short: it has {reached:.1f} of its {declared:.1f} seconds.')
@@ -129,7 +129,7 @@ class Writer:
             with _blaming(self._path, "written"):
                 self._tracks.carry(packet)
 
-    def add(self, picture: Picture) -> None:
+    def add(self, picture: VideoPicture) -> None:
         if self._early is not None:
             self._start(picture.pixels.shape[1], picture.pixels.shape[0])
         pixels = picture.pixels - (picture.pixels >> 8) if self._deep else picture.pixels  # to _DEEP_WHITE
@@ -193,7 +193,7 @@ def encode(frames: Iterable[tuple[Frame, int, int]], writer: Writer, count: int 
     def write_oldest() -> None:
         frame, pts, duration = waiting.popleft()
         (pixels,) = frame.values()
-        writer.add(Picture(pixels, pts, duration))
+        writer.add(VideoPicture(pixels, pts, duration))
         progress.update()
 
     waiting: deque[tuple[Frame, int, int]] = deque()

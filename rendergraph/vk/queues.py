@@ -58,7 +58,11 @@ class Queue:
         )
 
     def submit(
-        self, buffers: list[Raw], waits: Sequence[Signal] = (), signals: Sequence[Signal] = (), then: Then | None = None
+        self,
+        buffers: Sequence[Raw],
+        waits: Sequence[Signal] = (),
+        signals: Sequence[Signal] = (),
+        then: Then | None = None,
     ) -> int:
         """Returns the submission's serial number. Only its transfers wait for `waits`.
 
@@ -66,7 +70,7 @@ class Queue:
         """
         serial, count = self.submitted + 1, len(buffers)
         if waits or signals or count > 64:
-            info = submit_info(buffers, waits, [(self.timeline, serial), *signals])
+            info = submit_info(list(buffers), waits, [(self.timeline, serial), *signals])
         else:
             info = self._submit_info
             info.commandBufferCount = count

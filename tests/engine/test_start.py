@@ -25,6 +25,11 @@ def test_importing_loads_no_driver_and_nothing_heavy():
     heavy = {"vulkan", "glfw", "PIL", "tqdm", "mapbox_earcut", "av", "cuda", "slangpy", "imgui_bundle"}
     assert "numpy" in loaded
     assert not heavy.intersection(loaded)
+    assert not {"rendergraph.scene", "rendergraph.effects", "rendergraph.tools"}.intersection(loaded)
+
+
+def test_every_public_name_loads():
+    assert all(hasattr(rg, name) for name in rg.__all__) and not hasattr(rg, "Grpah")
 
 
 def test_the_pipeline_cache_survives_concurrent_processes_and_damage(device, tmp_path, monkeypatch):

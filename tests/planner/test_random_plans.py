@@ -99,6 +99,7 @@ def test_the_generator_reaches_every_kind_of_step_role_stage_and_layout(full_siz
         if getattr(plan.resources[use.resource], "volume", False)
     }
     assert volumes == {"COLOR", "SAMPLED", "STORAGE", "COPY_FROM", "COPY_TO", "CLEAR"}
-    assert {use.role for use in uses} == set(type(uses[0].role))
+    of_rays = {"TRACED", "BUILT", "BUILD_INPUT"}  # tests/rays has random graphs of its own
+    assert {use.role.name for use in uses} == type(uses[0].role).__members__.keys() - of_rays
     assert {use.layout for use in uses} == set(type(uses[0].layout))
     assert {stage for use in uses for stage in use.stages} == {"vertex", "geometry", "fragment", "compute"}

@@ -17,7 +17,9 @@ from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import View
 from rendergraph.engine.recording.context import RecordingContext, image_region_of
 from rendergraph.engine.recording.indirections import Indirections
+from rendergraph.engine.shares import shared_region
 from rendergraph.engine.texture_tables import ResidentTable
+from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref
 from rendergraph.planner.model import Step, Use
@@ -149,9 +151,12 @@ class PassShaders:
             use = self._use(resource, ref)
             return sampler, *self.context.physical[use.resource].descriptor(use, resource, batch.where)
         image, part, layout, _ = self._region(resource, ref)
-        return sampler, image.view(part, resource.dimension), layout
+        return sampler, image.view(part, resource.dimension, image.read_aspect()), layout
 
     def _region(self, resource: ShaderResource, ref: Ref) -> Region:
+        if isinstance(ref.target, SharedImage):
+            self.needs.append(region := shared_region(ref.target))
+            return region
         if isinstance(ref.target, Texture):
             resident = self.context.device.assets.texture(
                 ref.target, resource.scalar, resource.name, concurrent=self.is_async

@@ -51,7 +51,7 @@ class SharedReadbackBuffer(ReadbackBuffer):
 
 
 class Exports:
-    """One renderer's landings in CUDA. It does not touch CUDA until a tensor is asked for."""
+    """The results that one renderer brings back into CUDA. It does not touch CUDA until a tensor is asked for."""
 
     def __init__(self, allocator: Allocator, pipelines: Pipelines) -> None:
         self._allocator, self._pipelines, self._gpu = allocator, pipelines, allocator.gpu

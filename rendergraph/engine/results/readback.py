@@ -126,8 +126,8 @@ class ReadbackPool(Pool[ReadbackBuffer]):
         made: WeakSet[ReadbackBuffer] = WeakSet()
 
         def make(nbytes: int) -> ReadbackBuffer:
-            made.add(landing := build(allocator, nbytes))
-            return landing
+            made.add(buffer := build(allocator, nbytes))
+            return buffer
 
         super().__init__(allocator.gpu, make)
         self._made = made
@@ -135,5 +135,5 @@ class ReadbackPool(Pool[ReadbackBuffer]):
     def close(self) -> None:
         """An array that outlives its renderer must not hold on to the image that it came from."""
         super().close()
-        for landing in list(self._made):
-            landing.close()
+        for buffer in list(self._made):
+            buffer.close()

@@ -90,17 +90,22 @@ class ValueBuffers:
         dirty = self._dirty
         if not self._whole:
             self._start_afresh()
+        stale, bit = self._stale, 1 << slot
+        if dirty.resized:
+            for key in dirty.resized:
+                self._note(key)
+            dirty.resized.clear()
         for key in dirty.values:
-            self._note(key, key in dirty.resized)
+            for feed in self._feeds.get(key, ()):
+                stale[feed] = self._all_slots
         dirty.values.clear()
-        dirty.resized.clear()
         if self._counts_frames:
             self._note(FRAME_KEY)
         if dirty.rows:
             self._note_draws()
         if self._unguarded:
             self._follow_lengths()
-        stale, bit = self._stale, 1 << slot
+            stale = self._stale
         for feed, slots in list(stale.items()):
             if slots & bit:
                 feed.write(slot)
@@ -117,12 +122,11 @@ class ValueBuffers:
         for group in self._groups.values():
             group.detach()
 
-    def _note(self, key: ValueKey, resized: bool = True) -> None:
+    def _note(self, key: ValueKey) -> None:
         for feed in self._feeds.get(key, ()):
             self._stale[feed] = self._all_slots
-        if resized:
-            for guard in self._guards.get(key, ()):
-                self._unguarded[guard] = None
+        for guard in self._guards.get(key, ()):
+            self._unguarded[guard] = None
 
     def _note_draws(self) -> None:
         for key, numbers in self._dirty.rows.items():

@@ -8,7 +8,7 @@ import numpy as np
 
 from rendergraph.core.checks import Array
 from rendergraph.scene.deform import is_skinned
-from rendergraph.scene.drawing.geometry import Geometry, PackedShape, ShapeKey, key_of
+from rendergraph.scene.drawing.geometry import PackedShape, SceneGeometry, ShapeKey, key_of
 from rendergraph.scene.drawing.palette import Palette
 from rendergraph.scene.drawing.parts import record
 from rendergraph.scene.materials import Material
@@ -79,7 +79,7 @@ class Contents:
         bent = [use for use in uses if use.skinned or target_count(use.primitive)]
         primitives, deformed = {use.key: use.primitive for use in uses}, tuple(use.key for use in bent)
         kept = before and before.geometry.keys == (frozenset(primitives), deformed)
-        self.geometry: Geometry = before.geometry if before and kept else Geometry(primitives, deformed)
+        self.geometry: SceneGeometry = before.geometry if before and kept else SceneGeometry(primitives, deformed)
         self.palette = Palette((use.primitive.material for use in uses), tables)
         self.lights = scene.lights
         self.skinned = list(dict.fromkeys(use.node for use in bent if use.skinned))

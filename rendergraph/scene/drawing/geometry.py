@@ -60,7 +60,7 @@ class PackedShape:
     morph_reach: Array  # how much further the targets take it, with all their weights at 1
 
 
-class Geometry:
+class SceneGeometry:
     """`deformed` has a key for each primitive of each node that morphs or is skinned. Their copies come first."""
 
     def __init__(self, primitives: dict[ShapeKey, Primitive], deformed: Sequence[ShapeKey]) -> None:
