@@ -14,7 +14,7 @@ FEATURED, TIME = "showcase", 1.0
 SECTIONS = {
     "Basics": "triangle textures lighting model",
     "Pipeline state": "depth_testing stencil_testing blending face_culling cubemaps dynamic_mesh geometry_shader "
-    "tessellation instancing anti_aliasing",
+    "tessellation meshlets bindless instancing anti_aliasing",
     "Light and several passes": "render_passes framebuffers gamma shadow_mapping point_shadows normal_mapping "
     "hdr bloom deferred_shading ssao pbr volumetric_fog",
     "Rays": "path_tracing ray_traced_shadows lidar",

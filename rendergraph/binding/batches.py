@@ -143,6 +143,8 @@ class BatchBinder:
         found = [(key, level.values[key]) for level in self._levels for key in resource.keys if key in level.values]
         if found and not isinstance(found[0][1], tuple):
             wanted = "a Sampler" if resource.kind == "sampler" else "the name of a graph image, or Texture(array)"
+            if resource.unsized and resource.kind in ("texture", "combined"):
+                wanted = "a TextureTable, which may be empty, or a list that is not"
             raise BindingError(f'{self._where}: "{found[0][0]}" is bound to numbers. It needs {wanted}.')
         given: list[Refs] = [refs for _, refs in found if isinstance(refs, tuple)]
         if resource.kind == "sampler":

@@ -49,6 +49,8 @@ def state_for(
         )
     if isinstance(state.blend, tuple) and len(state.blend) != max(targets.colors, default=-1) + 1:
         raise GraphError(f"{where}: blend= lists {len(state.blend)} entries. Give one for each colour location.")
+    if program.meshes and isinstance(targets, FullscreenDeclaration):
+        raise GraphError(f"{where}: {program.label} has a mesh stage. Draw it in a render_pass, with groups=.")
     if program.takes:
         _check_primitive(program.takes, state, f"{where}: the {program.stages[1].stage} shader")
     if state.alpha_to_coverage and not any(

@@ -12,6 +12,7 @@ from rendergraph.engine.holdings import Holdings
 from rendergraph.graph.addresses import FRAME_KEY, WHICH, ManyAddress, ValueKey
 from rendergraph.graph.assets import version_of
 from rendergraph.graph.dirty import DirtyValues
+from rendergraph.graph.tables import TextureTable
 from rendergraph.planner.model import Request
 from rendergraph.planner.once import OnceNeeds, once_needs
 from rendergraph.planner.pipeline import expand
@@ -25,6 +26,10 @@ class OnceReview(NamedTuple):
     up_to_date: frozenset[str]
     watched: frozenset[ValueKey]
     inputs: frozenset[str]  # the resources whose content from outside the frame matters
+    tables: Mapping[TextureTable, int]  # with their versions, since an edit of one stamps nothing
+
+    def has_edited_table(self) -> bool:
+        return any(version_of(table) != version for table, version in self.tables.items())
 
     def is_touched(self, dirty: DirtyValues) -> bool:
         return not (self.watched.isdisjoint(dirty.values) and self.watched.isdisjoint(dirty.rows))
@@ -45,11 +50,13 @@ class OncePasses:
         up_to_date = frozenset(
             name for name in keys if prints[name] == ran_with.get(name) and needs[name].inputs.isdisjoint(written)
         )
+        assets = (asset for name in keys for each in needs[name].passes for asset, _ in graph.passes[each].assets)
         return OnceReview(
             ran_with if up_to_date == prints.keys() == ran_with.keys() else prints,
             up_to_date,
             frozenset(key for each in keys.values() for key in each),
             frozenset(each for name in keys for each in needs[name].inputs),
+            {asset: version_of(asset) for asset in assets if isinstance(asset, TextureTable)},
         )
 
     def _needs_of(self, outline: Outline, request: Request) -> dict[str, OnceNeeds]:

@@ -108,6 +108,7 @@ class Preparer(ABC):
             or known.ran_with is not self._ran_with
             or known.programs is not self.binder.programs
             or (known.once.watched and known.once.is_touched(self.dirty))
+            or (known.once.tables and known.once.has_edited_table())
             or (known.structures and not known.structures.stands())
             or (known.shared_frames and known.once.fingerprints and known.shared_frames != _frames_of(known.graph))
         ):

@@ -87,9 +87,9 @@ class TextureTable(Asset):
 
     def _put(self, index: int, entry: TableEntry | None) -> None:
         """The change is announced before it is made, so that Ctrl-C cannot leave one that no renderer knows of."""
-        before, old = self._outline, self._entries[index : index + 1]
+        old = self._entries[index : index + 1]
         if index == self._outline:
-            self._reshapes, self._outline = self._reshapes + 1, 2 * before
+            UPDATES.stamp, self._reshapes, self._outline = object(), self._reshapes + 1, 2 * self._outline
         self._note([index])
         if entry:
             self._places.setdefault(entry.texture, set()).add(index)
@@ -102,7 +102,6 @@ class TextureTable(Asset):
 
     def _note(self, indices: Iterable[int]) -> None:
         self._version += 1
-        UPDATES.stamp = object()
         for index in indices:
             self._changed_in[index] = self._version
             self._changed_in.move_to_end(index)

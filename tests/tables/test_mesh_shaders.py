@@ -244,11 +244,29 @@ def test_a_limit_is_named_before_the_driver_meets_it(capable, limit, options):
         drawn(capable, **{"mesh": one()} | options)
 
 
+def test_multiview_draws_or_names_what_the_device_lacks(capable):
+    graph = rg.Graph()
+    graph.image("eyes", layers=2)
+    graph.render_pass("p", color="eyes", multiview=True).draw(rg.Pipeline(mesh=one(), fragment=WHITE), groups=1)
+    with rg.Renderer(graph, (1, 1), device=capable) as renderer:
+        if "multiviewMeshShader" in capable._gpu.adapter.features:
+            assert renderer.render("eyes")["eyes"].min() == 255
+        else:
+            with pytest.raises(rg.DeviceError, match="needs the feature multiviewMeshShader"):
+                renderer.render("eyes")
+
+
 def plan_of(*mesh, arguments=None, **shaders):
     graph = rg.Graph()
     pipeline = rg.Pipeline(**{"fragment": WHITE} | shaders)
     graph.render_pass("p", color="screen").draw(pipeline, *mesh, **{"groups": 1} if arguments is None else arguments)
     return rg.plan(graph, (1, 1))
+
+
+def fullscreen(pipeline):
+    graph = rg.Graph()
+    graph.fullscreen_pass("p", pipeline, color="screen")
+    return graph
 
 
 READS_PAYLOAD = one(declarations="taskPayloadSharedEXT uint n;", counts="3, n")
@@ -285,6 +303,7 @@ def test_stages_that_do_not_fit_are_refused(message, shaders):
         ("whole numbers", lambda: plan_of(mesh=one(), arguments={"groups": (1, -1)})),
         ("takes no Mesh", lambda: plan_of(SHAPE, mesh=one())),
         ("no mesh stage", lambda: plan_of(SHAPE, vertex=VERTEX)),
+        ("in a render_pass", lambda: rg.plan(fullscreen(rg.Pipeline(mesh=one(), fragment=WHITE)), (1, 1))),
         ("vertex", lambda: rg.Pipeline(vertex=VERTEX, mesh=one())),
         ("topology", lambda: rg.Pipeline(mesh=one(), topology="lines")),
     ],

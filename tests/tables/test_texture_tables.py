@@ -286,3 +286,60 @@ def test_a_table_refuses_what_is_no_texture_and_stays_as_it_was():
     assert list(table) == [texture] == [table.pop()]
     with pytest.raises(IndexError):
         table.pop()
+
+
+GATHER = """
+Texture2D maps[]; RWStructuredBuffer<float> found;
+#ifdef __SLANG__
+float first_of(Texture2D all[], uint i) { return all[i].Load(0).r; }
+#else
+#define first_of(all, i) all[i].Load(0).r
+#endif
+[numthreads(4, 1, 1)] void cs_main(uint i : SV_DispatchThreadID) { found[i] = round(255 * first_of(maps, i)); }"""
+
+
+@pytest.mark.parametrize("queue", [{}, {"queue": "async"}], ids=["main", "async"])
+@pytest.mark.parametrize("language", ["hlsl", pytest.param("slang", marks=needs_slang)])
+def test_a_compute_pass_reads_a_table_on_either_queue(capable, language, queue):
+    graph, table = rg.Graph(), rg.TextureTable([flat(1), flat(2)])
+    graph.buffer("found", np.ones(4, np.float32))
+    graph.compute_pass("gather", rg.Shader(source=GATHER, language=language), threads=4, bind={"maps": table}, **queue)
+    with rg.Renderer(graph, (1, 1), device=capable) as renderer:
+        assert renderer.render("found")["found"].tolist() == [1, 2, 0, 0]
+        table.append(flat(3))
+        assert renderer.render("found")["found"].tolist() == [1, 2, 3, 0]
+
+
+def test_a_ray_pass_reads_a_table(capable):
+    if "ray_pipelines" not in capable.features:
+        pytest.skip("the device has no ray pipelines")
+    source = f"""#version 460\n#extension GL_EXT_ray_tracing : require\n{EXTENSION}
+        uniform sampler2D maps[]; writeonly uniform image2D screen;
+        void main() {{ imageStore(screen, ivec2(gl_LaunchIDEXT), textureLod(maps[gl_LaunchIDEXT.x], vec2(0), 0)); }}"""
+    graph, table = rg.Graph(), rg.TextureTable([flat(1), flat(2)])
+    rays = rg.RayPipeline(rg.Shader(source=source, language="glsl"))
+    graph.ray_pass("rays", rays, threads="screen", bind={"maps": table})
+    with rg.Renderer(graph, (3, 1), device=capable) as renderer:
+        assert row(renderer) == [1, 2, 0]
+        table[0] = flat(3)
+        assert row(renderer) == [3, 2, 0]
+
+
+def test_a_swap_prepares_no_frame_anew(capable):
+    table = rg.TextureTable([flat(1)])
+    with rg.Renderer(showing(table), (1, 1), device=capable) as renderer:
+        row(renderer)
+        prepared, table[0] = renderer._engine.prepare(), flat(2)
+        assert row(renderer) == [2]
+        assert renderer._engine.prepare() is prepared
+
+
+def test_textures_in_a_table_are_upright_in_opengl_space(capable):
+    shader = glsl(f"""{EXTENSION} uniform sampler2D maps[]; in vec2 uv; out vec4 color;
+        void main() {{ color = texture(maps[int(uv.x)], uv); }}""")
+    ramp, pictures = rg.Texture(np.array([[10], [20]], np.uint8), mips=False), []
+    for maps in (rg.TextureTable([ramp]), [ramp]):
+        graph = rg.Graph(space="opengl")
+        graph.fullscreen_pass("show", shader, color="screen", bind={"maps": maps})
+        pictures.append(rg.render(graph, (1, 2), device=capable)[:, 0, 0].tolist())
+    assert pictures == [[20, 10]] * 2

@@ -37,11 +37,11 @@ class DrawCalls:
     def __iter__(self) -> Iterator[Call]:
         for draw in self._bound.draws:
             batch = self._bound.batches[draw.batch]
+            if batch.program.meshes:
+                self._check_mesh_draw(draw, batch)  # before the driver sees its pipeline
             pipeline, streams = self._setups.get((draw.batch, draw.geometry)) or self._set_up(draw, batch)
             area = self._area(draw, batch.where)
-            function, arguments = (
-                self._mesh_draw(draw, batch) if batch.program.meshes else self._draw(draw, streams, batch.where)
-            )
+            function, arguments = self._draw(draw, streams, batch.where)
             if function and area:
                 descriptors = self._shaders.descriptors(draw.batch, draw.number, pipeline)
                 yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
@@ -84,7 +84,10 @@ class DrawCalls:
         if objects := self._context.value_buffers.objects.get(ManyAddress(self._bound.owner, draw.number)):
             self._shaders.needs.append(objects.buffer)
             return objects.call(self._shaders.slot)
-        kind = "indices" if streams.indices else "vertices"
+        if draw.groups:
+            return "vkCmdDrawMeshTasksEXT" if all(draw.groups) else "", draw.groups
+        meshes = self._bound.batches[draw.batch].program.meshes
+        kind = "groups" if meshes else "indices" if streams.indices else "vertices"
         if draw.indirect:
             return self._indirect_draw(draw, draw.indirect, kind, where)
         count = draw.count
@@ -107,13 +110,10 @@ class DrawCalls:
             return "vkCmdDrawIndexed", (count, draw.instances, draw.first, draw.base_vertex, 0)
         return "vkCmdDraw", (count, draw.instances, draw.first, 0)
 
-    def _mesh_draw(self, draw: BoundDraw, batch: Batch) -> tuple[str, tuple[Any, ...]]:
+    def _check_mesh_draw(self, draw: BoundDraw, batch: Batch) -> None:
         if self._bound.statistics:
             raise GraphError(f"{batch.where}: statistics=True cannot count a mesh stage. Draw it in a pass of its own.")
         check_mesh_draw(self._gpu, batch.program, draw.groups, self._layers, self._bound.multiview, batch.where)
-        if draw.indirect:
-            return self._indirect_draw(draw, draw.indirect, "groups", batch.where)
-        return "vkCmdDrawMeshTasksEXT" if all(draw.groups) else "", draw.groups
 
     def _indirect_draw(self, draw: BoundDraw, view: View, kind: str, where: str) -> tuple[str, tuple[Any, ...]]:
         buffer = self._shaders.arguments(view, where)
