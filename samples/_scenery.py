@@ -29,6 +29,13 @@ def thing(model, tint=WHITE, picture=None):
     return {"model": model, "tint": tint, "albedo": albedo, "wrapping": REPEAT}
 
 
+def frustum_planes(matrix):
+    """Six planes with unit normals that point inwards. In clip space they are -w <= x, y <= w and 0 <= z <= w."""
+    x, y, z, w = np.array(matrix)
+    planes = np.array([w + x, w - x, w + y, w - y, z, w - z])
+    return planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
+
+
 def rainbow(hue):
     """Bright linear colours, once round the colour wheel as `hue` goes from 0 to 1."""
     return (0.5 + 0.5 * np.cos(2 * np.pi * (np.asarray(hue)[..., None] - (0, 1 / 3, 2 / 3)))) ** 2

@@ -7,7 +7,7 @@ above.
 """
 
 import numpy as np
-from _scenery import place, rainbow
+from _scenery import frustum_planes, place, rainbow
 
 import rendergraph as rg
 
@@ -25,13 +25,6 @@ def field():
     gems["radius"] = np.random.default_rng(6).uniform(0.3, 0.48, len(gems))
     gems["color"] = 0.03 + 0.9 * rainbow(np.hypot(x, z) / 22 + 0.4)
     return gems
-
-
-def frustum_planes(matrix):
-    """Six planes with unit normals that point inwards. In clip space they are -w <= x, y <= w and 0 <= z <= w."""
-    x, y, z, w = np.array(matrix)
-    planes = np.array([w + x, w - x, w + y, w - y, z, w - z])
-    return planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
 
 
 def build(graph, shaders):

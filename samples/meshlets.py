@@ -6,6 +6,7 @@ outputs the triangles of each piece that is left. Mode 3 culls for an eye that g
 """
 
 import numpy as np
+from _scenery import frustum_planes
 
 import rendergraph as rg
 
@@ -31,12 +32,6 @@ def knot(along=900, around=64):
 
 def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def frustum_planes(matrix):
-    x, y, z, w = np.array(matrix)
-    planes = np.array([w + x, w - x, w + y, w - y, z, w - z])
-    return planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
 
 
 def build(graph, shaders):

@@ -1,5 +1,6 @@
 """Texture tables on a device. Each slot has its own descriptors, which catch up when its frame is next to run."""
 
+from itertools import product
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -23,8 +24,8 @@ _STRIDE = 256  # between the slots' lengths: the coarsest alignment that a devic
 
 
 class ResidentTable:
-    def __init__(self, context: DeviceContext, use: TableUse, slots: int) -> None:
-        self._assets, self._use = context.assets, use
+    def __init__(self, context: DeviceContext, use: TableUse, slots: int, concurrent: bool) -> None:
+        self._assets, self._use, self._concurrent = context.assets, use, concurrent
         self.sets = TableSets(context.gpu, use.resource, slots)
         name = f'length of table "{use.resource.name}"'
         self._buffer = Buffer(context.gpu, slots * _STRIDE, name).allocate(context.allocator, "values")
@@ -54,7 +55,7 @@ class ResidentTable:
         use, resource = self._use, self._use.resource
         if entry is not self._blank:
             use.check(index, entry)
-        resident = self._assets.texture(entry.texture, resource.scalar, resource.name)
+        resident = self._assets.texture(entry.texture, resource.scalar, resource.name, concurrent=self._concurrent)
         image, is_integer = resident.target, resource.scalar != "float"
         samplers = use.samplers
         if entry.sampler:
@@ -80,20 +81,21 @@ class ResidentTables:
 
     def __init__(self, slots: int) -> None:
         self._slots = slots
-        self._made: WeakValueDictionary[TableUse, ResidentTable] = WeakValueDictionary()
+        self._made: WeakValueDictionary[tuple[TableUse, bool], ResidentTable] = WeakValueDictionary()
         self.uses: list[TableUse] = []
 
     def follow(self, graph: BoundGraph) -> None:
         batches = (batch for bound in graph.passes.values() for batch in bound.batches)
         self.uses = list({use: None for batch in batches for use in table_uses(batch).values()})
 
-    def get(self, context: DeviceContext, use: TableUse, slot: int) -> ResidentTable:
-        if (resident := self._made.get(use)) is None:
-            resident = self._made[use] = ResidentTable(context, use, self._slots)
+    def get(self, context: DeviceContext, use: TableUse, slot: int, *, concurrent: bool) -> ResidentTable:
+        """The async queue reads `concurrent` copies of the textures, so it has descriptors of its own."""
+        if (resident := self._made.get((use, concurrent))) is None:
+            resident = self._made[use, concurrent] = ResidentTable(context, use, self._slots, concurrent)
         resident.write(slot)
         return resident
 
     def write(self, slot: int) -> None:
-        for use in self.uses:
-            if resident := self._made.get(use):
+        for key in product(self.uses, (False, True)):
+            if resident := self._made.get(key):
                 resident.write(slot)

@@ -9,11 +9,13 @@ import weakref
 
 import numpy as np
 import pytest
+from interrupts import ctrl_c
 from PIL import Image
 from programs import FLAT, glsl, hlsl
 from spirv.support import needs_slang
 
 import rendergraph as rg
+from rendergraph.graph.texture import content_of
 
 # Pixel x shows entry x + first, so the index varies within every group of threads.
 HLSL = """
@@ -343,3 +345,28 @@ def test_textures_in_a_table_are_upright_in_opengl_space(capable):
         graph.fullscreen_pass("show", shader, color="screen", bind={"maps": maps})
         pictures.append(rg.render(graph, (1, 2), device=capable)[:, 0, 0].tolist())
     assert pictures == [[20, 10]] * 2
+
+
+def test_ctrl_c_anywhere_in_an_edit_or_its_frame_leaves_the_picture_true_to_the_table(capable):
+    table, met = rg.TextureTable([flat(1), flat(2)]), set()
+
+    def is_new(place):
+        return place not in met and not met.add(place)
+
+    with rg.Renderer(showing(table), (3, 1), device=capable) as renderer:
+        row(renderer)
+        for value in range(3, 250):
+            texture = flat(value)
+            with ctrl_c(is_new, ("graph/tables", "engine/texture_tables", "vk/tables")) as caught:
+                table[0] = texture
+                table.append(texture)
+                renderer.render()
+                table.pop()
+            expected = [content_of(each).data.levels[0].item(0) for each in table]
+            assert [row(renderer) for _ in range(3)] == [[*expected, 0][:3]] * 3
+            if not caught:
+                break
+            if len(table) > 2:
+                table.pop()
+        assert value > 50
+        assert not caught

@@ -97,7 +97,9 @@ class PassShaders:
         """The sets and their dynamic offsets, for a draw of the batch `index`."""
         batch = self.bound.batches[index]
         if index not in self._fixed:
-            resident = partial(self.context.value_buffers.texture_tables.get, self.context.device)
+            resident = partial(
+                self.context.value_buffers.texture_tables.get, self.context.device, concurrent=self.is_async
+            )
             tables = self._tables[index] = {at: resident(use, self.slot) for at, use in table_uses(batch).items()}
             self._fixed[index] = [
                 (tables[at].length(self.slot),) if at in tables else self._elements(batch, *pair)
