@@ -231,7 +231,10 @@ class BatchBinder:
         match = closest(member, {key for level in self._levels for key in level.values} - self._program.declared)
         fix = f'Bind it with bind={{"{member}": ...}} or graph["{member}"] = ...'
         fix += " A struct takes a dict, and an array of structs a list of dicts." if name != member else ""
-        fix = f'Is "{match}" a misspelling of it? {fix}' if match else fix
+        if member == "rg_iteration":
+            fix = f"Only a graph.loop() sets it, and this pass is in none. {fix}"
+        elif match:
+            fix = f'Is "{match}" a misspelling of it? {fix}'
         self._note_missing(name, fix, written=False)
 
     def _note_missing(self, name: str, fix: str, written: bool) -> None:

@@ -70,7 +70,8 @@ class ShaderPassBuilder:
             levels.insert(1, Level(store, given))
         levels.append(Level(BuiltinAddress(None), _FRAME))
         if loops := [group for group in self._owner.groups if group.times is not None]:
-            levels.append(Level(TurnAddress(loops[-1]), _TURN))
+            at = next(at for at, level in enumerate(levels, 1) if level.address is loops[-1].store)
+            levels.insert(at, Level(TurnAddress(loops[-1]), _TURN))  # a value from around the loop must not hide it
         if self._extent:
             levels.append(Level(BuiltinAddress(extent or self._extent), _EXTENTS))
         if draw:

@@ -117,3 +117,15 @@ def test_a_frame_of_too_many_steps_is_refused_at_once(device):
             renderer.render()
         loop.times = inner.times = 2
         renderer.render()
+
+
+def test_the_turn_wins_over_a_value_that_serves_passes_outside_the_loop(device):
+    graph = rg.Graph()
+    graph.image("screen", "r32f")
+    graph.fullscreen_pass("outside", ADD, color="screen")
+    with graph.loop("loop", 3):
+        graph.fullscreen_pass("inside", ADD, color="screen")
+    with pytest.raises(rg.BindingError, match="this pass is in none"):
+        rg.render(graph, (1, 1), device=device)
+    graph["rg_iteration"] = 99
+    assert rg.render(graph, (1, 1), device=device) == 100 + 1 + 2 + 3

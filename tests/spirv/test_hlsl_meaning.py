@@ -219,3 +219,11 @@ def test_each_pixel_may_take_another_texture_of_an_array(device, hlsl_compiler, 
             pixels(device, rg.Shader(source=source), 8, maps=maps)
     else:
         pytest.skip("the device takes one index for a whole draw")
+
+
+@needs_slang
+def test_slang_files_have_integer_mad_and_not_of_vectors(device):
+    source = """int2 n; float2 x;
+    float4 ps_main() : SV_Target { return float4(mad(n.x, 4, n.x), !n, (!x).x + 2 * (!x).y); }"""
+    found = pixels(device, rg.Shader(source=source, language="slang"), n=(-3, 0), x=(0.5, 0))
+    assert found.tolist() == [[-15, 0, 1, 2]]

@@ -203,3 +203,17 @@ with rg.Window((320, 240)) as window, rg.Renderer(graph, window) as renderer:
 def test_a_real_window_shows_it_with_no_compiler(desktop, tmp_path):
     env = desktop | {"PATH": str(tmp_path), "RENDERGRAPH_CACHE": str(tmp_path)}
     subprocess.run([sys.executable, "-c", IN_A_WINDOW], env=env, check=True, timeout=90)
+
+
+@pytest.mark.parametrize(("persistent", "expected"), [(False, 10), (True, 15)])
+def test_an_image_that_a_later_once_pass_draws_over(device, persistent, expected):
+    graph, add = blank(), rg.Pipeline(hlsl("float k; float ps_main() : SV_Target { return k; }"), blend="add")
+    graph.image("x", "r32f", persistent=persistent)
+    graph.fullscreen_pass("first", add, color="x", bind={"k": 10}, once=True)
+    graph.fullscreen_pass("second", add, color="x", bind={"k": 5}, once=True)
+    with rg.Renderer(graph, SIZE, device=device) as renderer:
+        renderer.render("x")
+        show(renderer, "x", after="first", range=(0, 255))
+        for _ in range(2):
+            frame = renderer.render([PICTURE, "x"])
+            assert (frame[PICTURE][..., 0] == expected).all() and (frame["x"] == 15).all()

@@ -10,7 +10,9 @@ from rendergraph.spirv.spec import Op
 _GLSLANG = (8, 13)  # SPIR-V's numbers for it and for shaderc
 _S_DIV, _S_REM, _S_MOD, _F_REM, _F_MOD, _F_ORD_LESS_THAN, _BITWISE_AND = 135, 138, 139, 140, 141, 184, 199
 _SHIFTS = (194, 195, 196)
-_POW, _F_MIN = 26, 37
+_LOGICAL_NOT, _I_EQUAL, _F_ORD_EQUAL = 168, 170, 180
+_FLOAT_ONE = {16: 0x3C00, 32: 0x3F800000, 64: 0x3FF << 52}
+_POW, _F_MIN, _FMA = 26, 37, 50
 # In GLSL.std.450: Round may round a half either way, and FMin, FMax and FClamp may give back a NaN.
 _DEFINITE = {1: 2, _F_MIN: 79, 40: 80, 43: 81}
 
@@ -26,6 +28,12 @@ def correct_arithmetic(module: Module, declarations: Declarations) -> None:
     def corrected(i: Instruction) -> Iterator[Instruction]:
         if i.op == Op.EXT_INST and i.args[2] == standard:
             i.args[3] = _DEFINITE.get(i.args[3], i.args[3])
+            if i.args[3] == _FMA and _scalar(module, i.args[0]).op == Op.TYPE_INT:  # Slang's `mad`
+                type_, result, product = *i.args[:2], module.new_id()
+                yield Instruction(Op.I_MUL, [type_, product, *i.args[4:6]])
+                i.op, i.args = Op.I_ADD, [type_, result, product, i.args[6]]
+        elif i.op == _LOGICAL_NOT and _scalar(module, i.args[0]).op != Op.TYPE_BOOL:
+            yield _not_of_numbers(module, i)
         elif i.op == _F_MOD and from_glslang:
             i.op = _F_REM
         elif i.op == _S_REM or (i.op == _S_MOD and from_glslang):
@@ -56,15 +64,34 @@ def _remainder(module: Module, i: Instruction) -> Iterator[Instruction]:
     i.op, i.args = Op.I_SUB, [type_, result, dividend, product]
 
 
-def _mask_count(module: Module, shift: Instruction, count_type: int) -> Instruction:
-    def scalar(type_: Instruction) -> Instruction:
-        return module.element(type_) if type_.op == Op.TYPE_VECTOR else type_
+def _scalar(module: Module, type_id: int) -> Instruction:
+    type_ = module.globals[type_id]
+    return module.element(type_) if type_.op == Op.TYPE_VECTOR else type_
 
-    count = module.globals[count_type]
-    bits, is_wide = scalar(module.globals[shift.args[0]]).args[1], scalar(count).args[1] == 64
-    mask = module.declare(Op.CONSTANT, scalar(count).result, max(bits - 1, 0), *[0] * is_wide)
-    if count.op == Op.TYPE_VECTOR:
-        mask = module.declare(Op.CONSTANT_COMPOSITE, count_type, *[mask] * count.args[2])
+
+def _filled(module: Module, type_id: int, bits: int) -> int:
+    """A constant with these bits in each component."""
+    type_, scalar = module.globals[type_id], _scalar(module, type_id)
+    constant = module.declare(Op.CONSTANT, scalar.result, *(bits & 0xFFFFFFFF, bits >> 32)[: 1 + scalar.args[1] // 64])
+    if type_.op != Op.TYPE_VECTOR:
+        return constant
+    return module.declare(Op.CONSTANT_COMPOSITE, type_id, *[constant] * type_.args[2])
+
+
+def _not_of_numbers(module: Module, i: Instruction) -> Instruction:
+    """Slang applies `!` to a vector of numbers as it is, and takes the result for numbers too."""
+    type_, result, operand = i.args
+    shape, scalar, truth = module.globals[type_], _scalar(module, type_), module.declare_type(Op.TYPE_BOOL)
+    if shape.op == Op.TYPE_VECTOR:
+        truth = module.declare_type(Op.TYPE_VECTOR, truth, shape.args[2])
+    compare, one = (_I_EQUAL, 1) if scalar.op == Op.TYPE_INT else (_F_ORD_EQUAL, _FLOAT_ONE[scalar.args[1]])
+    zero, is_zero = _filled(module, type_, 0), module.new_id()
+    i.op, i.args = Op.SELECT, [type_, result, is_zero, _filled(module, type_, one), zero]
+    return Instruction(compare, [truth, is_zero, operand, zero])
+
+
+def _mask_count(module: Module, shift: Instruction, count_type: int) -> Instruction:
+    mask = _filled(module, count_type, max(_scalar(module, shift.args[0]).args[1] - 1, 0))
     masked = Instruction(_BITWISE_AND, [count_type, module.new_id(), shift.args[3], mask])
     shift.args[3] = masked.args[1]
     return masked
