@@ -28,6 +28,7 @@ from rendergraph.graph.assets import UPDATES, Asset, version_of
 from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
 from rendergraph.planner.model import Request
+from rendergraph.vk.rendering import resolves_integers
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,9 @@ class Preparer(ABC):
         self.dirty = self.graph.watchers.subscribe()
         self.value_buffers = ValueBuffers(context.allocator, self.slots, context.uploads, self.dirty)
         self.replays = Replays(context, self.storage, self.value_buffers, slots)
-        self.request = Request(size, alias=alias, one_queue=self.gpu.compute is None)  # as the user asked
+        self.request = Request(  # as the user asked
+            size, alias=alias, one_queue=self.gpu.compute is None, resolves_integers=resolves_integers(self.gpu)
+        )
         self._read_views: frozenset[View] = frozenset()  # with their rectangles, which no plan depends on
         self._sight: Sight | None = None
 

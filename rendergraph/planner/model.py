@@ -126,6 +126,7 @@ class Request:
     read: frozenset[View] = frozenset()
     alias: bool = True
     one_queue: bool = False  # the device has no second
+    resolves_integers: bool = True  # its attachments take their first sample
     confined: frozenset[str] = frozenset()  # the retained images that only the main queue may use
     built: frozenset[str] = frozenset()  # the acceleration structures that need no build
     shown: View | None = None  # what a window gets in place of the output

@@ -67,7 +67,7 @@ def expand(outline: Outline, request: Request) -> Expansion:
 def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     steps, resources, _, remembered, results = expand(outline, request)
     steps, resources = with_history(steps, resources)
-    steps, resources = with_resolves(steps, resources, outline.output)
+    steps, resources = with_resolves(steps, resources, outline.output, request.resolves_integers)
     steps = with_clears(steps, resources, request.up_to_date, remembered)
     resources = with_spares(steps, resources)
     steps = cull(steps, results, resources)

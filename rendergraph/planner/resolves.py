@@ -16,7 +16,7 @@ def resolved_name(name: str) -> str:
 
 
 def with_resolves(
-    steps: list[Step], resources: dict[str, ResourceSpec], output: str
+    steps: list[Step], resources: dict[str, ResourceSpec], output: str, resolves_integers: bool
 ) -> tuple[list[Step], dict[str, ResourceSpec]]:
     resolved = {
         name: replace(resource, name=resolved_name(name), samples=1, persistent=False, retained=name == output)
@@ -46,7 +46,7 @@ def with_resolves(
                 fresh[use.resource] &= ~use.mask
                 last_writer[use.resource] = len(result)
         result.append(step.using(uses))
-    result = [each for step in result for each in _with_shaders(step, resources)]
+    result = [each for step in result for each in _with_shaders(step, resources, resolves_integers)]
     return result, resources | {single.name: single for single in resolved.values()}
 
 
@@ -69,13 +69,15 @@ def _resolve(steps: list[Step], wanted: Use, single: ResourceSpec, writer: int |
     steps.append(Step(f'resolve "{wanted.resource}"', "resolve", (source, into._replace(location=location))))
 
 
-def _with_shaders(step: Step, resources: dict[str, ResourceSpec]) -> list[Step]:
+def _with_shaders(step: Step, resources: dict[str, ResourceSpec], resolves_integers: bool) -> list[Step]:
     """The step, and a draw for each of its resolves that attachments cannot do. They still resolve a stencil."""
     targets = {use.location: use for use in step.uses if use.role in TARGETS}
     kept, draws = [], []
     for use in step.uses:
         image = resources[targets[use.location].resource] if use.role is Role.RESOLVE else None
-        if isinstance(image, ImageSpec) and image.resolves_by_shader:
+        if isinstance(image, ImageSpec) and (
+            image.resolves_by_shader or not (resolves_integers or image.format.scalar == "float")
+        ):
             uses = drawn((Use(image.name, targets[use.location].mask, Role.COPY_FROM), use), image)
             draws.append(step._replace(kind="copy", uses=uses, traits=Traits.NONE))
             if not image.format.stencil:

@@ -72,6 +72,11 @@ def _may_discard(gpu: Gpu) -> bool:
     return bool(gpu.adapter.properties.vendorID != _NVIDIA)
 
 
+def resolves_integers(gpu: Gpu) -> bool:
+    """Asked for the first sample of an integer colour attachment, NVIDIA's driver gives another."""
+    return bool(gpu.adapter.properties.vendorID != _NVIDIA)
+
+
 def _attachment_info(gpu: Gpu, attachment: Attachment | None, aspect: int, *, writes: bool = True) -> Raw:
     if attachment is None:
         return struct("RenderingAttachmentInfo")

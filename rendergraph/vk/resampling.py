@@ -72,7 +72,7 @@ class Resampling:
             width,
             height,
             count,
-            get_args(Resolve).index(spec.resolve if spec.samples > 1 else mode),
+            get_args(Resolve).index((spec.resolve or "first") if spec.samples > 1 else mode),
             *source.extent[:2],
             source.drawn_part.layers,
             spec.samples,

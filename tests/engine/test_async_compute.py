@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from planner.generator import with_more_compute
 from planner.harsh import harsh
+from planner.scenario import Buffer, Image, Look, Pass, Ref, Render
 from planner.search import search
 from planner.stage import compare
 from programs import FLAT, hlsl, quad
@@ -205,6 +206,20 @@ def test_random_graphs_equal_the_interpreter(two_queues, monkeypatch):
 
     search(on_vulkan, 12, with_more_compute)
     assert sum(split) > 8
+
+
+def test_a_report_and_frames_of_a_pass_that_waits_for_a_custom_one(two_queues):
+    events = [
+        Image("screen"),
+        Buffer("kept", persistent=True, data=True),
+        Buffer("words"),
+        Image("image", persistent=True),
+        Pass("copy", "custom", (Ref("words"),), sources=(Ref("kept"),)),
+        Pass("mix", "compute", (Ref("kept"),), 1, "one", (Ref("image"),), Ref("words"), in_place=True, queue="async"),
+        Pass("show", "fullscreen", (Ref("screen"),), 2, "one", (Ref("screen", previous=True),)),
+        *[Look("report"), *[Render((Ref("screen"), Ref("kept")))] * 4] * 2,
+    ]
+    assert compare(events, two_queues).tally["split"] == 8
 
 
 def test_ctrl_c_at_each_line_leaves_whole_frames(two_queues):

@@ -6,6 +6,7 @@ from programs import COPY, glsl
 
 import rendergraph as rg
 from rendergraph import View
+from rendergraph.engine import preparation
 
 MODES = {"average": np.mean, "first": lambda samples, axis: samples.take(0, axis), "min": np.min, "max": np.max}
 RANDOM = np.random.default_rng(0)
@@ -52,6 +53,16 @@ def test_each_mode_holds_for_reads_copies_and_named_targets(device, format, mode
     for name in views:
         np.testing.assert_allclose(frame[name][0], resolved(format, mode), atol=1e-6, rtol=0)
     assert all((frame[view] == 3).all() for view in stencils)
+
+
+@pytest.mark.parametrize("format", ["r32ui", "rg16i"])
+def test_integers_take_their_first_sample_where_attachments_would_not(device, monkeypatch, format):
+    monkeypatch.setattr(preparation, "resolves_integers", lambda gpu: False)
+    graph = rg.Graph()
+    draw_samples(graph, format, graph.image("many", format, samples=4))
+    with rg.Renderer(graph, (5, 1), device=device) as renderer:
+        assert np.array_equal(renderer.render("many")["many"][0], resolved(format, "first"))
+        assert "resolve target" not in str(renderer.plan)
 
 
 def test_the_output_and_a_bake_are_resolved_too(device):
