@@ -16,6 +16,7 @@ COMMANDS = {
     "sample": "run a sample in a window, render it to a file, or copy it out to change it",
     "apply": "run effects and your own fragment shaders on a picture or a video",
     "toy": "run a Shadertoy shader, or the site's export, in a window or into a picture or a video",
+    "view": "show a model in a window, or write a picture, a turntable video or ground truth of it",
     "bake": "store compiled shaders beside their sources, so that a program needs no compiler",
     "doctor": "check the loader, devices, compiler, layer and display, and say how to get what is missing",
 }

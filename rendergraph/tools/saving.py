@@ -18,7 +18,7 @@ DEPTHS = {
     **dict.fromkeys((".tif", ".tiff"), _ANY),
     **dict.fromkeys((".exr", ".hdr"), ("float32",)),
 }
-_WITHOUT_ALPHA = (".jpg", ".jpeg", ".bmp", ".hdr")
+WITHOUT_ALPHA = (".jpg", ".jpeg", ".bmp", ".hdr")
 
 
 def depth_for(path: Path, dtype: str) -> str:
@@ -30,7 +30,7 @@ def depth_for(path: Path, dtype: str) -> str:
 def save_picture(path: Path, pixels: Array, profile: bytes | None) -> None:
     """`pixels` are RGBA, in a type that `depth_for` gave. `profile` is an ICC profile for RGB."""
     suffix, one = path.suffix.lower(), 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    if suffix in _WITHOUT_ALPHA or (pixels[..., 3] == one).all():
+    if suffix in WITHOUT_ALPHA or (pixels[..., 3] == one).all():
         pixels = np.ascontiguousarray(pixels[..., :3])
     with whole_file(path) as draft:
         try:

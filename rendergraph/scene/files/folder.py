@@ -24,6 +24,7 @@ class ModelFolder:
     def __init__(self, path: Path, root: Path, *, parts_only: bool) -> None:
         self.path, self.parts_only = path, parts_only
         self.problems: dict[str, None] = {}
+        self.opened: set[Path] = set()
         self._root = Path(os.path.realpath(root))
         self._unpacked = 0
 
@@ -42,6 +43,7 @@ class ModelFolder:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
             raise OSError(f'"{path}" is larger than the limit of {MAX_FILE_BYTES >> 20} MiB')
         self.spend(size)
+        self.opened.add(path)
         return path.read_bytes()
 
     def read_uri(self, uri: str) -> bytes:

@@ -97,7 +97,8 @@ def _shown_roots(document: JsonObject, which: int | str | None, parents: Array) 
     elif is_whole(which, 0, len(scenes) - 1):
         chosen = scenes[int(which)]
     else:
-        raise ValueError(f"{which!r} is none of its {len(scenes)} scenes. {suggestion(which, set(names) - {''})}")
+        hint = f". {suggestion(which, named)}" if (named := set(names) - {""}) else ", which are numbered from 0"
+        raise ValueError(f"{which!r} is none of its {len(scenes)} scenes{hint}")
     shown: set[int] = set()
     for node in chosen.indices("nodes", "nodes"):
         while node >= 0 and node not in shown:  # Some exporters list nodes that are no roots.
