@@ -9,7 +9,6 @@ from rendergraph.core.declarations import FrameBuffer, ImageInfo
 from rendergraph.core.errors import BindingError, DeviceError, Error, GraphError, ShaderError
 from rendergraph.core.state import Blend, Sampler, Stencil
 from rendergraph.core.views import View, previous
-from rendergraph.engine.frame import Frame
 from rendergraph.graph.boxes import Boxes
 from rendergraph.graph.draws import Draw, DrawMany
 from rendergraph.graph.graph import Graph
@@ -23,15 +22,15 @@ from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
-from rendergraph.inspect.plan import Plan, plan
 from rendergraph.present.window import Tick, Window
 from rendergraph.tensors.dlpack import Tensor
 from rendergraph.vk.adapters import DeviceInfo
-from rendergraph.vk.statistics import PassStatistics
 
 if TYPE_CHECKING:
     from rendergraph import effects
     from rendergraph.app.batch import render_batch
+    from rendergraph.engine.frame import Frame
+    from rendergraph.inspect.plan import Plan, plan
     from rendergraph.scene import shapes
     from rendergraph.scene.animation import Animation, Track
     from rendergraph.scene.camera import Camera, cube_views, orthographic, perspective
@@ -47,9 +46,13 @@ if TYPE_CHECKING:
     from rendergraph.scene.scene import Scene
     from rendergraph.tools.lesson import Moment, Sample
     from rendergraph.tools.overlay import Overlay
+    from rendergraph.vk.statistics import PassStatistics
 
 # These are loaded at first use, so that a program which has no need of them starts sooner.
 _LATER = {
+    "vk.statistics": "PassStatistics",
+    "inspect.plan": "Plan plan",
+    "engine.frame": "Frame",
     "effects": "effects",
     "app.batch": "render_batch",
     "scene.shapes": "shapes",

@@ -1,15 +1,43 @@
 """Devices, as users see them."""
 
 import os
+import sys
+import threading
 import weakref
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Self
 
 from rendergraph.core.errors import DeviceError, user_site
-from rendergraph.engine.context import DeviceContext
 from rendergraph.vk.adapters import DeviceInfo, adapters
 from rendergraph.vk.features import short_names
 from rendergraph.vk.gpu import Gpu, refuse_if_forked
 from rendergraph.vk.instance import Instance
+
+if TYPE_CHECKING:
+    from rendergraph.engine.context import DeviceContext
+
+_ENGINE = "rendergraph.app.reload"
+
+
+@contextmanager
+def _loading_the_engine() -> Iterator[None]:
+    """A driver can take a third of a second to open a device, and needs no GIL for it."""
+
+    def load() -> None:
+        with suppress(Exception):  # the import that needs it raises the same
+            import_module(_ENGINE)
+
+    loader = None if _ENGINE in sys.modules else threading.Thread(target=load, daemon=True)
+    if loader:
+        with suppress(RuntimeError):  # a process may have no threads to spare
+            loader.start()
+    try:
+        yield
+    finally:
+        if loader and loader.is_alive():
+            loader.join()
 
 
 class Device:
@@ -23,12 +51,15 @@ class Device:
     def __init__(self, select: int | str | DeviceInfo | None = None, *, validation: bool = False) -> None:
         select = select.index if isinstance(select, DeviceInfo) else select
         chosen = os.environ.get("RENDERGRAPH_DEVICE") or None if select is None else select
-        self._gpu = Gpu(chosen, bool(validation) or os.environ.get("RENDERGRAPH_VALIDATION", "0") not in ("", "0"))
+        validation = bool(validation) or os.environ.get("RENDERGRAPH_VALIDATION", "0") not in ("", "0")
+        self._gpu = Gpu(chosen, validation, _loading_the_engine())
         self._finalizer = weakref.finalize(self, self._gpu.close)
         self._renderers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._open: DeviceContext | None = None
         try:
-            self._open = DeviceContext(self._gpu)
+            from rendergraph.engine import context
+
+            self._open = context.DeviceContext(self._gpu)
         except BaseException:
             self._finalizer()
             raise
@@ -44,7 +75,7 @@ class Device:
         return short_names(self._gpu.adapter.features) | ({"async_compute"} if self._gpu.compute else set())
 
     @property
-    def _context(self) -> DeviceContext:
+    def _context(self) -> "DeviceContext":
         self._gpu.ensure_usable()
         if self._open is None:
             raise DeviceError(f"({user_site()}): the device is closed. Make a new one.")

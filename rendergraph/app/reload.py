@@ -14,8 +14,8 @@ from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.tables import with_entries
 from rendergraph.graph.texture import Texture, content_of, read_again
-from rendergraph.spirv import Program, Recipe, build
-from rendergraph.spirv.programs import jobs_of
+from rendergraph.spirv import Program, Recipe
+from rendergraph.spirv.programs import build, jobs_of
 from rendergraph.vk.swapchain import Swapchain
 
 _SOONEST, _LATEST = 0.1, 2.0  # seconds between two looks at the files

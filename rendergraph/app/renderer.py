@@ -6,28 +6,27 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
 from rendergraph.app.device import Device
-from rendergraph.app.reload import ReloadingEngine
 from rendergraph.core.checks import MAX_BYTES, Array, Size, instance, items, pixel_size, whole
 from rendergraph.core.errors import DeviceError, GraphError, user_site
 from rendergraph.core.views import View, as_view, whole_name
-from rendergraph.engine.engine import Engine
-from rendergraph.engine.frame import Frame
 from rendergraph.graph.display import checked_sight
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Group
 from rendergraph.graph.passes import Pass
 from rendergraph.graph.shared import SharedImage
-from rendergraph.inspect.plan import Plan
-from rendergraph.inspect.report import write_report
 from rendergraph.present.window import Window, closing_with, create_surface
 from rendergraph.vk.api import address
-from rendergraph.vk.statistics import PassStatistics
-from rendergraph.vk.swapchain import Swapchain
+
+if TYPE_CHECKING:  # these load while the driver opens the device
+    from rendergraph.engine.engine import Engine
+    from rendergraph.engine.frame import Frame
+    from rendergraph.inspect.plan import Plan
+    from rendergraph.vk.statistics import PassStatistics
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,10 @@ class Renderer:
         slots = whole(frames_in_flight, "Renderer: frames_in_flight", 1, 16)
         self._owns_device = device is None
         self._device = Device() if device is None else instance(device, Device, "Renderer: device")
+        from rendergraph.app.reload import ReloadingEngine
+        from rendergraph.engine.engine import Engine
+        from rendergraph.vk.swapchain import Swapchain
+
         self._gpu = self._device._gpu
         self._swapchain: Swapchain | None = None
         self._read: object = ()
@@ -86,14 +89,14 @@ class Renderer:
                 raise
 
     @property
-    def _engine(self) -> Engine:
+    def _engine(self) -> "Engine":
         if self._open is None:
             raise DeviceError(f"({user_site()}): the renderer is closed, by itself, its window or its device.")
         if self._gpu.unusable:
             raise DeviceError(self._gpu.unusable)
         return self._open
 
-    def render(self, read: str | View | Iterable[str | View] = ()) -> Frame:
+    def render(self, read: str | View | Iterable[str | View] = ()) -> "Frame":
         """Submit a frame and return at once. `read` names any images and buffers to bring back."""
         gpu = self._gpu
         with gpu.lock:
@@ -174,6 +177,8 @@ class Renderer:
         """
         if not isinstance(path, str | os.PathLike):
             raise GraphError(f"report ({user_site()}): needs the path of an HTML file, not {type(path).__name__}.")
+        from rendergraph.inspect.report import write_report
+
         with self._gpu.lock:
             write_report(self._engine, Path(path))
             self.wait()
@@ -184,8 +189,10 @@ class Renderer:
         return self._engine.request.size
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> "Plan":
         """The plan of the last frame; before any, that of the first."""
+        from rendergraph.inspect.plan import Plan
+
         with self._gpu.lock:
             return Plan((self._engine.last or self._engine.prepare().replay).schedule)
 
@@ -196,7 +203,7 @@ class Renderer:
             return self._engine.timings.seconds(self._engine.slots.frames)
 
     @property
-    def statistics(self) -> dict[str, PassStatistics]:
+    def statistics(self) -> "dict[str, PassStatistics]":
         """The counts of each pass with `statistics=True`, in the latest frame that has finished. Asking never waits."""
         with self._gpu.lock:
             return self._engine.timings.statistics()
@@ -238,7 +245,7 @@ class Renderer:
         self.close()
 
 
-def engine_of(renderer: Renderer) -> Engine:
+def engine_of(renderer: Renderer) -> "Engine":
     return renderer._engine
 
 

@@ -22,7 +22,8 @@ from rendergraph.graph.assets import UPDATES, reshapes_of, version_of
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.model import GraphState, PassState
 from rendergraph.graph.tree import GroupState
-from rendergraph.spirv import Program, Recipe, ShaderResource, build
+from rendergraph.spirv import Program, Recipe, ShaderResource
+from rendergraph.spirv.programs import build
 
 
 class _Inputs(NamedTuple):

@@ -3,8 +3,6 @@
 from rendergraph.spirv import cache
 from rendergraph.spirv.cache import cache_folder
 from rendergraph.spirv.interface import Block, Code, Language, Leaf, Program, Recipe, ShaderResource, Source, Variable
-from rendergraph.spirv.link import specialise
-from rendergraph.spirv.programs import build, preload
 from rendergraph.spirv.sources import language_of
 
 __all__ = [
@@ -17,10 +15,7 @@ __all__ = [
     "ShaderResource",
     "Source",
     "Variable",
-    "build",
     "cache",
     "cache_folder",
     "language_of",
-    "preload",
-    "specialise",
 ]

@@ -15,7 +15,8 @@ from rendergraph.core.errors import Error, suggestion
 from rendergraph.core.formats import FormatName
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.texture import Texture
-from rendergraph.spirv import Program, build
+from rendergraph.spirv import Program
+from rendergraph.spirv.programs import build
 from rendergraph.spirv.sources import LANGUAGES
 
 ORIGINAL = "original"

@@ -16,7 +16,8 @@ from rendergraph.graph.graph import Graph
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.shader import Shader, source_of
 from rendergraph.graph.texture import Texture
-from rendergraph.spirv import Recipe, build
+from rendergraph.spirv import Recipe
+from rendergraph.spirv.programs import build
 from rendergraph.tools.toy_files import IMAGE, ToyChannel, ToyExport, ToyTab
 
 _TYPES = {"cubemap": "samplerCube", "volume": "sampler3D"}

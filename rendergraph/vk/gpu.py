@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Protocol
 from weakref import WeakSet
@@ -57,7 +58,8 @@ class Survivor(Protocol):
 
 
 class Gpu:
-    def __init__(self, select: int | str | None, validation: bool) -> None:
+    def __init__(self, select: int | str | None, validation: bool, meanwhile: AbstractContextManager[None]) -> None:
+        """`meanwhile` surrounds the one slow call."""
         refuse_if_forked()
         self.lock = threading.RLock()
         self.unusable: str | None = None  # why, once it is closed, lost or inherited by a fork
@@ -73,13 +75,13 @@ class Gpu:
             found = adapters(self.instance)
             self.adapter = found[choose([each.info for each in found], select).index]
             self.limits = self.adapter.properties.limits
-            self._open()
+            self._open(meanwhile)
         except BaseException:
             self._tear_down()
             raise
         _gpus.add(self)
 
-    def _open(self) -> None:
+    def _open(self, meanwhile: AbstractContextManager[None]) -> None:
         adapter = self.adapter
         self.extensions = adapter.extensions() & set(_EXTENSIONS) | adapter.offer.extensions
         if "VK_KHR_surface" not in self.instance.extensions:
@@ -105,10 +107,12 @@ class Gpu:
             ppEnabledExtensionNames=sorted(self.extensions),
         )
         out = vk.ffi.new("VkDevice*")
-        check(vk.vkCreateDevice(adapter.raw, info, vk.NULL, out), f"open {adapter.info.name}")
-        self.raw = out[0]
+        create = vk.vkCreateDevice
+        with meanwhile:
+            check(create(adapter.raw, info, vk.NULL, out), f"open {adapter.info.name}")
+            self.raw = out[0]
+            self._teardown.append(partial(vk.vkDestroyDevice, self.raw, vk.NULL))
         self.functions = DeviceFunctions(self.raw)
-        self._teardown.append(partial(vk.vkDestroyDevice, self.raw, vk.NULL))
         made = {purpose: Queue(self.raw, each, self._teardown.append, self.lose) for purpose, each in families.items()}
         self.queue, self.compute, self.transfer = made["graphics"], made.get("compute"), made.get("transfer")
         self._set_name = self.instance.can_name and self.instance.function("vkSetDebugUtilsObjectNameEXT")

@@ -5,7 +5,8 @@ from functools import cache
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.rounding import ceil_div
 from rendergraph.core.synchronisation import Layout
-from rendergraph.spirv import Program, Recipe, Source, build
+from rendergraph.spirv import Program, Recipe, Source
+from rendergraph.spirv.programs import build
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import EVERYTHING, Commands, Region

@@ -9,8 +9,9 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.core.structures import RayGroups
-from rendergraph.spirv import Code, Program, cache, specialise
+from rendergraph.spirv import Code, Program, cache
 from rendergraph.spirv.attributes import with_second_source
+from rendergraph.spirv.link import specialise
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
 from rendergraph.spirv.split_dispatch import as_a_part

@@ -14,7 +14,8 @@ from rendergraph.core.specs import Resolve
 from rendergraph.core.stages import TOPOLOGIES
 from rendergraph.core.state import PipelineState
 from rendergraph.core.views import Box
-from rendergraph.spirv import Program, Recipe, Source, build
+from rendergraph.spirv import Program, Recipe, Source
+from rendergraph.spirv.programs import build
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region

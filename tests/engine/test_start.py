@@ -25,7 +25,9 @@ def test_importing_loads_no_driver_and_nothing_heavy():
     heavy = {"vulkan", "glfw", "PIL", "tqdm", "mapbox_earcut", "av", "cuda", "slangpy", "imgui_bundle"}
     assert "numpy" in loaded
     assert not heavy.intersection(loaded)
-    assert not {"rendergraph.scene", "rendergraph.effects", "rendergraph.tools"}.intersection(loaded)
+    assert not {"rendergraph.scene", "rendergraph.effects", "rendergraph.tools", "rendergraph.engine"}.intersection(
+        loaded
+    )
 
 
 def test_every_public_name_loads():

@@ -1,5 +1,6 @@
 """A ray caster in numpy, and the graphs that ask a device for the same hits."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,8 @@ def rays_at(rng, count=300, reach=2.0):
 def soup(rng, triangles=12, indexed=True):
     if not indexed:
         return rg.Mesh(position=rng.uniform(-1, 1, (3 * triangles, 3)), uv=rng.random((3 * triangles, 2)))
-    indices = np.array([rng.choice(16, 3, replace=False) for _ in range(triangles)])
+    every = np.array(list(itertools.combinations(range(16), 3)))  # none twice, since either could then be the hit
+    indices = rng.permuted(rng.choice(every, triangles, replace=False), axis=1)
     return rg.Mesh(indices, position=rng.uniform(-1, 1, (16, 3)), uv=rng.random((16, 2)))
 
 

@@ -9,7 +9,8 @@ from spirv.support import file, program, spv_file
 
 import rendergraph as rg
 from rendergraph.graph.shader import source_of
-from rendergraph.spirv import Recipe, baked, build
+from rendergraph.spirv import Recipe, baked
+from rendergraph.spirv.programs import build
 from rendergraph.spirv.units import Entry
 
 GLSL = """

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rendergraph.spirv import Code, Recipe, Source, build, language_of, slang
+from rendergraph.spirv import Code, Recipe, Source, language_of, slang
+from rendergraph.spirv.programs import build
 
 needs_slang = pytest.mark.skipif(slang.find_library() is None, reason="needs the extra [slang]")
 

@@ -3,10 +3,10 @@ from spirv.support import assert_valid, file
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.stages import stages_drawing
-from rendergraph.spirv import Recipe, baked, build, specialise
+from rendergraph.spirv import Recipe, baked
 from rendergraph.spirv.declarations import functions_in
-from rendergraph.spirv.link import CompiledStage, link
-from rendergraph.spirv.programs import TRIANGLE, jobs_of
+from rendergraph.spirv.link import CompiledStage, link, specialise
+from rendergraph.spirv.programs import TRIANGLE, build, jobs_of
 from rendergraph.spirv.sources import LANGUAGES, gather, glsl_stage
 
 SHADERS = ROOT / "shaders"

@@ -4,7 +4,7 @@ import pytest
 from spirv.support import RED, assert_valid, by_name, disassemble, fullscreen, glsl, hlsl, locations, program, reflect
 
 from rendergraph.core.errors import ShaderError
-from rendergraph.spirv import specialise
+from rendergraph.spirv.link import specialise
 
 VERTEX = """
 struct Out {

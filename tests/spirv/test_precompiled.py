@@ -13,12 +13,12 @@ from spirv.test_opengl import EVERY_TYPE, LOOSE_FRAGMENT, LOOSE_VERTEX
 from spirv.test_reflection import GLSL_BLOCKS, HLSL_BLOCKS, HLSL_TYPES
 
 from rendergraph.core.errors import ShaderError
-from rendergraph.spirv import Recipe, build, specialise
+from rendergraph.spirv import Recipe
 from rendergraph.spirv.compilers import compile_cached
-from rendergraph.spirv.link import CompiledStage, link
+from rendergraph.spirv.link import CompiledStage, link, specialise
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import in_opengl_space
-from rendergraph.spirv.programs import jobs_of
+from rendergraph.spirv.programs import build, jobs_of
 from rendergraph.spirv.split_dispatch import as_a_part
 
 FRAGMENT = """#version 450

@@ -12,7 +12,8 @@ from spirv.support import BAKED_V1, RED, file, fullscreen, glsl, hlsl, needs_sla
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.errors import ShaderError
-from rendergraph.spirv import Recipe, baked, build, cache, preload
+from rendergraph.spirv import Recipe, baked, cache
+from rendergraph.spirv.programs import build, preload
 from rendergraph.tools import bake
 
 POST = """#include "gain.h"
@@ -145,7 +146,7 @@ def test_baking_a_run_covers_its_variants_and_keeps_them_current(shaders, no_com
         "--run",
         sys.executable,
         "-c",
-        "import pickle, rendergraph.spirv as s; s.build(pickle.load(open('recipes', 'rb')))",
+        "import pickle, rendergraph.spirv.programs as s; s.build(pickle.load(open('recipes', 'rb')))",
     ]
     assert command(shaders, "--check", *app) == 1
     assert command(shaders, *app) == 0
@@ -199,7 +200,8 @@ import sys
 heavy = {"subprocess", "tempfile", "concurrent.futures"}
 for name in heavy:  # another package's .pth file may have imported it
     sys.modules.pop(name, None)
-from rendergraph.spirv import Recipe, Source, build
+from rendergraph.spirv import Recipe, Source
+from rendergraph.spirv.programs import build
 build([Recipe(compute=Source(None, "#version 450\\nvoid main() {}" + tail, "glsl")) for tail in sys.argv[1:]])
 print(*sorted(heavy & sys.modules.keys()))
 """

@@ -359,10 +359,12 @@ def test_files_are_known_by_their_suffix_and_can_be_baked(tmp_path):
     (tmp_path / "pieces.mesh").write_text("#version 450\n" + MESH)
     subprocess.run([sys.executable, "-m", "rendergraph", "bake", "."], cwd=tmp_path, check=True, capture_output=True)
     program = """if True:
-        import rendergraph as rg, rendergraph.spirv as spirv, rendergraph.graph.pipeline as p
-        spirv.slang.find_library = lambda: None
+        import rendergraph as rg, rendergraph.graph.pipeline as p
+        from rendergraph.spirv import slang
+        from rendergraph.spirv.programs import build
+        slang.find_library = lambda: None
         for name in "all.hlsl", "pieces.mesh":
-            print(*(code.stage for code in spirv.build([p.recipe_of(rg.Pipeline(name))])[0].stages))"""
+            print(*(code.stage for code in build([p.recipe_of(rg.Pipeline(name))])[0].stages))"""
     env = os.environ | {"PATH": "", "RENDERGRAPH_CACHE": str(tmp_path / "empty")}
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.stdout.splitlines() == ["task mesh fragment", "mesh"], done.stderr

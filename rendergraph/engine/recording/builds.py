@@ -17,7 +17,8 @@ from rendergraph.core.structures import TRIANGLE_BYTES, first_corner
 from rendergraph.engine.recording.context import RecordingContext
 from rendergraph.engine.structures.resources import GraphStructure
 from rendergraph.planner.model import Step, Use
-from rendergraph.spirv import Program, Recipe, Source, build
+from rendergraph.spirv import Program, Recipe, Source
+from rendergraph.spirv.programs import build
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.descriptors import DescriptorSets
