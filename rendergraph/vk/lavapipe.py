@@ -24,6 +24,11 @@ def keeps_draw_count(gpu: Gpu) -> bool:
     return drives(gpu) and "drawIndirectCount" in gpu.adapter.features
 
 
+def confuses_indexed_textures(gpu: Gpu) -> bool:
+    """A computed index into an array of textures can crash its compiler, if the stage also samples another kind."""
+    return drives(gpu) and _release(gpu) < 24
+
+
 def maps_descriptor_sets(gpu: Gpu) -> bool:
     return drives(gpu) and _release(gpu) >= 23 and sys.platform == "linux"
 

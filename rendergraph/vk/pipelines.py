@@ -11,11 +11,12 @@ from rendergraph.core.state import PipelineState, Stencil
 from rendergraph.core.structures import RayGroups
 from rendergraph.spirv import Code, Program, cache
 from rendergraph.spirv.attributes import with_second_source
+from rendergraph.spirv.fixed_indices import with_fixed_indices
 from rendergraph.spirv.link import specialise
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
 from rendergraph.spirv.split_dispatch import as_a_part
-from rendergraph.vk import enums
+from rendergraph.vk import enums, lavapipe
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
@@ -89,6 +90,8 @@ class Pipelines:
                 codes = in_opengl_space(key.program, codes, where)
             if key.split:
                 codes = as_a_part(key.program, codes)
+            if lavapipe.confuses_indexed_textures(self._gpu):
+                codes = with_fixed_indices(key.program, codes)
             codes = with_marked_indices(key.program, codes, supported(self._gpu, NON_UNIFORM_CAPABILITIES))
             if key.state and key.state.second_source_factors:
                 codes = (*codes[:-1], with_second_source(codes[-1]))

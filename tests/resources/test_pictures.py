@@ -106,3 +106,23 @@ def test_an_index_past_the_end_reads_zeros_and_writes_nothing(device, either, in
     result = computed(device, shader, np.zeros(4, np.float32), graph=graph, maps=maps, marks=marks, i=index)
     assert result.tolist() == ([210, 3, 10, 8] if index == 1 else [10, 0, 0, 0])
     assert np.ravel(rendered(device, graph, *marks)).tolist() == ([8, 8, 5, 9] if index == 1 else [8] * 4)
+
+
+def test_a_computed_index_beside_textures_of_other_kinds(device):
+    source = """#version 450
+    uniform sampler2D maps[2]; uniform samplerCube sky; uniform sampler2DArray stacks[2]; uniform Pick { int i; };
+    in vec2 uv; out vec4 color;
+    void add(sampler2D one, float gain, sampler2D other) { color += gain * texture(one, uv) + texture(other, uv); }
+    vec4 layer(sampler2DArray stack) { return texture(stack, uv.xyx); }
+    void main() {
+        color = texture(maps[i], uv) + texture(maps[i + 1], uv) + texture(sky, uv.xyx) + layer(stacks[i]);
+        add(maps[i], 10, maps[i - 1]);
+    }"""
+    values = {
+        "maps": [rg.Texture(np.full((1, 1, 4), grey, np.uint8)) for grey in (1, 2)],
+        "sky": rg.Texture(np.full((6, 1, 1, 4), 10, np.uint8), kind="cube"),
+        "stacks": [rg.Texture(np.full((2, 1, 1, 4), grey, np.uint8), kind="array") for grey in (50, 100)],
+    }
+    graph = rg.Graph()
+    graph.fullscreen_pass("p", rg.Shader(source=source, language="glsl"), color="screen", bind=values | {"i": 1})
+    assert (rg.render(graph, (2, 2), device=device) == 2 + 0 + 10 + 100 + 20 + 1).all()
