@@ -44,6 +44,7 @@ class Inspector:
         self._choice = self._rendered = self._plain  # as it is now, and as it last gave a frame
         self._refusal = ""
         self._width = 0  # of the window, whose right edge it keeps to
+        self._own_width = 0.0
 
     def update(self, tick: Tick, widgets: Widgets | None = None) -> Tick:
         """Returns the input that is left for the program. `widgets(imgui)` draws more windows, open or closed."""
@@ -146,6 +147,10 @@ class Inspector:
             choice = replace(choice, sight=image_settings(imgui, choice.sight, rows, images, self._picture.measures))
             show_problems(imgui, self._renderer, self._refusal)
             imgui.text_disabled("Click a pass, or press Up or Down.\nThe wheel zooms, and a drag moves.")
+        own = imgui.get_window_width()
+        if own > self._own_width and imgui.get_window_pos().x + own > width:  # an opened group has widened it
+            self._width = 0
+        self._own_width = own
         imgui.end()
         if choice != self._choice:
             self._refusal = ""
