@@ -68,6 +68,11 @@ class Texture(Asset):
         """Its width and height in texels."""
         return self._pixels.size
 
+    @property
+    def revision(self) -> int:
+        """A number that grows with every `update`."""
+        return self._version
+
     def update(self, array_or_path: Pixels, *, rect: Sequence[int] | None = None) -> None:
         """Replace the pixels, from the next frame on. The size may change.
 

@@ -32,9 +32,15 @@ _OBJECT_BYTES, _COMMAND_BYTES = 64, 20
 
 
 class Raster:
-    """Adds its passes where the graph is open. They leave the picture in "hdr", and its depth in "z"."""
+    """Adds its passes where the graph is open. They leave the picture in "hdr", and its depth in "z".
 
-    def __init__(self, parts: Parts, target: str, outputs: Sequence[str], samples: int, tables: bool) -> None:
+    Unless it is `shown`, the picture goes where nothing reads it, so only the outputs and the depth are drawn.
+    """
+
+    def __init__(
+        self, parts: Parts, target: str, outputs: Sequence[str], samples: int, tables: bool, *, shown: bool
+    ) -> None:
+        self._shown = shown
         self._parts, self._target, self._samples, self._tables = parts, target, samples, tables
         graph, self._motion = parts.graph, "motion" in outputs
         self._outputs = {
@@ -42,7 +48,7 @@ class Raster:
             for location, (name, format) in enumerate(OUTPUTS.items(), 1)
             if name in outputs
         }
-        hdr = parts.image("hdr", "rgba16f", like=target)
+        hdr = parts.image("hdr" if shown else "unseen", "rgba16f", like=target)
         color = self._color = parts.image("samples", "rgba16f", like=target, samples=samples) if samples > 1 else hdr
         depth, behind = parts["reversed z"], parts.image("behind", "rgba16f", like=target, mips=True)
         self._blank = Texture(np.zeros((1, 1, 4), np.uint8))
@@ -95,7 +101,7 @@ class Raster:
         self._runs, self._batch_count = runs, batches
         self._layers = {"glass", "blend"} <= stages
         # With one sample and nothing to see through, the picture's own pass gives the outputs too.
-        self._outputs_apart = bool(self._outputs) and (self._samples > 1 or not stages <= {"opaque"})
+        self._outputs_apart = bool(self._outputs) and not (self._shown and self._samples == 1 and stages <= {"opaque"})
         self._material_constants = contents.palette.constants
         self._varyings = {"COLORED": contents.geometry.colored, "MOTION": self._motion}
         self._vertex = shader("surface.vert", {**self._varyings, "BUMPY": contents.palette.bumpy})

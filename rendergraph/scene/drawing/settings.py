@@ -36,6 +36,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "environment_intensity": _amount,
     "environment_rotation": finite,
     "point_size": _pixels,
+    "bounces": lambda value, what: whole(value, what, 0, 256),
     "jitter": lambda value, what: whole(value, what, 0, 2**63),
 }
 _OPTIONAL = ("time", "background", "jitter")
@@ -62,6 +63,8 @@ class ViewSettings:
     """The width of points, in pixels."""
     jitter: int | None = None
     """For `effects.taa`: the frame's number, by which the picture and the outputs are moved within a pixel."""
+    bounces: int = 32
+    """For `method="paths"`: how often a path may scatter, up to 256. With 1 there is only direct light."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and not hasattr(type(self), name):

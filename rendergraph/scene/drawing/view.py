@@ -22,13 +22,14 @@ from rendergraph.scene.drawing.eyes import Eye, default_camera, eye_of
 from rendergraph.scene.drawing.geometry import VERTEX_BUFFERS
 from rendergraph.scene.drawing.lighting import SHADOW_SIZE, Lighting
 from rendergraph.scene.drawing.parts import Parts, record, shader
+from rendergraph.scene.drawing.paths import PathTracer, check_traceable
 from rendergraph.scene.drawing.placing import Placer
 from rendergraph.scene.drawing.raster import OUTPUTS, Raster
 from rendergraph.scene.drawing.settings import ViewSettings
 from rendergraph.scene.nodes import SceneNode, index_in
 from rendergraph.scene.scene import Scene
 
-Method = Literal["raster"]
+Method = Literal["raster", "paths"]
 
 _FRAME = record(
     to_clip="(4,4)f4",
@@ -64,7 +65,8 @@ def draw_scene(
 
     Each of `outputs` becomes the image "NAME/output": "depth", "normal", "object", "albedo", "position" or "motion".
     `shadows` may be the side of each shadow map in texels, by default 1,024. `samples` is for multisampling.
-    `tables=False` is for a device without `"texture_tables"`.
+    `tables=False` is for a device without `"texture_tables"`. `method="paths"` needs `"ray_pipelines"`: each frame
+    traces `samples` paths for each pixel, and shows the mean of all since the last change.
     """
     what = "draw_scene"
     instance(graph, Graph, f"{what}: graph")
@@ -77,6 +79,12 @@ def draw_scene(
         shadow_size = SHADOW_SIZE if shadows else 0
     else:
         shadow_size = whole(shadows, f"{what}: shadows, if it is not True or False,", 128, 4096)
+    tables = flag(tables, f"{what}: tables")
+    if method == "paths":
+        if not shadow_size:
+            raise refuse(f"{what}: shadows", 'paths always find them. Leave it out, or use method="raster".')
+        check_traceable(scene)
+        shadow_size, tables = 0, True  # Vulkan gives rays only to devices that can index textures
     image = graph.frame_buffer[
         one_of(graph.output if target is None else target, graph.frame_buffer, f"{what}: target")
     ]
@@ -90,9 +98,7 @@ def draw_scene(
             what, f'the graph already has a group "{name}", or names that start with "{prefix}". Give another name=.'
         )
     light = None if environment is None else as_texture(environment)
-    return SceneView(
-        graph, scene, name, image.name, wanted, light, shadow_size, samples, flag(tables, f"{what}: tables")
-    )
+    return SceneView(graph, scene, name, image.name, wanted, light, shadow_size, samples, tables, method)
 
 
 class SceneView(ViewSettings):
@@ -109,18 +115,21 @@ class SceneView(ViewSettings):
         shadow_size: int,
         samples: int,
         tables: bool,
+        method: Method,
     ) -> None:
         self._graph, self._scene, self._target = graph, scene, target
         self._shadow_size, self._tables, self._environment = shadow_size, tables, environment
         self._camera: Camera | SceneNode | None = None
         self._contents: Contents | None = None
         self._studio, self._darkness = studio(), as_texture(0)
+        traced = method == "paths"
         parts = self._parts = Parts(graph, name)
         with parts.group:
             self._bake = EnvironmentBake(parts)
             self._deform = parts.compute_pass("deform", "jobs", "influences", "differences", "moved", *VERTEX_BUFFERS)
             self._place = parts.compute_pass("place", "instances", "objects", "placed")
-            self._raster = Raster(parts, target, outputs, samples, tables)
+            self._raster = Raster(parts, target, outputs, 1 if traced else samples, tables, shown=not traced)
+            self._tracer = PathTracer(parts, target, samples) if traced else None
             self._tonemap = graph.fullscreen_pass(
                 parts["tonemap"], shader("tonemap.frag"), color=target, bind={"source": parts["hdr"]}
             )
@@ -177,10 +186,15 @@ class SceneView(ViewSettings):
         contents = self._contents if self._contents and self._contents.is_of(scene) else self._rebuild()
         light = self._environment or (self._darkness if self._lighting.count else self._studio)
         if light is not self._bake.source:
-            self._raster.light_with(self._bake.bake(light))
+            baked = self._bake.bake(light)
+            self._raster.light_with(baked)
+            if self._tracer:
+                self._tracer.light_with(baked)
 
         steady = eye = eye_of(self._camera_for(size), pose, size)
         if self.jitter is not None:
+            if self._tracer:
+                raise refuse("SceneView.jitter", "paths already cover each pixel, and need no taa. Set it to None.")
             eye = replace(eye, lens=np.array(jitter(eye.lens, self.jitter, size), float))
         values, lights = self._placer.values(pose, eye.position), self._lighting.lights(pose, eye)
         self._place["worlds"] = values["worlds"]
@@ -189,11 +203,14 @@ class SceneView(ViewSettings):
             self._raster.sort(*self._placer.sorted_blends(pose, -eye.axes[2]))
         extent = partial(self._placer.corners, pose, eye.position)
         group["SceneViewpoints"] = self._lighting.viewpoints(lights, eye, extent)
-        if contents.kinds:
+        if contents.kinds or self._tracer:
             group["SceneLights"] = lights
         elif "SceneLights" in group:  # no shader is left to declare it
             del group["SceneLights"]
-        group["SceneFrame"] = self._frame(eye, steady, size)
+        group["SceneFrame"] = frame = self._frame(eye, steady, size)
+        if self._tracer:
+            others = values["joints"], values["weights"], lights, frame
+            self._tracer.follow(values["worlds"], eye, self.bounces, light, *others)
         group["view"], group["projection"] = eye.view, eye.projection(graph.space)
         self._tonemap["exposure"], self._tonemap["compress"] = self.exposure, self.tone_map
         target = graph.frame_buffer.get(self._target)
@@ -224,6 +241,8 @@ class SceneView(ViewSettings):
     def _rebuild(self) -> Contents:
         """After an edit of more than the pose. It counts as done only at its end, so an exception leaves it due."""
         parts, before, self._contents = self._parts, self._contents, None
+        if self._tracer:
+            check_traceable(self._scene)
         contents = Contents(self._scene, self._tables, before)
         geometry, objects = contents.geometry, contents.buffers["objects"]
         for part, rows in (geometry.buffers | contents.palette.buffers | contents.buffers).items():
@@ -238,5 +257,7 @@ class SceneView(ViewSettings):
             Lighting(contents.lights, self._shadow_size),
         )
         self._raster.fill(contents, self._lighting)
+        if self._tracer:
+            self._tracer.fill(contents)
         self._contents = contents
         return contents
