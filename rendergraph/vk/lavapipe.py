@@ -29,6 +29,11 @@ def confuses_indexed_textures(gpu: Gpu) -> bool:
     return drives(gpu) and _release(gpu) < 24
 
 
+def mixes_views(gpu: Gpu) -> bool:
+    """In a rendering with several views, it draws what needs clipping into the layer of the first."""
+    return drives(gpu) and _release(gpu) < 24
+
+
 def maps_descriptor_sets(gpu: Gpu) -> bool:
     return drives(gpu) and _release(gpu) >= 23 and sys.platform == "linux"
 

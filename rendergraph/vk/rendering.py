@@ -28,7 +28,7 @@ class Attachment(NamedTuple):
 class Targets(NamedTuple):
     colors: Sequence[Attachment | None]
     depth: Attachment | None
-    multiview: bool = False
+    view_mask: int = 0
 
     @property
     def first(self) -> Region:
@@ -39,8 +39,12 @@ class Targets(NamedTuple):
         colors = tuple(each.region.image.stored.raw if each else 0 for each in self.colors)
         depth = self.depth.region.image.stored.raw if self.depth else 0
         stencil = depth if self.depth and self.depth.region.image.format.stencil else 0
-        view_mask = (1 << self.first.drawn_part.layers) - 1 if self.multiview else 0
-        return Formats(colors, depth, stencil, self.first.image.spec.samples, view_mask)
+        return Formats(colors, depth, stencil, self.first.image.spec.samples, self.view_mask)
+
+    def for_every_view(self, gpu: Gpu) -> "list[Targets]":
+        """The renderings that a multiview pass takes, which is one on a sound driver."""
+        masks = [1 << view for view in range(self.first.drawn_part.layers)]
+        return [self._replace(view_mask=mask) for mask in (masks if lavapipe.mixes_views(gpu) else [sum(masks)])]
 
     def demands(self) -> list[Demand]:
         (width, height, _), tiles = self.first.extent, "Draw it in tiles."
@@ -113,7 +117,7 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
         flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT if secondary else 0,
         renderArea=(targets.first.offset[:2], targets.first.extent[:2]),
         layerCount=targets.first.drawn_part.layers,
-        viewMask=targets.formats.view_mask,
+        viewMask=targets.view_mask,
         colorAttachmentCount=len(targets.colors),
         pColorAttachments=[_attachment_info(gpu, each, COLOR) for each in targets.colors],
         pDepthAttachment=_attachment_info(gpu, depth, DEPTH, writes=not read_only_depth) if depth else vk.NULL,
@@ -122,7 +126,7 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
     vk.vkCmdBeginRendering(commands.raw, info)
     yield
     vk.vkCmdEndRendering(commands.raw)
-    if targets.multiview and lavapipe.drives(gpu):
+    if targets.view_mask and lavapipe.drives(gpu):
         # It keeps the views until the next rendering, and would write a timestamp for each, past the pool's end.
         vk.vkCmdBeginRendering(commands.raw, struct("RenderingInfo", renderArea=((0, 0), (1, 1)), layerCount=1))
         vk.vkCmdEndRendering(commands.raw)

@@ -51,6 +51,14 @@ def test_each_draw_reaches_every_layer(device, language, image, draws, space):
         assert renderer.render("screen")["screen"].ravel().tolist() == [10] + [5] * 8
 
 
+def test_clipped_triangles_reach_every_layer(device):
+    large = glsl("void main() { gl_Position = vec4(9 * vec2(gl_VertexIndex & 1, gl_VertexIndex & 2) - 2, 0.5, 1); }")
+    graph = rg.Graph()
+    graph.image("screen", "r32f", layers=3)
+    graph.render_pass("views", color="screen", multiview=True).draw(rg.Pipeline(vertex=large, fragment=NUMBER), count=3)
+    assert rg.render(graph, (2, 1), device=device).tolist() == [[[10, 10]], [[11, 11]], [[12, 12]]]
+
+
 def test_every_view_is_cleared_and_resolved(device):
     graph = rg.Graph()
     graph.image("screen", "r16f", clear=5, layers=3, samples=4)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from rendergraph.core.accesses import Role, Traits
@@ -19,7 +20,7 @@ from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.planner.model import DEPTH_LOCATION, Step
 from rendergraph.planner.steps import TARGETS
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.commands import Commands
+from rendergraph.vk.commands import EVERYTHING, Commands
 from rendergraph.vk.counting import record_counting
 from rendergraph.vk.limits import check_limits
 from rendergraph.vk.rendering import Attachment, Targets, inheritance, rendering
@@ -45,7 +46,7 @@ class StepRecording(NamedTuple):
     step: Step
     context: RecordingContext
     slot: int
-    remembered: Callable[[Callable[[], Body]], Body]  # gives the pass's body, which it makes only if it must
+    remembered: Callable[..., Body]  # takes what makes the pass's body, and any view mask, and makes it only if it must
     needs: list[object]  # what else must outlive the commands
 
     def shaders(self) -> PassShaders:
@@ -61,25 +62,28 @@ class StepRecording(NamedTuple):
 
 def _render(at: StepRecording) -> None:
     gpu, bound = at.commands.gpu, at.context.graph.passes[at.step.name]
-    targets, where = (
-        _targets(at.step, at.context)._replace(multiview=bound.multiview),
-        f"{bound.owner} ({bound.owner.site})",
-    )
+    targets, where = _targets(at.step, at.context), f"{bound.owner} ({bound.owner.site})"
     check_limits(gpu, targets.demands(), where)
+    renderings = [targets]
     if bound.multiview:
         stages = {code.stage for batch in bound.batches for code in batch.program.stages}
         check_multiview(gpu, targets.first.drawn_part.layers, stages, where)
+        renderings = targets.for_every_view(gpu)
 
-    def make() -> Body:
+    def make(targets: Targets) -> Body:
         shaders = at.shaders()
         return body_of_calls(shaders, DrawCalls(shaders, targets), targets.formats)
 
-    body = at.remembered(make)
-    record_counting(at.commands, body.counted)
+    bodies = [at.remembered(partial(make, each), each.view_mask) for each in renderings]
+    for body in bodies:
+        record_counting(at.commands, body.counted)
     counters = at.context.counters if bound.statistics else None
-    counting = counters.counting(at.commands) if counters else nullcontext()
-    with counting, rendering(at.commands, targets, secondary=bool(body.secondary)):
-        body.run(at.commands)
+    with counters.counting(at.commands) if counters else nullcontext():
+        for each, body in zip(renderings, bodies, strict=True):
+            if body is not bodies[0]:
+                at.commands.barrier(EVERYTHING)
+            with rendering(at.commands, each, secondary=bool(body.secondary)):
+                body.run(at.commands)
 
 
 def _compute(at: StepRecording) -> None:

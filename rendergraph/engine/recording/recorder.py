@@ -66,8 +66,8 @@ class Recorder:
         offsets: Counter[str] = Counter()
         needs: list[object] = []
 
-        def remembered(step: Step, context: RecordingContext, make: Callable[[], Body]) -> Body:
-            key = body_key(step, context, slot)
+        def remembered(step: Step, context: RecordingContext, make: Callable[[], Body], view_mask: int = 0) -> Body:
+            key = body_key(step, context, slot), view_mask
             if (body := self._bodies.get(key)) is None:
                 body = self._bodies[key] = make()
                 self.recorded += body.secondary is not None
