@@ -13,17 +13,18 @@ _EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
 
 
 def with_fixed_indices(program: Program, codes: Sequence[Code]) -> tuple[Code, ...]:
-    """Only stages that sample textures of several kinds change."""
+    """It is slow, so it is only for stages that sample several kinds of texture, or a list in place of a table."""
     if all(resource.count == 1 for resource in program.resources):
         return tuple(codes)
     with reading(program.label):
-        return tuple(map(_fixed, codes))
+        listed = {stage for each in program.resources if each.unsized for stage in each.stages}
+        return tuple(_fixed(code, code.stage in listed) for code in codes)
 
 
-def _fixed(code: Code) -> Code:
+def _fixed(code: Code, has_list: bool) -> Code:
     module = Module(code.spirv, code.stage, code.entry)
     images = (i.args for i in module.globals.values() if i.op == Op.TYPE_IMAGE and i.args[SAMPLED] == 1)
-    if len({(args[DIM], args[ARRAYED]) for args in images}) < 2:
+    if not has_list and len({(args[DIM], args[ARRAYED]) for args in images}) < 2:
         return code
     while True:  # a call with several such arguments loses one in each round
         fixer = _Fixer(module)

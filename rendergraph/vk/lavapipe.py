@@ -25,7 +25,7 @@ def keeps_draw_count(gpu: Gpu) -> bool:
 
 
 def confuses_indexed_textures(gpu: Gpu) -> bool:
-    """A computed index into an array of textures can crash its compiler, if the stage also samples another kind."""
+    """It takes one index into an array of textures for several pixels, and can crash beside another kind of texture."""
     return drives(gpu) and _release(gpu) < 24
 
 

@@ -126,3 +126,12 @@ def test_a_computed_index_beside_textures_of_other_kinds(device):
     graph = rg.Graph()
     graph.fullscreen_pass("p", rg.Shader(source=source, language="glsl"), color="screen", bind=values | {"i": 1})
     assert (rg.render(graph, (2, 2), device=device) == 2 + 0 + 10 + 100 + 20 + 1).all()
+
+
+def test_an_index_into_a_list_may_differ_from_pixel_to_pixel(device):
+    source = """Texture2D maps[]; SamplerState smooth;
+    float4 ps_main(float2 uv : UV) : SV_Target { return maps[uint(uv.x * 4)].Sample(smooth, uv); }"""
+    graph = rg.Graph()
+    graph["maps"] = [rg.Texture(np.full((2, 2), grey, np.uint8)) for grey in (1, 2, 3)]
+    graph.fullscreen_pass("p", rg.Shader(source=source, language="hlsl"), color="screen")
+    assert rg.render(graph, (4, 1), device=device)[0, :, 0].tolist() == [1, 2, 3, 0]
