@@ -39,6 +39,13 @@ def with_more_compute(seed, passes, frames):
     return _Generator(seed, _KINDS + ["compute"] * 16).events(passes, frames)
 
 
+def about_time(seed, passes, frames):
+    """Few passes, most of which run once or keep their results, and edits that aim at those."""
+    return _Lingering(seed, ["fullscreen", "fullscreen", "compute", "points", "many"]).events(
+        2 + passes % 3, frames + 4
+    )
+
+
 class _Generator(Declared):
     def __init__(self, seed, kinds):
         super().__init__()
@@ -444,6 +451,35 @@ class _Generator(Declared):
                 self._try(Remove(name))
             case "declare":
                 self._emit(replace(resource))
+
+
+class _Lingering(_Generator):
+    def __init__(self, seed, kinds):
+        super().__init__(seed, kinds)
+        self._odds = {"once": 0.7, "persistent": 0.5, "previous": 0, "msaa": 0, "volume": 0}
+        self._reuse = 0.3
+
+    def _gather(self):
+        pass
+
+    def _change_groups(self):
+        self._change()
+
+    def _change(self):
+        each = self._pick(list(self.passes.values()))
+        match self._pick(["update", "write", "excursion", "any"]):
+            case "update" if each.kind in self._kinds:
+                texture = each.kind not in ("points", "many") or self._chance(0.5)
+                self._emit(Update(each.name, 2 * self._number(), texture=texture))  # of the same size
+            case "write":
+                name = self._emit(Buffer(f"b{len(self.resources)}", persistent=True)).name
+                self._emit(Write(Ref(name), self._number()))
+            case "excursion":
+                self._emit(Resize(self._pick(SIZES)))
+                self._emit(Look("read", Ref(self._emit(self._image(persistent=True)).name)))
+                self._emit(Resize(self._size))
+            case _:
+                super()._change()
 
 
 def _is_buffer(each):
