@@ -63,6 +63,13 @@ def test_white_things_vanish_in_a_furnace_and_grey_ones_show_their_albedo(shots)
     assert np.allclose(mean_of(shots, 1), 1, atol=4e-3)
 
 
+@pytest.mark.parametrize("roughness", [0, 0.5, 1])
+def test_white_metal_loses_no_light(shots, roughness):
+    shots.view.environment_intensity = 1
+    shots.view.scene.add(QUAD, rg.Material(metallic=1, roughness=roughness), at(z=-4, scale=9))
+    assert mean_of(shots, 2).mean() == pytest.approx(1, rel=0.03)
+
+
 def test_a_glowing_room_sums_its_bounces(shots):
     shots.view.scene.add(CUBE, matt(0.5, 0.5, 0.5, emissive=(1, 1, 1), double_sided=True), at(scale=3))
     for shots.view.bounces, expected in (0, 1), (2, 1.75):
@@ -163,7 +170,7 @@ def test_the_mean_goes_on_until_something_changes(shots):
 
 def test_opengl_space_gives_the_same_picture(device):
     needs(device, "ray_pipelines")
-    scene = rg.Scene()
+    scene = empty_scene()
     scene.add(QUAD, flat((1, 0, 0)), at(1, 1, -6))
     with drawing(device, scene, "opengl", method="paths", outputs="object", environment=0) as shots:
         picture, objects = shots("hdr", "object")

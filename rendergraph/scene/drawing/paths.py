@@ -43,7 +43,7 @@ class PathTracer:
         tally = parts.image("tally", "rgba32ui", like=target, persistent=True)
         sums = parts.image("sky sums", "r32f", size=(_CELLS[0] + 1, _CELLS[1]))
         self._sky = graph.compute_pass(
-            parts["sky"], shader("paths/sky.comp"), threads=_CELLS[1], bind={"sums": sums}, once=True
+            parts["sky"], shader("paths/sky.comp"), threads=_CELLS[1], bind={"sums": sums, "taps": 4}, once=True
         )
         buffers = parts.named("objects", "placed", "starts", "indices", "materials", "map_uses", *VERTEX_BUFFERS)
         bind = {**buffers, "mean": mean, "tally": tally, "sums": (sums, Sampler("nearest"))}

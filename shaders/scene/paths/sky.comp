@@ -5,15 +5,16 @@
 layout(local_size_x = 128) in;  // a thread for each row
 
 layout(r32f) uniform image2D sums;
+uniform Counts { uint taps; };  // along each side of a cell. As a constant it makes compilers unroll, slowly.
 shared float light_of_row[CELLS.y], excess_of_row[CELLS.y];
 
 float brightness(ivec2 cell) {
     float sum = 0.0;
-    for (int i = 0; i < 16; i++) {
-        vec3 direction = direction_in_grid(vec2(cell) + (vec2(i % 4, i / 4) + 0.5) / 4.0);
+    for (uint i = 0; i < taps * taps; i++) {
+        vec3 direction = direction_in_grid(vec2(cell) + (vec2(i % taps, i / taps) + 0.5) / float(taps));
         sum += largest(finite_environment(direction, PI / float(CELLS.x)));
     }
-    return sum / 16.0;
+    return sum / float(taps * taps);
 }
 
 void main() {
