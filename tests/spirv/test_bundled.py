@@ -13,14 +13,15 @@ SHADERS = ROOT / "shaders"
 
 
 def recipes(path):
-    """A file's default stages. A GLSL stage is joined with those of the same name."""
+    """A file's default stages. A GLSL stage is joined with those of the same name, or with its folder's mesh stages."""
     source = file(path)
     if source.language == "glsl":
         if glsl_stage(path) == "compute":
             return [Recipe(compute=source)]
         others = [path.with_suffix(suffix) for suffix in (".vert", ".geom", ".frag")] if glsl_stage(path) else []
-        stages = {glsl_stage(other): file(other) for other in others if other.exists()}
-        return [Recipe(**stages, fullscreen=True)] if stages else []
+        meshes = [*path.parent.glob("*.task"), *path.parent.glob("*.mesh")] if path.suffix == ".frag" else []
+        stages = {glsl_stage(other): file(other) for other in others + meshes if other.exists()}
+        return [Recipe(**stages, fullscreen=not meshes)] if stages else []
     functions = functions_in("\n".join(gather(source).files.values()))
     stages = stages_drawing("patches" if "hs_main" in functions else "triangles")
     graphics = [Recipe(shared=source, open_to=stages, fullscreen=True)] if functions & {"vs_main", "ps_main"} else []
