@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from spirv.support import by_name, disassemble, fullscreen, glsl, hlsl, leaves, needs_slang, program, reflect
 
-from rendergraph.core.errors import ShaderError
-
 MEMBERS = """
     float five[5]; float after_array; VEC3 three[3]; VEC3 direction; float after_vec3; MAT2 m2; MAT3 m3;
     float after_matrix; MAT23 wide; bool flag; Light lights[2]; MAT4 bones[2]; int last;
@@ -211,12 +209,3 @@ def test_comparison_marks_the_texture_and_its_sampler():
     )
     assert {r.name for r in built.resources if r.compares} == {"shadow", "compare"}
     assert not built.discards
-
-
-@pytest.mark.parametrize(
-    ("declaration", "use", "advice"),
-    [],
-)
-def test_what_is_unsupported_names_the_alternative(declaration, use, advice):
-    with pytest.raises(ShaderError, match=f'(?s)["%]x.*{advice}'):
-        fullscreen(hlsl(f"{declaration} float4 ps_main() : SV_Target {{ return {use}; }}"))
