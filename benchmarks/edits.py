@@ -14,7 +14,7 @@ from planning import BLEND, chain
 
 import rendergraph as rg
 
-SIZE, RUNS = (16, 16), 5
+SIZE, RUNS = (16, 16), 3
 
 TEXTURED = rg.Shader(
     source="""Texture2D picture; SamplerState linear_clamp;

@@ -156,6 +156,7 @@ class BlockGroup:
             most = gpu.limits.maxUniformBufferRange if uniform else gpu.limits.maxStorageBufferRange
             gpu.within(self._block.size, most, f'{first.where}: the size of "{first.resource.name}"')
         # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
+        # It is also the graph's own copy: the GPU's memory is slow to read back, and goes with a lost device.
         streams = (
             any(isinstance(s.address, ManyAddress) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
         )
