@@ -1,5 +1,7 @@
 """Ctrl-C at each line of `render`, `resize`, `write` and `read`. The call has then happened wholly or not at all."""
 
+import itertools
+
 import numpy as np
 import pytest
 from interrupts import ctrl_c
@@ -90,6 +92,20 @@ def test_in_render(running):
             seen=seen,
         )
     assert len(seen) > 1000
+
+
+def test_while_a_plan_is_looked_up_it_stays_a_keyboard_interrupt(running):
+    """A container that hashes its keys again, as OrderedDict's iterators do, would turn it into a KeyError."""
+    simulation, renderer = running
+    for turn in itertools.count():
+        simulation.structure_changes(renderer, turn)
+        lines = itertools.count()
+        with ctrl_c(lambda _, lines=lines, turn=turn: next(lines) == turn, ("core/outline.py",)) as caught:
+            renderer.render()
+        simulation.check(renderer)
+        if not caught:
+            break
+    assert turn > 3
 
 
 def test_in_write_resize_and_read(running):

@@ -1,6 +1,5 @@
 """A plan with its memory and its recorded frames, and the cache that keeps a few of them."""
 
-from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -111,7 +110,8 @@ class Replays:
 
     def __init__(self, context: DeviceContext, storage: Storage, value_buffers: ValueBuffers, slots: int) -> None:
         self._context, self._storage, self._value_buffers, self._slots = context, storage, value_buffers, slots
-        self._known: OrderedDict[tuple[Outline, Request], Replay] = OrderedDict()
+        # The latest is last. An OrderedDict would hash keys as it iterates, and turn a Ctrl-C there into a KeyError.
+        self._known: dict[tuple[Outline, Request], Replay] = {}
         self.recorder = Recorder()
         self.planned = 0
 
@@ -124,15 +124,15 @@ class Replays:
 
     def get(self, outline: Outline, request: Request, holdings: Holdings, planned: Schedule) -> Replay:
         key, storage = (outline, request), self._storage
-        replay = self._known.get(key)
+        replay = self._known.pop(key, None)
         if not replay or (replay.retained, replay.buffers) != (
             storage.retained_by(holdings, planned),
             _buffers_of(holdings),
         ):
-            replay = self._known[key] = Replay(planned, request, holdings, storage, outline.output, self._slots)
-        self._known.move_to_end(key)
+            replay = Replay(planned, request, holdings, storage, outline.output, self._slots)
+        self._known[key] = replay
         if len(self._known) > _PLANS_KEPT:
-            self._known.popitem(last=False)
+            del self._known[next(iter(self._known))]
         return replay
 
     def prune(self, holdings: Holdings, size: Size) -> None:
