@@ -10,9 +10,13 @@ import typing
 from pathlib import Path
 
 import rendergraph as rg
-from rendergraph.core import formats, state
+from rendergraph.core import accesses, formats, mips, spaces, specs, state
 from rendergraph.graph import texture
 from rendergraph.graph.draws import DrawCall
+from rendergraph.scene import animation, materials, optics
+from rendergraph.scene.drawing import raster, view
+from rendergraph.spirv import interface
+from rendergraph.vk import features
 
 PAGE = Path(__file__).with_name("api.md")
 SPECIAL = ("__getitem__", "__setitem__", "__delitem__", "__enter__")
@@ -32,6 +36,15 @@ OPTIONS = {
         "Wrap",
     ],
     texture: ["Kind"],
+    specs: ["Resolve"],
+    mips: ["Reduce"],
+    spaces: ["Space"],
+    accesses: ["QueueName"],
+    interface: ["Language"],
+    view: ["Method"],
+    materials: ["AlphaMode"],
+    optics: ["LightKind"],
+    animation: ["Animated", "Interpolation"],
 }
 
 
@@ -52,14 +65,15 @@ def members(kind):
     found = {}
     for base in reversed(kind.__mro__):
         if base.__module__.startswith("rendergraph") and base not in inherited:
-            found |= {name: value for name, value in vars(base).items() if name in SPECIAL or name[0] != "_"}
+            own = {name: value for name, value in vars(base).items() if name in SPECIAL or name[0] != "_"}
+            found |= {name: getattr(value, "__func__", value) for name, value in own.items()}  # of a classmethod
     fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     return {name: None for name in fields if name[0] != "_"} | found
 
 
 def is_made_by_users(kind):
     handed_out = (rg.Error, rg.Pass, rg.Draw, rg.DrawMany, rg.Frame, rg.Plan, rg.Stats, rg.Tick, rg.Moment)
-    handed_out += (rg.SceneNode, rg.SceneView, rg.Pose)
+    handed_out += (rg.SceneNode, rg.SceneView, rg.Pose, rg.Group, rg.SharedImage, rg.Meshlets, rg.PassStatistics)
     return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart))
 
 
@@ -69,7 +83,7 @@ def parameters(function):
         if typing.get_origin(each.annotation) is typing.Unpack:
             for name in typing.get_args(each.annotation)[0].__annotations__:
                 yield inspect.Parameter(name, each.KEYWORD_ONLY, default=DrawCall._field_defaults[name])
-        elif each.name != "self":
+        elif each.name not in ("self", "cls"):
             yield each.replace(annotation=each.empty)
 
 
@@ -115,7 +129,9 @@ def describe(name, value):
 def options():
     for module, names in OPTIONS.items():
         for name in names:
-            yield name, typing.get_args(getattr(module, name))
+            yield name, (*typing.get_args(getattr(module, name)), *(texture._ROWS if name == "Kind" else ()))
+    yield "Output", tuple(raster.OUTPUTS)
+    yield "Feature", sorted([*features.FEATURES, "async_compute"])
 
 
 def page():

@@ -10,6 +10,7 @@ import numpy as np
 from rendergraph.core.checks import Array, Size, items, pixel_size
 from rendergraph.core.errors import GraphError, Site, one_of, suggestion
 from rendergraph.core.formats import Format, FormatName
+from rendergraph.core.names import unknown_name
 from rendergraph.core.specs import Resolve
 
 COUNT = "/count"  # after a buffer's name, it names its counter
@@ -64,7 +65,8 @@ class FrameBuffer(Mapping[str, ImageInfo]):
         self._images = images
 
     def __getitem__(self, name: str) -> ImageInfo:
-        image = self._images[name]
+        if (image := self._images.get(name)) is None:
+            raise unknown_name("the graph has no image", name, self._images)
         extent = image.size, image.scale, image.like, image.samples, image.mips or True, image.layers, image.cube
         return ImageInfo(
             name,
@@ -75,6 +77,9 @@ class FrameBuffer(Mapping[str, ImageInfo]):
             image.slices,
             image.resolve,
         )
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._images
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._images)

@@ -1,7 +1,7 @@
 """A frame that was submitted."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from rendergraph.binding.packing import select
 from rendergraph.binding.texels import Texels
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import GraphError, quoted, user_site
+from rendergraph.core.names import UnknownNameError
 from rendergraph.core.views import View, as_view, as_written, uncropped
 from rendergraph.engine.results.exports import CudaResult
 from rendergraph.engine.results.previews import figure
@@ -19,12 +20,8 @@ from rendergraph.vk.external import cuda_of
 from rendergraph.vk.gpu import Gpu
 
 
-class NotReadError(GraphError, KeyError):
-    """A `KeyError`, as a mapping raises, with a message that reads like any other."""
-
-
-def _not_read(view: View) -> NotReadError:
-    return NotReadError(f"({user_site()}): {view} was not read in this frame. Ask with render(read=[{view}]).")
+def _not_read(view: View) -> UnknownNameError:
+    return UnknownNameError(f"({user_site()}): {view} was not read in this frame. Ask with render(read=[{view}]).")
 
 
 def _check_fields(view: View, fields: tuple[str, ...], array: Array | None) -> None:
@@ -55,6 +52,8 @@ class Frame(Mapping[str | View, Array]):
 
     def __getitem__(self, name: str | View) -> Array:
         view = View(name) if isinstance(name, str) else name
+        if not isinstance(view, View):
+            raise UnknownNameError(self._is_no_array())
         if view not in self._results:
             raise _not_read(view)
         with self._gpu.lock:
@@ -114,6 +113,14 @@ class Frame(Mapping[str | View, Array]):
 
     def __len__(self) -> int:
         return len(self._results)
+
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
+        """Or numpy would make an array of the names."""
+        raise GraphError(self._is_no_array())
+
+    def _is_no_array(self) -> str:
+        example = next(iter(self._results), '"screen"')
+        return f"({user_site()}): a frame holds an array for each name in read=. Take one first: frame[{example}]."
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 

@@ -3,6 +3,8 @@
 from typing import Any
 from weakref import WeakValueDictionary
 
+from rendergraph.core.names import unknown_setting
+
 
 class _Updates:
     def __init__(self) -> None:
@@ -34,7 +36,7 @@ class Asset:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and not hasattr(type(self), name) and Asset in type(self).__bases__:
-            raise AttributeError(f'A {type(self).__name__} has no setting "{name}". Change its data with update().')
+            raise unknown_setting(f"a {type(self).__name__}", name, "Change its data with update().")
         super().__setattr__(name, value)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, Size, describe, finite, instance, is_whole, items, refuse
 from rendergraph.core.errors import Site, suggestion, user_site
+from rendergraph.core.names import unknown_name, unknown_setting
 from rendergraph.core.views import View
 from rendergraph.graph.addresses import WHICH, ColumnAddress, ManyAddress, unpack
 from rendergraph.graph.arrays import numbers
@@ -232,7 +233,9 @@ class Draw:
     def __getitem__(self, key: str) -> Any:
         value = self._list.value(self._number, key)
         if value is None:
-            raise KeyError(f'This draw binds no "{key}". {suggestion(key, [*self._list.numbers, *self._list.refs])}')
+            raise unknown_name(
+                "this draw binds no", key, filter(self.__contains__, [*self._list.numbers, *self._list.refs])
+            )
         return release(value)
 
     def __delitem__(self, key: str) -> None:
@@ -309,7 +312,7 @@ class DrawMany(Scope):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "which" and name[0] != "_":
-            raise AttributeError(f'{self} has no setting "{name}". To bind a value, write draw["{name}"] = ...')
+            raise unknown_setting(self, name, f'To bind a value, write draw["{name}"] = ...')
         super().__setattr__(name, value)
 
     def _stamp(self) -> None:

@@ -15,6 +15,7 @@ from rendergraph.core.declarations import BufferDeclaration, FrameBuffer, ImageD
 from rendergraph.core.errors import one_of, suggestion, user_site
 from rendergraph.core.formats import FORMATS, FormatName
 from rendergraph.core.mips import Reduce
+from rendergraph.core.names import unknown_setting
 from rendergraph.core.spaces import Space, checked_space
 from rendergraph.core.specs import Resolve
 from rendergraph.core.views import Clear, as_view, clear_numbers, whole_name
@@ -426,7 +427,7 @@ class Graph(Scope):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if type(self) is Graph and not name.startswith("_") and not hasattr(Graph, name):
-            raise AttributeError(f'A graph has no setting "{name}". To bind a value, write graph["{name}"] = ...')
+            raise unknown_setting("a graph", name, f'To bind a value, write graph["{name}"] = ...')
         super().__setattr__(name, value)
 
     def __str__(self) -> str:

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from rendergraph.core.checks import Size, instance, items, refuse, whole
+from rendergraph.core.names import Named
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph import places
 from rendergraph.graph.members import GraphMember, checked_bypass
@@ -34,7 +35,8 @@ class Group(GraphMember):
     def passes(self) -> Mapping[str, Pass]:
         """Its passes by name, in order, with those of the groups inside it."""
         handles, inside = self._state.graph.handles, self._state.inside() if places.is_in_graph(self._state) else ()
-        return MappingProxyType({each.name: handles[each.name] for each in inside if isinstance(each, PassState)})
+        passes = {each.name: handles[each.name] for each in inside if isinstance(each, PassState)}
+        return MappingProxyType(Named(passes, f"{self} has no pass"))
 
     @property
     def bypass(self) -> Mapping[str, str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rendergraph.core.checks import flag, instance, refuse
 from rendergraph.core.errors import suggestion
+from rendergraph.core.names import unknown_setting
 from rendergraph.core.views import whole_name
 from rendergraph.graph import places
 from rendergraph.graph.model import GraphState, PassState
@@ -55,7 +56,7 @@ class GraphMember(Scope):
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and not hasattr(type(self), name):
             holder = "pass_" if isinstance(self._state, PassState) else "group"
-            raise AttributeError(f'{self} has no setting "{name}". To bind a value, write {holder}["{name}"] = ...')
+            raise unknown_setting(self, name, f'To bind a value, write {holder}["{name}"] = ...')
         super().__setattr__(name, value)
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, describe, refuse
 from rendergraph.core.errors import suggestion
+from rendergraph.core.names import Named
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph.arrays import convert, numbers
 from rendergraph.graph.assets import Asset
@@ -71,7 +72,7 @@ class Mesh(Asset):
     @property
     def attributes(self) -> dict[str, Array | str]:
         """The attributes by name, as read-only arrays or names of buffers."""
-        return dict(self._attributes)
+        return Named(self._attributes, "the mesh has no attribute")
 
     @property
     def revision(self) -> int:

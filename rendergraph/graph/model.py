@@ -11,6 +11,7 @@ from rendergraph.core.checks import Size
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import Error, user_site
 from rendergraph.core.formats import FORMATS
+from rendergraph.core.names import Named
 from rendergraph.core.outline import Disabled, GroupName
 from rendergraph.core.spaces import Space
 from rendergraph.graph.dirty import Watchers
@@ -33,8 +34,8 @@ class GraphState:
         self.output, self.space = output, space
         self.images = {output: default_output(output)}
         self.buffers: dict[str, BufferDeclaration] = {}
-        self.handles: dict[str, Pass] = {}  # the passes as users hold them
-        self.group_handles: dict[str, Group] = {}
+        self.handles: dict[str, Pass] = Named(lacks="the graph has no pass")  # as users hold them
+        self.group_handles: dict[str, Group] = Named(lacks="the graph has no group")
         self.owners: dict[str, GroupState] = {}  # of the images and buffers that were declared in groups
         self.gone: dict[str, str] = {}  # for those that were removed with their group, a sentence on that
         self.watchers = Watchers()

@@ -13,6 +13,9 @@ class PassesInOrder(Mapping[str, Pass]):
     def __getitem__(self, name: str) -> Pass:
         return self._graph.handles[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._graph.handles
+
     def __iter__(self) -> Iterator[str]:
         return (each.name for each in self._graph.passes)
 

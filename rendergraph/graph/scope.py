@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rendergraph.core.checks import Array
-from rendergraph.core.errors import suggestion
+from rendergraph.core.names import unknown_name
 from rendergraph.graph.addresses import Address
 from rendergraph.graph.dirty import Watchers
 from rendergraph.graph.values import capture, kind_of, release
@@ -75,11 +75,12 @@ class Scope:
     def __getitem__(self, key: str) -> Any:
         values = self._store.values
         if key not in values:
-            raise KeyError(f'{self} binds no "{key}". {suggestion(key, values)}')
+            raise unknown_name(f"{self} binds no", key, values)
         return release(values[key])
 
     def __delitem__(self, key: str) -> None:
-        del self._store.values[key]
+        if self._store.values.pop(key, None) is None:
+            raise unknown_name(f"{self} binds no", key, self._store.values)
         self._stamp()
 
     def __contains__(self, key: object) -> bool:

@@ -7,6 +7,8 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from rendergraph.core.checks import instance, refuse
+from rendergraph.core.errors import user_site
+from rendergraph.core.names import UnknownIndexError
 from rendergraph.core.state import Sampler
 from rendergraph.graph.assets import UPDATES, Asset
 from rendergraph.graph.texture import Texture
@@ -81,8 +83,12 @@ class TextureTable(Asset):
         return f"<TextureTable of {len(self):,}>"
 
     def _index(self, index: int) -> int:
+        if not hasattr(index, "__index__"):
+            raise refuse("TextureTable", f"its entries go by number, not by {index!r}.")
         if not -len(self) <= (index := operator.index(index)) < len(self):
-            raise IndexError(f"The TextureTable has {len(self):,} entries, so none at {index}. Add one with append().")
+            raise UnknownIndexError(
+                f"TextureTable ({user_site()}): it has {len(self):,} entries, so none at {index}. append() adds one."
+            )
         return index % len(self)
 
     def _put(self, index: int, entry: TableEntry | None) -> None:

@@ -7,12 +7,15 @@ from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.accesses import Role
 from rendergraph.core.checks import Size, pixel_size
 from rendergraph.core.errors import BindingError, GraphError
+from rendergraph.core.names import Named
 from rendergraph.graph.graph import Graph
 from rendergraph.inspect.drawing import as_svg
 from rendergraph.inspect.flow import as_graphviz, as_mermaid
 from rendergraph.inspect.text import as_text
 from rendergraph.planner.model import Request, Schedule, Use
 from rendergraph.planner.pipeline import estimate, schedule
+
+_NOT_RUN = "the plan runs no pass"
 
 
 class Plan:
@@ -34,7 +37,7 @@ class Plan:
     @property
     def queues(self) -> dict[str, str]:
         """For each pass that runs, "main" or "async"."""
-        return {step.name: step.queue for step in self._schedule.steps if step.declared}
+        return Named({step.name: step.queue for step in self._schedule.steps if step.declared}, _NOT_RUN)
 
     @property
     def reads(self) -> dict[str, set[str]]:
@@ -47,7 +50,7 @@ class Plan:
         return self._names(lambda use: use.writes)
 
     def _names(self, counts: Callable[[Use], bool]) -> dict[str, set[str]]:
-        names: dict[str, set[str]] = {name: set() for name in self.passes}
+        names = Named[str, set[str]]({name: set() for name in self.passes}, _NOT_RUN)
         stand_ins = self._schedule.stand_ins
         for step in (step for step in self._schedule.steps if step.declared):
             uses = (use for use in step.uses if counts(use) and (use.view or use.role is not Role.RESOLVE))

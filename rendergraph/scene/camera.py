@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pyglm import glm
 
-from rendergraph.core.checks import finite, flag
-from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.checks import finite, flag, items, refuse
+from rendergraph.core.errors import GraphError, suggestion, user_site
 from rendergraph.core.matrices import Matrix
+from rendergraph.core.names import unknown_setting
 from rendergraph.core.spaces import Space, checked_space
 from rendergraph.scene.calibration import Calibration, calibrated, located
 
@@ -24,6 +25,7 @@ _TURN_PER_PIXEL = math.radians(0.1)
 _ZOOM_PER_NOTCH = 0.95
 _STEEPEST = math.radians(89)
 _NARROWEST, _WIDEST = math.radians(1), math.radians(120)
+_NUMBERS = ("yaw", "pitch", "roll", "fov_y", "near", "far", "speed")
 
 # For each face of a cube image: the directions of its right edge, its top edge and its centre.
 _CUBE_FACES = (
@@ -45,6 +47,7 @@ def perspective(
     float depth precise at any distance: clear the depth image to 0, and draw with `depth_test="greater"`.
     `space` is that of the graph; with "opengl", this is `glm.perspective`.
     """
+    _check_numbers("perspective", fov_y=fov_y, aspect=aspect, near=near, far=far)
     _check_lens(fov_y, near, far)
     if not 0 < aspect < math.inf:
         raise GraphError(f"aspect ({user_site()}) is width over height and must be positive, not {aspect}.")
@@ -61,6 +64,7 @@ def orthographic(
     left: float, right: float, bottom: float, top: float, near: float, far: float, *, space: Space = "default"
 ) -> Matrix:
     """A parallel projection of a box in view space, with depth 0 at `near` and 1 at `far`: a sun's shadow map."""
+    _check_numbers("orthographic", left=left, right=right, bottom=bottom, top=top, near=near, far=far)
     if not all(0 < abs(extent) < math.inf for extent in (right - left, top - bottom, far - near)):
         raise GraphError(f"orthographic ({user_site()}) needs a finite box whose opposite sides differ.")
     return _in_space(Matrix(glm.orthoRH_ZO(left, right, bottom, top, near, far)), space, "orthographic")
@@ -131,6 +135,15 @@ class Camera:
         self._check_pitch()
         _check_lens(fov_y, near, far)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _NUMBERS:
+            _check_numbers("Camera", **{name: value})
+        elif name == "position":
+            _point(value)
+        elif type(self) is Camera and name != "space" and not name.startswith("_"):
+            raise unknown_setting("a Camera", name, suggestion(name, ["position", "space", *_NUMBERS]))
+        super().__setattr__(name, value)
+
     @classmethod
     def from_intrinsics(
         cls,
@@ -181,9 +194,10 @@ class Camera:
 
     def projection(self, size: tuple[int, int]) -> Matrix:
         """The matrix from view space to clip space, for a target of `size` pixels."""
-        if not isinstance(size, Iterable):
+        if len(sides := items(size)) != 2:
             raise GraphError(f"Camera.projection ({user_site()}) needs (width, height), not {size!r}.")
-        width, height = size
+        width, height = sides
+        _check_numbers("Camera.projection", width=width, height=height)
         matrix = perspective(self.fov_y, max(width, 1) / max(height, 1), self.near, self.far, space=self.space)
         if lens := self._calibration:
             focal = matrix[1, 1]
@@ -241,6 +255,12 @@ def _point(position: Iterable[float]) -> glm.vec3:
     except (TypeError, ValueError):
         raise GraphError(f"position ({user_site()}) must be three numbers, not {position!r}.") from None
     return glm.vec3(x, y, z)
+
+
+def _check_numbers(owner: str, **given: Any) -> None:
+    for name, value in given.items():
+        if not hasattr(value, "__float__") or getattr(value, "ndim", 0) > 0:
+            raise refuse(f"{owner}: {name}", f"needs a number, not {value!r}.")
 
 
 def _check_angle(name: str, angle: float, low: float, high: float, between: str) -> None:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, flag, instance, items, refuse
+from rendergraph.core.errors import suggestion
+from rendergraph.core.names import public_names, unknown_setting
 from rendergraph.scene.hierarchy import Hierarchy
 from rendergraph.scene.materials import Material
 from rendergraph.scene.optics import Lens, Light
@@ -27,6 +30,14 @@ class SceneNode:
         self._instances: Array | None = None
         self._light: Light | None = None
         self._camera: Lens | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "name":
+            instance(value, str, "SceneNode.name")
+        elif not hasattr(SceneNode, name):
+            hint = suggestion(name, public_names(SceneNode))
+            raise unknown_setting("a SceneNode", name, f"To move, turn or scale it, assign its transform. {hint}")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<SceneNode {self._index} {self.name!r}>"

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, finite, flag, instance, is_whole, items, refuse
 from rendergraph.core.errors import suggestion
+from rendergraph.core.names import unknown_setting
 from rendergraph.graph.mesh import Mesh
 from rendergraph.scene.animation import Animation, Player
 from rendergraph.scene.deform import deformed, placements
@@ -46,6 +48,13 @@ class Scene:
         for name in names:
             scene._nodes.append(SceneNode(rows, scene._nodes, name))
         return scene
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "animations":
+            instance(value, list, "Scene.animations")
+        elif type(self) is Scene and not name.startswith("_"):
+            raise unknown_setting("a Scene", name, "Edit it with add(), or through a node. The view has the camera.")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<Scene of {len(self._nodes)} nodes and {len(self.animations)} animations>"

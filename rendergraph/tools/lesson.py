@@ -78,6 +78,8 @@ class Sample:
     """In a window, `read(now)` names what to bring back. It arrives in a later `now.results`, with no wait."""
 
     def __post_init__(self) -> None:
+        if not callable(self.build):
+            raise refuse("Sample: build", f"needs a function, not {type(self.build).__name__}.")
         self._check(self.mode, self.on)
         for name, span in self.sliders.items():
             numbers = [finite(number, f'slider "{name}"') for number in items(span)]

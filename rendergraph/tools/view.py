@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--z-up", action="store_true", help="turn an OBJ, PLY or STL model so that its z points up")
     add("--samples", type=int, choices=(1, 2, 4, 8), default=4, help="for multisampling (default: 4)")
     add("--no-shadows", action="store_true", help="the file's lights cast none")
-    number("--points", 1, 64, 2, "PIXELS", "the width of points")
+    number("--point-size", 1, 64, 2, "PIXELS", "the width of points")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -73,7 +73,7 @@ class ViewedModel:
             args.time,
             self.animation,
             args.exposure,
-            args.points,
+            args.point_size,
         )
         if args.background or not isinstance(args.environment, Path):
             *color, alpha = args.background or _GREY

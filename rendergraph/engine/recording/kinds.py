@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rendergraph.core.accesses import Role, Traits
 from rendergraph.core.checks import Size
 from rendergraph.core.mips import ChainView, at_any_level
+from rendergraph.core.names import Named
 from rendergraph.core.views import View, as_written
 from rendergraph.engine.recording.bodies import Body, body_of_calls
 from rendergraph.engine.recording.builds import record_build, record_gather
@@ -160,7 +161,7 @@ RECORDERS: dict[str, Callable[[StepRecording], None]] = {
 
 
 def _raw_handles(step: Step, context: RecordingContext) -> dict[str | View, RawImage | RawBuffer]:
-    handles: dict[str | View, RawImage | RawBuffer] = {}
+    handles = Named[str | View, RawImage | RawBuffer](lacks=f'the reads= and writes= of pass "{step.name}" have no')
     for use in step.uses:
         assert use.view
         at, name = region_of(use, context.physical), as_written(use.view)

@@ -1,5 +1,6 @@
 """GPU time and statistics for each pass, collected without a stall."""
 
+from rendergraph.core.names import Named
 from rendergraph.engine.recording.replay import Recording
 from rendergraph.vk.queues import Queue
 from rendergraph.vk.statistics import PassStatistics
@@ -33,7 +34,7 @@ class Timings:
     def seconds(self, frame: int) -> dict[str, float]:
         self.next_frame, self._watched_until = frame, frame + _INTERVAL
         self.collect(self._queue.poll())
-        totals: dict[str, float] = {}
+        totals = Named[str, float](lacks="no finished frame has timed the pass")
         if self._latest and self._latest.stamps:
             for name, seconds in zip(self._latest.steps, self._latest.stamps.seconds().tolist(), strict=True):
                 totals[name] = totals.get(name, 0) + seconds
@@ -41,4 +42,5 @@ class Timings:
 
     def statistics(self) -> dict[str, PassStatistics]:
         self.collect(self._queue.poll())
-        return self._latest.counters.results() if self._latest and self._latest.counters else {}
+        counts = self._latest.counters.results() if self._latest and self._latest.counters else {}
+        return Named(counts, "no finished frame has run, with statistics=True, the pass")

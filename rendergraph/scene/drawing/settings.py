@@ -5,6 +5,7 @@ from typing import Any
 
 from rendergraph.core.checks import finite, flag, items, refuse, whole
 from rendergraph.core.errors import suggestion
+from rendergraph.core.names import public_names, unknown_setting
 from rendergraph.scene.scene import Played
 
 
@@ -31,7 +32,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "time": finite,
     "loop": flag,
     "exposure": _amount,
-    "tone_map": flag,
+    "tonemap": flag,
     "background": _color,
     "environment_intensity": _amount,
     "environment_rotation": finite,
@@ -51,7 +52,7 @@ class ViewSettings:
     """Whether they start again after their end."""
     exposure: float = 1.0
     """What the light is multiplied by, before the tone map."""
-    tone_map: bool = True
+    tonemap: bool = True
     """False leaves out the Khronos PBR Neutral curve, and only encodes as sRGB."""
     background: Sequence[float] | None = None
     """A linear colour. With None, the environment shows if one was given, and else transparent black."""
@@ -68,8 +69,7 @@ class ViewSettings:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_") and not hasattr(type(self), name):
-            known = [each for each in dir(type(self)) if not each.startswith("_")]
-            raise AttributeError(f'A SceneView has no setting "{name}". {suggestion(name, known)}')
+            raise unknown_setting("a SceneView", name, suggestion(name, public_names(type(self))))
         if name in _CHECKS and not (value is None and name in _OPTIONAL):
             value = _CHECKS[name](value, f"SceneView.{name}")
         super().__setattr__(name, value)

@@ -212,7 +212,7 @@ class SceneView(ViewSettings):
             others = values["joints"], values["weights"], lights, frame
             self._tracer.follow(values["worlds"], eye, self.bounces, light, *others)
         group["view"], group["projection"] = eye.view, eye.projection(graph.space)
-        self._tonemap["exposure"], self._tonemap["compress"] = self.exposure, self.tone_map
+        self._tonemap["exposure"], self._tonemap["compress"] = self.exposure, self.tonemap
         target = graph.frame_buffer.get(self._target)
         self._tonemap["encode"] = not (target and FORMATS[target.format].srgb)
 
