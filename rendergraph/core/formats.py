@@ -87,6 +87,7 @@ def _compressed(name: str, vulkan: str, nbytes: int, channels: int = 4, block: t
     dtype, range_ = (
         ("float16", None) if "FLOAT" in vulkan else ("int8", _SNORM) if "SNORM" in vulkan else ("uint8", _UNORM)
     )
+    dtype = dtype.replace("8", "16") if vulkan.startswith("EAC") else dtype
     return Format(name, dtype, channels, nbytes, (vulkan + "_BLOCK",) if vulkan else (), range=range_, block=block)
 
 

@@ -58,6 +58,17 @@ def face_normals(position: Array, triangles: Array) -> Array:
     return unit(np.cross(second - first, third - first))
 
 
+def smooth_normals(position: Array, triangles: Array, shared: Array) -> Array:
+    """A normal for each number in `shared`, which has one for each corner: its faces' own, weighted by their angles."""
+    points, faces = position[triangles], face_normals(position, triangles)
+    one, other = (unit(np.roll(points, step, axis=1) - points, 0) for step in (1, 2))
+    angles = np.arccos(np.vecdot(one, other).clip(-1, 1)) * np.cross(one, other).any(axis=-1)
+    sums = np.column_stack([np.bincount(shared.ravel(), (angles * axis[:, None]).ravel()) for axis in faces.T])
+    any_face = np.empty_like(sums)  # for where the two sides of a sheet cancel out
+    any_face[shared] = faces[:, None]
+    return unit(sums.round(12), any_face)
+
+
 def _tangent_sums(position: Array, normal: Array, texcoord: Array, triangles: Array) -> tuple[Array, Array]:
     """For each vertex, the sums over its plain and its mirrored triangles; and for each corner, which it takes."""
     points, uv = position[triangles].astype(np.float64), texcoord[triangles].astype(np.float64)

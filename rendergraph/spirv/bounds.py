@@ -4,11 +4,10 @@ crash on it. Here it is clamped; a texture or image then reads zeros and takes n
 from collections.abc import Iterable
 
 from rendergraph.spirv.emitting import Emitter
-from rendergraph.spirv.image_code import LOOKUPS, rewrite_code, value_types
+from rendergraph.spirv.image_code import CARRIERS, LOOKUPS, carried, rewrite_code, value_types
 from rendergraph.spirv.module import Instruction, Module
 from rendergraph.spirv.spec import Op, StorageClass
 
-_CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
 _LESS, _AND = 176, 167
 DESCRIPTORS = StorageClass.UNIFORM_CONSTANT, StorageClass.UNIFORM, StorageClass.STORAGE_BUFFER
 
@@ -49,7 +48,7 @@ class _Guard:
                             doubtful.add(parameter)
                             pointer = module.declare_type(Op.TYPE_POINTER, StorageClass.PRIVATE, self._bool)
                             self._flags[parameter] = module.declare(Op.VARIABLE, pointer, StorageClass.PRIVATE)
-                elif (self._may_stray(i) and i.args[2] in self._pictures) or not doubtful.isdisjoint(_carried(i)):
+                elif (self._may_stray(i) and i.args[2] in self._pictures) or not doubtful.isdisjoint(carried(i)):
                     doubtful.add(i.args[1])
 
     def _may_stray(self, i: Instruction) -> bool:
@@ -67,16 +66,16 @@ class _Guard:
                     passed = self._valid(out, argument) or out.constant(Op.CONSTANT_TRUE, self._bool)
                     out.store(self._flags[parameter], passed)
         elif i.op == Op.IMAGE_WRITE and (valid := self._valid(out, i.args[0])):
-            i.args[1] = self._outside_unless(out, valid, i.args[1])
-        elif i.op in _CARRIERS and (flags := [flag for each in _carried(i) if (flag := self._valid(out, each))]):
+            i.args[1] = outside_unless(out, valid, i.args[1], self._types[i.args[1]])
+        elif i.op in CARRIERS and (flags := [flag for each in carried(i) if (flag := self._valid(out, each))]):
             self._inside[i.args[1]] = flags[0] if len(flags) == 1 else out.value(_AND, self._bool, *flags)
             if i.op == Op.IMAGE_TEXEL_POINTER:
-                i.args[3] = self._outside_unless(out, flags[0], i.args[3])
+                i.args[3] = outside_unless(out, flags[0], i.args[3], self._types[i.args[3]])
         elif (i.op in LOOKUPS or i.op in Op.ATOMIC_UPDATES) and (valid := self._valid(out, i.args[2])):
             type_, result = i.args[:2]
             found = out.value(i.op, type_, *i.args[2:])
             zeros = out.constant(Op.CONSTANT_NULL, type_)
-            i = Instruction(Op.SELECT, [type_, result, self._spread(out, valid, type_), found, zeros])
+            i = Instruction(Op.SELECT, [type_, result, spread(out, valid, type_), found, zeros])
         out.code.append(i)
 
     def _clamp(self, out: Emitter, chain: Instruction) -> None:
@@ -91,24 +90,20 @@ class _Guard:
     def _valid(self, out: Emitter, value: int) -> int | None:
         return out.value(Op.LOAD, self._bool, self._flags[value]) if value in self._flags else self._inside.get(value)
 
-    def _spread(self, out: Emitter, condition: int, type_id: int) -> int:
-        """Before SPIR-V 1.4, choosing between vectors takes a vector of conditions."""
-        type_ = self._module.globals[type_id]
-        if type_.op != Op.TYPE_VECTOR:
-            return condition
-        bools = self._module.declare_type(Op.TYPE_VECTOR, self._bool, type_.args[2])
-        return out.value(Op.COMPOSITE_CONSTRUCT, bools, *[condition] * type_.args[2])
 
-    def _outside_unless(self, out: Emitter, valid: int, coordinate: int) -> int:
-        """Robust image access drops a write outside the image."""
-        type_ = self._types[coordinate]
-        is_vector = type_.op == Op.TYPE_VECTOR
-        outside = out.constant(Op.CONSTANT, type_.args[1] if is_vector else type_.result, 0xFFFFFFFF)
-        if is_vector:
-            outside = out.constant(Op.CONSTANT_COMPOSITE, type_.result, *[outside] * type_.args[2])
-        return out.value(Op.SELECT, type_.result, self._spread(out, valid, type_.result), coordinate, outside)
+def spread(out: Emitter, condition: int, type_id: int) -> int:
+    """Before SPIR-V 1.4, choosing between vectors takes a vector of conditions."""
+    module = out.module
+    if (type_ := module.globals[type_id]).op != Op.TYPE_VECTOR:
+        return condition
+    bools = module.declare_type(Op.TYPE_VECTOR, module.declare_type(Op.TYPE_BOOL), type_.args[2])
+    return out.value(Op.COMPOSITE_CONSTRUCT, bools, *[condition] * type_.args[2])
 
 
-def _carried(i: Instruction) -> list[int]:
-    """The pointers and images that a result stands for."""
-    return i.args[2 : 3 + (i.op == Op.SAMPLED_IMAGE)] if i.op in _CARRIERS else []
+def outside_unless(out: Emitter, valid: int, coordinate: int, type_: Instruction) -> int:
+    """Robust image access drops a write outside the image."""
+    is_vector = type_.op == Op.TYPE_VECTOR
+    outside = out.constant(Op.CONSTANT, type_.args[1] if is_vector else type_.result, 0xFFFFFFFF)
+    if is_vector:
+        outside = out.constant(Op.CONSTANT_COMPOSITE, type_.result, *[outside] * type_.args[2])
+    return out.value(Op.SELECT, type_.result, spread(out, valid, type_.result), coordinate, outside)

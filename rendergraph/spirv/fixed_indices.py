@@ -1,89 +1,137 @@
-"""Lookups in arrays of textures with a constant for every index, for a driver that fails on computed ones."""
+"""Arrays of textures, samplers, images and blocks on a device that takes one index for a whole draw.
 
-from collections.abc import Sequence
+Each use of an element whose index is computed becomes a use of every element, of which only the right one counts.
+"""
 
+from collections.abc import Iterator, Mapping, Sequence, Set
+
+from rendergraph.spirv.bounds import DESCRIPTORS, outside_unless, spread
 from rendergraph.spirv.emitting import Emitter
-from rendergraph.spirv.image_code import ARRAYED, DIM, LOOKUPS, SAMPLED, image_type, rewrite_code, value_types
+from rendergraph.spirv.image_code import CARRIERS, LOOKUPS, carried, rewrite_code, value_types
 from rendergraph.spirv.interface import Code, Program
+from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
-from rendergraph.spirv.spec import Op
+from rendergraph.spirv.nonuniform import capability_for, has_arrays
+from rendergraph.spirv.spec import Op, StorageClass
 
-_CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE}
 _EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
 
 
-def with_fixed_indices(program: Program, codes: Sequence[Code]) -> tuple[Code, ...]:
-    """It is slow, so it is only for stages that sample several kinds of texture, or a list in place of a table."""
-    if all(resource.count == 1 for resource in program.resources):
+def with_fixed_indices(program: Program, codes: Sequence[Code], available: Set[int] = frozenset()) -> tuple[Code, ...]:
+    """It is slow, so it leaves the arrays for which one of the capabilities `available` lets an index vary."""
+    if not has_arrays(program):
         return tuple(codes)
     with reading(program.label):
-        listed = {stage for each in program.resources if each.unsized for stage in each.stages}
-        return tuple(_fixed(code, code.stage in listed) for code in codes)
+        return tuple(_fixed(code, available) for code in codes)
 
 
-def _fixed(code: Code, has_list: bool) -> Code:
-    module = Module(code.spirv, code.stage, code.entry)
-    images = (i.args for i in module.globals.values() if i.op == Op.TYPE_IMAGE and i.args[SAMPLED] == 1)
-    if not has_list and len({(args[DIM], args[ARRAYED]) for args in images}) < 2:
-        return code
-    while True:  # a call with several such arguments loses one in each round
-        fixer = _Fixer(module)
-        rewrite_code(module, fixer.edit)
-        if not fixer.added:
-            return Code(code.stage, code.entry, module.to_bytes())
-        module.functions |= fixer.added
+def _fixed(code: Code, available: Set[int]) -> Code:
+    module, rounds = Module(code.spirv, code.stage, code.entry), 0
+    while _Fixer(module, available).rewrite():  # a use of several such elements loses one in each round
+        rounds += 1
+    return Code(code.stage, code.entry, module.to_bytes()) if rounds else code
 
 
 class _Fixer:
-    def __init__(self, module: Module) -> None:
-        self._module, self._types = module, value_types(module)
-        self._carriers = {i.args[1]: i for i in module.code() if i.op in _CARRIERS}
+    def __init__(self, module: Module, available: Set[int]) -> None:
+        self._module, self._available, self._types = module, available, value_types(module)
+        self._carriers = {i.args[1]: i for i in module.code() if i.op in CARRIERS and not self._loads_numbers(i)}
         self._bool = module.declare_type(Op.TYPE_BOOL)
-        self.added: dict[int, list[Instruction]] = {}
+        self._added: dict[int, list[Instruction]] = {}
+        self._changed = False
 
-    def edit(self, out: Emitter, i: Instruction) -> None:
-        if i.op in LOOKUPS and (path := self._path(i.args[2])):
-            i = self._every_lookup(out, i, path)
-        elif i.op == Op.FUNCTION_CALL and (at := [n for n in range(3, len(i.args)) if len(self._path(i.args[n])) == 1]):
-            i = self._switched_call(i, at[0])
+    def rewrite(self) -> bool:
+        rewrite_code(self._module, self._edit)
+        self._module.functions |= self._added
+        return self._changed
+
+    def _edit(self, out: Emitter, i: Instruction) -> None:
+        is_read = i.op in LOOKUPS or i.op in Op.ATOMIC_UPDATES or self._loads_numbers(i)
+        if is_read and (chain := self._computed(i.args[2])):
+            i = self._every_read(out, i, chain)
+        elif i.op == Op.IMAGE_WRITE and (chain := self._computed(i.args[0])):
+            for element, is_it in self._elements(out, chain, i.args[0]):
+                at = outside_unless(out, is_it, i.args[1], self._types[i.args[1]])
+                out.code.append(Instruction(i.op, [element, at, *i.args[2:]]))
+            return
+        elif i.op == Op.FUNCTION_CALL and (places := [n for n in range(3, len(i.args)) if self._computed(i.args[n])]):
+            i = self._switched_call(i, places[0])
         out.code.append(i)
 
-    def _path(self, value: int) -> list[Instruction]:
-        """The instructions from a computed index into an array of textures to `value`, if that is where it is from."""
-        path: list[Instruction] = []
-        while step := self._carriers.get(value):
-            path, value = [step, *path], step.args[2]
-            if step.op in Op.CHAINS and len(step.args) == 4 and step.args[3] not in self._module.globals:
-                image = image_type(self._module, self._types[value])
-                return path if image and image.args[SAMPLED] == 1 and self._array(step).op == Op.TYPE_ARRAY else []
-        return []
+    def _loads_numbers(self, i: Instruction) -> bool:
+        return i.op == Op.LOAD and self._types[i.args[2]].args[1] != StorageClass.UNIFORM_CONSTANT
+
+    def _computed(self, value: int) -> Instruction | None:
+        """The instruction that picks an element by a computed index, if that is where `value` is from."""
+        if (step := self._carriers.get(value)) is None:
+            return None
+        if step.op in Op.CHAINS and len(step.args) > 3 and step.args[3] not in self._module.globals:
+            module, array, storage = self._module, self._array(step), self._types[step.args[2]].args[1]
+            is_block = step.args[2] in module.variables(*DESCRIPTORS) and storage != StorageClass.UNIFORM_CONSTANT
+            if array.op == Op.TYPE_ARRAY and (is_block or storage == StorageClass.UNIFORM_CONSTANT):
+                # A store to a block cannot be dropped without a branch. Mesa 22 indexes those rightly.
+                is_left = is_block and is_storage(module, step.args[2])
+                needed = capability_for(module, module.element(array), step.args[2])
+                return None if is_left or needed in self._available else step
+        return next(filter(None, map(self._computed, carried(step))), None)
 
     def _array(self, chain: Instruction) -> Instruction:
         return self._module.globals[self._types[chain.args[2]].args[2]]
 
     def _indices(self, out: Emitter, chain: Instruction) -> list[int]:
+        self._changed = True
         type_, length = self._types[chain.args[3]], self._module.constant(self._array(chain).args[2])
         return [out.constant(Op.CONSTANT, type_.result, n, *[0] * (type_.args[1] == 64)) for n in range(length)]
 
-    def _every_lookup(self, out: Emitter, lookup: Instruction, path: list[Instruction]) -> Instruction:
-        """Looks in each texture, and keeps one result."""
-        chain, (type_, result), kept = path[0], lookup.args[:2], 0
-        shape = self._module.globals[type_]
+    def _elements(self, out: Emitter, chain: Instruction, value: int) -> Iterator[tuple[int, int]]:
+        """For each index, what `value` would be, and whether that index is the one."""
         for index in self._indices(out, chain):
-            found = out.value(chain.op, chain.args[0], chain.args[2], index)
-            for step in (*path[1:], lookup):
-                found = out.value(step.op, step.args[0], found, *step.args[3:])
             is_it = out.value(_EQUAL, self._bool, chain.args[3], index)
-            if shape.op == Op.TYPE_VECTOR:
-                bools = self._module.declare_type(Op.TYPE_VECTOR, self._bool, shape.args[2])
-                is_it = out.value(Op.COMPOSITE_CONSTRUCT, bools, *[is_it] * shape.args[2])
-            kept = out.value(Op.SELECT, type_, is_it, found, kept) if kept else found
+            element = out.value(chain.op, chain.args[0], chain.args[2], index, *chain.args[4:])
+            yield self._again(out, value, {chain.args[1]: element}, is_it), is_it
+
+    def _again(self, out: Emitter, value: int, instead: Mapping[int, int], is_it: int = 0) -> int:
+        """Emits the steps that lead to `value`, with another start."""
+        if value in instead or (step := self._carriers.get(value)) is None:
+            return instead.get(value, value)
+        sources = [self._again(out, each, instead, is_it) for each in carried(step)]
+        if sources == carried(step):
+            return value
+        rest = step.args[2 + len(sources) :]
+        if step.op == Op.IMAGE_TEXEL_POINTER:
+            rest[0] = outside_unless(out, is_it, rest[0], self._types[rest[0]])
+        return out.value(step.op, step.args[0], *sources, *rest)
+
+    def _every_read(self, out: Emitter, read: Instruction, chain: Instruction) -> Instruction:
+        (type_, result), kept = read.args[:2], 0
+        for element, is_it in self._elements(out, chain, read.args[2]):
+            found = out.value(read.op, type_, element, *read.args[3:])
+            kept = self._select(out, type_, is_it, found, kept) if kept else found
         return Instruction(Op.COPY_OBJECT, [type_, result, kept])
+
+    def _select(self, out: Emitter, type_id: int, condition: int, one: int, other: int) -> int:
+        """Before SPIR-V 1.4, a struct, array or matrix is chosen part by part."""
+        type_ = self._module.globals[type_id]
+        if type_.op == Op.TYPE_STRUCT:
+            parts = type_.args[1:]
+        elif type_.op in (Op.TYPE_MATRIX, Op.TYPE_ARRAY):
+            count = type_.args[2] if type_.op == Op.TYPE_MATRIX else self._module.constant(type_.args[2])
+            parts = [type_.args[1]] * count
+        else:
+            return out.value(Op.SELECT, type_id, spread(out, condition, type_id), one, other)
+        chosen = [
+            self._select(
+                out, part, condition, *(out.value(Op.COMPOSITE_EXTRACT, part, each, n) for each in (one, other))
+            )
+            for n, part in enumerate(parts)
+        ]
+        return out.value(Op.COMPOSITE_CONSTRUCT, type_id, *chosen)
 
     def _switched_call(self, call: Instruction, at: int) -> Instruction:
         """A function may have effects, so a new one takes the array and the index, and makes only the right call."""
-        module, out, chain = self._module, Emitter(self._module), self._carriers[call.args[at]]
-        returned, given = call.args[0], [*chain.args[2:], *call.args[3:at], *call.args[at + 1 :]]
+        module, out, chain = self._module, Emitter(self._module), self._computed(call.args[at])
+        assert chain
+        returned, given = call.args[0], [*chain.args[2:4], *call.args[3:at], *call.args[at + 1 :]]
         types = [self._types[each].result for each in given]
         function = out.value(Op.FUNCTION, returned, 0, module.declare_type(Op.TYPE_FUNCTION, returned, *types))
         array, chosen, *others = [out.value(Op.FUNCTION_PARAMETER, each) for each in types]
@@ -96,10 +144,10 @@ class _Fixer:
         ]
         for label, index in cases.items():
             out.code.append(Instruction(Op.LABEL, [label]))
-            element = out.value(chain.op, chain.args[0], array, index)
+            element = self._again(out, call.args[at], {chain.args[1]: out.value(chain.op, chain.args[0], array, index)})
             value = out.value(call.op, returned, call.args[2], *others[: at - 3], element, *others[at - 3 :])
             is_void = module.globals[returned].op == Op.TYPE_VOID
             out.code.append(Instruction(Op.RETURN, []) if is_void else Instruction(_RETURN_VALUE, [value]))
         out.code += [Instruction(Op.LABEL, [end]), Instruction(_UNREACHABLE, []), Instruction(Op.FUNCTION_END, [])]
-        self.added[function] = out.code
+        self._added[function] = out.code
         return Instruction(call.op, [*call.args[:2], function, *given])

@@ -19,6 +19,13 @@ MASK_AT = {
 }
 # Those whose result comes from the image that is their first operand: lookups, reads and queries.
 LOOKUPS = frozenset({*range(87, 99), *range(QUERY_SIZE_LOD, 108)})
+# Those whose result stands for the same image or block as an operand.
+CARRIERS = frozenset({*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER})
+
+
+def carried(i: Instruction) -> list[int]:
+    """The pointers and images that a result stands for."""
+    return i.args[2 : 3 + (i.op == Op.SAMPLED_IMAGE)] if i.op in CARRIERS else []
 
 
 def value_types(module: Module) -> dict[int, Instruction]:

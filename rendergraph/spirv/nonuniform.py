@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from graphlib import TopologicalSorter
 
 from rendergraph.spirv.bounds import DESCRIPTORS
-from rendergraph.spirv.image_code import DIM, DIM_BUFFER, SAMPLED, image_type
+from rendergraph.spirv.image_code import DIM, DIM_BUFFER, SAMPLED, carried, image_type
 from rendergraph.spirv.interface import Code, Program
 from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
@@ -15,12 +15,15 @@ _DECORATION = 5300
 _NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS = 5301, 5307, 5309
 _UNIFORM_BLOCKS, _STORAGE_BLOCKS, _TEXEL_ARRAYS = 5306, 5308, (5311, 5312)
 NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, *range(_UNIFORM_BLOCKS, _STORAGE_ARRAYS + 1), *_TEXEL_ARRAYS})
-_CARRIERS = {*Op.CHAINS, Op.LOAD, Op.COPY_OBJECT, Op.IMAGE, Op.SAMPLED_IMAGE, Op.IMAGE_TEXEL_POINTER}
+
+
+def has_arrays(program: Program) -> bool:
+    return any(resource.count != 1 or resource.element for resource in program.resources)
 
 
 def with_marked_indices(program: Program, codes: Sequence[Code], available: Set[int]) -> tuple[Code, ...]:
     """Few shaders say which indices vary, so on a device that can tell, all that are computed are taken to."""
-    if not available or all(resource.count == 1 and not resource.element for resource in program.resources):
+    if not (available and has_arrays(program)):
         return tuple(codes)
     with reading(program.label):
         modules = [Module(code.spirv, code.stage, code.entry) for code in codes]
@@ -38,12 +41,12 @@ def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPA
             parameters = module.functions[i.args[2]][1:]
             varying |= {p.args[1] for p, argument in zip(parameters, i.args[3:], strict=False) if argument in varying}
         elif i.op in Op.CHAINS and i.args[2] in arrays and i.args[3] not in module.globals:
-            needed = {_NON_UNIFORM, _capability_for(module, i.args[2])}
+            needed = {_NON_UNIFORM, capability_for(module, module.element(module.pointee(i.args[2])), i.args[2])}
             if needed <= available:
                 varying.add(i.args[1])
                 for capability in sorted(needed):
                     module.require(capability)
-        elif i.op in _CARRIERS and not varying.isdisjoint(i.args[2 : 3 + (i.op == Op.SAMPLED_IMAGE)]):
+        elif not varying.isdisjoint(carried(i)):
             varying.add(i.args[1])
     for id_ in varying:
         module.decorate(id_, _DECORATION)
@@ -57,8 +60,8 @@ def _callers_first(module: Module) -> Iterator[Instruction]:
         yield from module.functions[function]
 
 
-def _capability_for(module: Module, array: int) -> int:
-    element = module.element(module.pointee(array))
+def capability_for(module: Module, element: Instruction, array: int) -> int:
+    """What lets the index vary into `array`, a variable or a parameter whose elements are of that type."""
     if element.op == Op.TYPE_STRUCT:
         return _STORAGE_BLOCKS if is_storage(module, array) else _UNIFORM_BLOCKS
     image = image_type(module, element)

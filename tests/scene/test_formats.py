@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scene.builder import TRIANGLE, corners, encoded, first_texel
 
 import rendergraph as rg
+from rendergraph.scene.surfaces import with_normals
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 
@@ -198,3 +199,17 @@ def test_what_an_obj_loses_is_a_warning(load):
         load("a.obj", SQUARE + "f 1 2 3\ncurv 0 1 1 2\n")
     with pytest.warns(UserWarning, match='no "newmtl rust"'):
         load("a.obj", f"mtllib a.mtl\n{SQUARE}usemtl rust\nf 1 2 3\n", a_mtl="newmtl paint\n")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ridge"),
+    [("1", "1", [(0, 1, 0)] * 2), ("1", "2", [(-1, 1, 0), (1, 1, 0)]), ("on", "off", [(-1, 1, 0), (1, 1, 0)])],
+)
+def test_the_faces_of_a_smoothing_group_share_their_normals(load, first, second, ridge):
+    """A roof, whose halves are different objects, and meet the ends of the ridge with one triangle and with two."""
+    roof = "v 0 1 0\nv 0 1 1\nv -1 0 1\nv -1 0 0\nv 1 0 1\nv 1 0 0\n"
+    scene = load("roof.obj", f"{roof}o left\ns {first}\nf 2 1 4 3\no right\ns {second}\nf 1 2 5 6\n")
+    for node, want in zip(scene.nodes, ridge, strict=True):
+        attributes = with_normals(node.primitives[0]).mesh.attributes
+        on_top = attributes["normal"][attributes["position"][:, 1] == 1]
+        assert_allclose(on_top, np.broadcast_to(want / np.linalg.norm(want), on_top.shape), atol=1e-6)

@@ -162,6 +162,10 @@ float4 ps_main() : SV_Target { return picture.SampleLevel(how, at.xy, at.z); }
         ({"minFilter": 9986}, (0.4, 0.4, 0.5), 0.2),
         ({"minFilter": 9729}, (0.25, 0.25, 1), 0),
         ({"magFilter": 9728}, (0.6, 0.6, 0), 1),
+        ({"magFilter": 9728, "minFilter": 9729}, (0.6, 0.6, 0), 1),
+        ({"magFilter": 9728, "minFilter": 9729}, (0.5, 0.5, 1), 0.4),
+        ({"magFilter": 9729, "minFilter": 9728}, (0.5, 0.5, 0), 0.4),
+        ({"magFilter": 9729, "minFilter": 9728}, (0.6, 0.6, 1), 1),
     ],
 )
 def test_a_sampler_wraps_and_filters_as_the_file_says(gltf, device, sampler, at, want):

@@ -228,6 +228,17 @@ def test_a_part_is_morphed_and_then_placed_by_its_joints(gltf):
     assert_allclose(corners(part.mesh, "normal"), [(0, 0, 1), (0, -(0.5**0.5), 0.5**0.5), (0, -1, 0)], atol=1e-6)
 
 
+def test_a_vertex_follows_its_heaviest_joints_in_whichever_set_they_are(gltf):
+    influences = {f"JOINTS_{n}": gltf.accessor([(n // 2, 0, 0, 0)] * 3, "u1") for n in range(3)}
+    influences |= {
+        f"WEIGHTS_{n}": np.outer(row, [1, 0, 0, 0]) for n, row in enumerate([(1, 1, 0), (0, 0, 0), (0, 1, 1)])
+    }
+    gltf.node(influences, skin=gltf.add("skins", joints=[1, 2]))
+    gltf.add("nodes")
+    gltf.add("nodes", translation=[0, 0, 4])
+    assert_allclose(in_world(gltf.parts()[0]), TRIANGLE + np.outer([0, 2, 4], [0, 0, 1]))
+
+
 def test_instances_are_parts_with_one_mesh(gltf):
     attributes = {"TRANSLATION": gltf.accessor([(1, 0, 0), (0, 1, 0)]), "SCALE": gltf.accessor([(1, 1, 1), (3, 3, 3)])}
     gltf.node(scale=[2, 2, 2], extensions={"EXT_mesh_gpu_instancing": {"attributes": attributes}})

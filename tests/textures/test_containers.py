@@ -181,6 +181,24 @@ def test_mobile_formats_are_read_on_any_device(device, saved, name, block, colou
     assert len(levels) == 2
 
 
+def test_eac_keeps_its_eleven_bits(device, saved):
+    """With a multiplier of 0, the steps are single units: here those of table 13, in the order of the columns."""
+    block, steps = bytes.fromhex("400d" + "053977" * 2), np.tile([-1, -2, -3, -10, 0, 1, 2, 9], 2).reshape(4, 4).T
+    for name, want in ("EAC_R11_UNORM", (516 + steps) / 2047), ("EAC_R11_SNORM", (512 + steps) / 1023):
+        texture = rg.Texture(saved(ktx2(NUMBERS[name + "_BLOCK"], (4, 4), [block])), flip=True, mips=False)
+        np.testing.assert_allclose(seen(device, texture)[0][0, ::-1, :, 0], want, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["eacrg", "eacrg_signed"])
+def test_eac_agrees_with_another_decoder_in_the_high_bits(name):
+    blocks, signed = noise(16, 8, 16).copy(), "signed" in name
+    blocks[..., 1::8] |= 0x10  # it takes a multiplier of 0 as such
+    bgra = getattr(pytest.importorskip("texture2ddecoder"), "decode_" + name)(blocks.tobytes(), 32, 64)
+    theirs = np.frombuffer(bgra, np.uint8).reshape(64, 32, 4)[..., [2, 1]]
+    ours = decode_blocks(blocks, BLOCK_FORMATS["eac_rg" + "_snorm" * signed])
+    np.testing.assert_allclose(ours / 256 + 127 * signed, theirs, atol=2)
+
+
 @pytest.mark.parametrize("name", ["astc_4x4", "astc_12x10_hdr", "etc2_rgba", "eac_rg_snorm", "bc6h", "bc7"])
 def test_blocks_of_noise_crash_no_decoder(saved, name):
     for module in "astc_encoder", "imagecodecs", "texture2ddecoder":

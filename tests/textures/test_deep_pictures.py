@@ -197,9 +197,9 @@ def test_premultiplied_tiff_colours_keep_their_bits(tmp_path):
     assert load_picture(tmp_path / "glass.tif").tolist() == [[[0x2468, 0x4002, 0, 0x8000]]]
 
 
-def test_without_the_extra_tiff_planes_open_with_a_warning(tmp_path, monkeypatch):
+def test_without_the_extra_tiff_planes_are_refused_and_not_cut_to_8_bits(tmp_path, monkeypatch):
     options = {"photometric": "rgb", "planarconfig": "separate", "compression": "zlib"}
     pytest.importorskip("tifffile").imwrite(tmp_path / "planes.tif", DEEP[..., :3].transpose(2, 0, 1), **options)
     monkeypatch.setitem(sys.modules, "tifffile", None)
-    with pytest.warns(UserWarning, match=r"planes\.tif.*cut to 8 bits.*\[textures\]"):
-        np.testing.assert_array_equal(load_picture(tmp_path / "planes.tif"), OPAQUE >> 8)
+    with pytest.raises(rg.GraphError, match=r"planes\.tif.*\[textures\]"):
+        load_picture(tmp_path / "planes.tif")

@@ -6,7 +6,6 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +27,7 @@ def read_texture(path: Path, *, upright: bool = True) -> TextureData:
 
     `upright` applies the orientation that the file states, as picture viewers do.
     """
-    with _naming(str(path), user_site()) as notes, path.open("rb") as file:
+    with _naming(str(path), user_site()), path.open("rb") as file:
         start = file.read(8)
         file.seek(0)
         if start.startswith(dds.MAGIC):
@@ -41,7 +40,7 @@ def read_texture(path: Path, *, upright: bool = True) -> TextureData:
             return exr.read_exr(file.read())
         if start.startswith(radiance.MAGIC):
             return radiance.read_radiance(file.read(), upright)
-        return _read_common(file, start.startswith(tiff.MAGIC), upright, notes)
+        return _read_common(file, start.startswith(tiff.MAGIC), upright)
 
 
 def load_picture(path: Path, *, upright: bool = True) -> Array:
@@ -73,15 +72,12 @@ def colours_of(source: Any) -> Any:
         return with_four_channels(texels_of(source))
 
 
-def _read_common(file: io.BufferedReader, is_tiff: bool, upright: bool, notes: list[str]) -> TextureData:
+def _read_common(file: io.BufferedReader, is_tiff: bool, upright: bool) -> TextureData:
     from PIL import Image, UnidentifiedImageError
 
     try:
         with Image.open(file) as image:
             if not (is_tiff and tiff.is_beyond_pillow(image)):
-                return read_pages(image, upright)
-            if tiff.loses_only_bits(image) and not find_spec("tifffile"):
-                notes.append(f"is cut to 8 bits. {missing_extra('To keep 16, it', 'textures')}")
                 return read_pages(image, upright)
     except UnidentifiedImageError:
         if not is_tiff:
@@ -93,15 +89,13 @@ def _read_common(file: io.BufferedReader, is_tiff: bool, upright: bool, notes: l
 
 
 @contextmanager
-def _naming(name: str, site: Site) -> Iterator[list[str]]:
-    """What is added to the list becomes a warning."""
+def _naming(name: str, site: Site) -> Iterator[None]:
     from PIL.Image import DecompressionBombError
 
-    notes: list[str] = []
     try:
         # Pillow warns about sizes that the limit allows, and about damaged metadata beside intact pixels.
         with warnings.catch_warnings(action="ignore"):
-            yield notes
+            yield
     except ImportError:
         reason = str(missing_extra("it", "textures"))
     except DecompressionBombError:
@@ -111,7 +105,5 @@ def _naming(name: str, site: Site) -> Iterator[list[str]]:
     except Exception as error:  # decoders raise many types for a damaged file
         reason = str(error).rstrip(".") or type(error).__name__
     else:
-        for note in notes:
-            warnings.warn_explicit(f'The picture "{name}" {note}', UserWarning, *site)
         return
     raise GraphError(f'The picture "{name}" ({site}) cannot be read: {reason}.') from None

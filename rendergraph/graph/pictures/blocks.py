@@ -4,6 +4,7 @@ import numpy as np
 
 from rendergraph.core.checks import Array
 from rendergraph.core.formats import Format
+from rendergraph.graph.pictures.eac import decode_eac
 
 _PILLOW = {
     "bc1": (1, "RGBA"), "bc1_rgb": (1, "RGBA"), "bc2": (2, "RGBA"), "bc3": (3, "RGBA"),
@@ -11,7 +12,6 @@ _PILLOW = {
 }  # fmt: skip
 _TEXTURE2DDECODER = {
     "etc2_rgb": "etc2", "etc2_rgb_a1": "etc2a1", "etc2_rgba": "etc2a8", "atc_rgb": "atc_rgb4", "atc_rgba": "atc_rgba8",
-    "eac_r": "eacr", "eac_r_snorm": "eacr_signed", "eac_rg": "eacrg", "eac_rg_snorm": "eacrg_signed",
 }  # fmt: skip
 
 
@@ -39,8 +39,9 @@ def decode_blocks(blocks: Array, format: Format) -> Array:
         return _astc(data, width, height, format)
     if name == "atc_rgba_explicit":
         return _with_explicit_alpha(blocks, width, height)
-    texels = _mobile(name, data, width, height)[..., : format.channels]
-    return (texels.clip(0, 254) - 127).view(np.int8) if format.signed else texels
+    if name.startswith("eac"):
+        return decode_eac(blocks, format.signed)
+    return _mobile(name, data, width, height)[..., : format.channels]
 
 
 def _astc(data: bytes, width: int, height: int, format: Format) -> Array:

@@ -22,11 +22,6 @@ def is_beyond_pillow(image: Any) -> bool:
     return bool(stack and int(stack[1]) > image.n_frames) or (deep_colour and tags.get(_PLANAR) == 2)
 
 
-def loses_only_bits(image: Any) -> bool:
-    """Of compressed 16-bit planes, Pillow gets the high bytes right."""
-    return bool(image.tag_v2.get(_PLANAR) == 2 and image.use_load_libtiff)
-
-
 def read_tiff(data: bytes, upright: bool) -> TextureData:
     import tifffile
 

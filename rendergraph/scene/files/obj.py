@@ -15,7 +15,7 @@ from rendergraph.scene.files.polygons import triangulate
 from rendergraph.scene.files.statements import damaged, statements
 from rendergraph.scene.primitives import Primitive, PrimitiveKind
 from rendergraph.scene.scene import Scene
-from rendergraph.scene.surfaces import face_normals, ready_for_normal_maps
+from rendergraph.scene.surfaces import face_normals, ready_for_normal_maps, smooth_normals
 from rendergraph.scene.transforms import unit
 
 _LISTS = ("v", "vt", "vn")  # in the order of a corner's indices
@@ -61,6 +61,8 @@ def read_obj(content: bytes, folder: ModelFolder) -> Scene:
     nodes: dict[str, list[Primitive]] = {}
     for keyword, topology in _ELEMENTS.items():
         corners, numbers = _elements(lines, keyword, vertices["position"])
+        if keyword == "f":
+            normals = _smoothed(corners, numbers, lines["s"], vertices["position"], normals)
         (names, owners), (materials, used) = objects.latest(numbers), lines["usemtl"].latest(numbers)
         for rows in _alike(owners * len(materials) + used):
             indices, attributes = _attributes(corners[rows], vertices, uv, normals)
@@ -136,6 +138,18 @@ def _elements(lines: dict[str, _Lines], keyword: str, position: Array) -> tuple[
     else:
         rows = np.arange(len(corners))[:, None]
     return corners[rows], numbers[rows[:, 0]]
+
+
+def _smoothed(corners: Array, numbers: Array, groups: _Lines, position: Array, normals: Array) -> Array:
+    """Gives normals to the faces of a smoothing group that have none. Returns `normals` with those at its end."""
+    names, which = groups.latest(numbers)
+    is_smooth = np.array([name.lower() not in ("", "0", "off") for name in names])
+    if not (faces := np.flatnonzero(is_smooth[which] & (corners[..., 2] < 0).all(axis=1))).size:
+        return normals
+    triangles = corners[faces, :, 0]
+    shared = distinct_rows(np.column_stack([triangles.ravel(), which[faces].repeat(3)]))[1].reshape(-1, 3)
+    corners[faces, :, 2] = len(normals) + shared
+    return np.vstack([normals, smooth_normals(position, triangles, shared)])
 
 
 def _alike(keys: Array) -> Iterator[Array]:

@@ -74,6 +74,7 @@ _MAP_FACTORS = {
 }
 _MIRROR_IOR = 1000.0  # so high that `specular_color` alone is the reflectance
 _WRAPS: dict[int, Wrap] = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
+_FIRST_MIP_ONLY = 0.25  # as the highest level. At 0, nothing would count as shrunk.
 _FILTERS: dict[int, tuple[Filter, Filter | None]] = {  # within a mip, and between mips if they are used
     9728: ("nearest", None),
     9729: ("linear", None),
@@ -188,9 +189,12 @@ def _transform(source: JsonObject) -> tuple[tuple[float, ...], ...]:
 
 
 def _sampler(source: JsonObject) -> Sampler:
-    method, between_mips = source.choice("minFilter", _FILTERS, 9987)
-    if "magFilter" in source:  # A `Sampler` has one filter for both, and it shows most where a picture is enlarged.
-        method = source.choice("magFilter", _FILTERS)[0]
-    wrap = tuple(source.choice(key, _WRAPS, 10497) for key in ("wrapS", "wrapT"))
-    mip_filter = None if between_mips == method else between_mips
-    return Sampler(method, wrap, mip_filter=mip_filter, lod=None if between_mips else (0, 0))
+    shrunk, between_mips = source.choice("minFilter", _FILTERS, 9987)
+    enlarged = source.choice("magFilter", _FILTERS)[0] if "magFilter" in source else shrunk
+    return Sampler(
+        shrunk,
+        tuple(source.choice(key, _WRAPS, 10497) for key in ("wrapS", "wrapT")),
+        mag_filter=None if enlarged == shrunk else enlarged,
+        mip_filter=None if (between_mips or "nearest") == shrunk else between_mips or "nearest",
+        lod=None if between_mips else (0, _FIRST_MIP_ONLY),
+    )

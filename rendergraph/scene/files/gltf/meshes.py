@@ -26,6 +26,7 @@ _FLOATS: _Semantics = {
     "tangent": ("TANGENT", 4),
     "color": ("COLOR_0", 3, 4),
 }
+_MOST_SETS = 16  # of four joints each
 
 
 class GltfMeshes:
@@ -75,20 +76,36 @@ class GltfMeshes:
             for name, (semantic, *widths) in semantics.items()
             if semantic in given
         }
-        for number, (joints, weights) in enumerate(INFLUENCES):
-            if (semantic := f"JOINTS_{number}") in given and f"WEIGHTS_{number}" in given:
-                attributes[joints] = read.integers(given, semantic, 4, stored.get(semantic))
-                attributes[weights] = read.floats(given, f"WEIGHTS_{number}", 4, stored=stored.get(f"WEIGHTS_{number}"))
-        if f"JOINTS_{len(INFLUENCES)}" in given:
-            self._folder.warn(f"only {4 * len(INFLUENCES)} joints of each vertex are used")
+        sets = [(f"JOINTS_{number}", f"WEIGHTS_{number}") for number in range(_MOST_SETS)]
+        sets = [(joints, weights) for joints, weights in sets if joints in given and weights in given]
+        for joints, weights in sets:
+            attributes[joints] = read.integers(given, joints, 4, stored.get(joints))
+            attributes[weights] = read.floats(given, weights, 4, stored=stored.get(weights))
         count = len(attributes["position"])
         if any(len(values) != count for values in attributes.values()):
             raise given.damaged(f"differ in length: { {name: len(values) for name, values in attributes.items()} }")
+        if sets:
+            attributes |= self._influences(
+                *(np.hstack([attributes.pop(name) for name in names]) for names in zip(*sets, strict=True))
+            )
         if indices is None:
             indices = read.integers(source, "indices", 1).ravel() if "indices" in source else np.arange(count)
         check_indices(indices, count)
         _tidy(attributes)
         return indices, attributes
+
+    def _influences(self, joints: Array, weights: Array) -> dict[str, Array]:
+        """Of more than a mesh holds, each vertex keeps its heaviest."""
+        if weights.shape[1] > (most := 4 * len(INFLUENCES)):
+            order = np.argsort(-weights, axis=1, kind="stable")
+            joints, weights = np.take_along_axis(joints, order, 1), np.take_along_axis(weights, order, 1)
+            if weights[:, most:].any():
+                self._folder.warn(f"only the {most} heaviest joints of each vertex are used")
+        return {
+            name: values[:, start : start + 4]
+            for names, start in zip(INFLUENCES, range(0, weights.shape[1], 4), strict=False)
+            for name, values in zip(names, (joints, weights), strict=True)
+        }
 
     def _targets(self, source: JsonObject, semantics: _Semantics, base: dict[str, Array]) -> dict[str, Array]:
         targets, found = source.children("targets"), {}
