@@ -117,8 +117,6 @@ def test_glslc_takes_arrays_of_constant_buffers_and_names_slang_for_the_rest(dev
 
 
 def test_each_thread_may_pick_its_own_block(device):
-    if "shaderUniformBufferArrayNonUniformIndexing" not in device._gpu.adapter.features:
-        pytest.skip("the device takes one index for all threads")
     shader = glsl(
         FOUR
         + """uniform A { float a; } as[3]; buffer B { float b; } bs[3];

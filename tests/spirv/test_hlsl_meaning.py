@@ -212,12 +212,7 @@ def test_each_pixel_may_take_another_texture_of_an_array(device, hlsl_compiler, 
     source = f"""Texture2D<float> maps[8]; SamplerState s;
         float4 ps_main(float4 at : SV_Position) : SV_Target {{ return maps[{index}].SampleLevel(s, 0.5, 0); }}"""
     maps = [rg.Texture(np.float32([[i]])) for i in range(8)]
-    may_say_so = "shaderSampledImageArrayNonUniformIndexing" in device._gpu.adapter.features
-    if "NonUniform" in index and hlsl_compiler == "glslc" and not may_say_so:
-        with pytest.raises(rg.DeviceError, match="NonUniformIndexing"):
-            pixels(device, rg.Shader(source=source), 8, maps=maps)
-    else:
-        assert pixels(device, rg.Shader(source=source), 8, maps=maps)[:, 0].tolist() == list(range(8))
+    assert pixels(device, rg.Shader(source=source), 8, maps=maps)[:, 0].tolist() == list(range(8))
 
 
 @needs_slang
