@@ -31,6 +31,7 @@ from rendergraph.planner.pipeline import expand
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
+_PATIENCE = 0.1  # seconds. On Windows, Ctrl-C ends no wait for a lock.
 _TASK_BYTES, _TASK_FRAMES = 8 << 20, 8  # small frames travel together, since each task has its price
 
 
@@ -149,7 +150,7 @@ class _Dispatcher:
                     self._submit(tasks[-1], with_graph=False)
                 if not tasks:
                     return
-                for future in wait(self._running, None if tasks[0].arrays is None else 0, FIRST_COMPLETED).done:
+                for future in wait(self._running, _PATIENCE if tasks[0].arrays is None else 0, FIRST_COMPLETED).done:
                     self._receive(self._running.pop(future), future.result())
                 if tasks[0].arrays is not None:
                     yield from tasks.popleft().arrays or ()

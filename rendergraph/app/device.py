@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any, Self
 from rendergraph.core.errors import DeviceError, user_site
 from rendergraph.vk.adapters import DeviceInfo, adapters
 from rendergraph.vk.features import short_names
-from rendergraph.vk.gpu import Gpu, refuse_if_forked
+from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.instance import Instance
+from rendergraph.vk.process import refuse_if_forked
 
 if TYPE_CHECKING:
     from rendergraph.engine.context import DeviceContext
 
+_COLLECTOR_PATIENCE = 0.4  # seconds. In a finalizer, Ctrl-C would be swallowed.
 _ENGINE = "rendergraph.app.reload"
 
 
@@ -53,7 +55,8 @@ class Device:
         chosen = os.environ.get("RENDERGRAPH_DEVICE") or None if select is None else select
         validation = bool(validation) or os.environ.get("RENDERGRAPH_VALIDATION", "0") not in ("", "0")
         self._gpu = Gpu(chosen, validation, _loading_the_engine())
-        self._finalizer = weakref.finalize(self, self._gpu.close)
+        self._finalizer = weakref.finalize(self, self._gpu.close, _COLLECTOR_PATIENCE)
+        self._finalizer.atexit = False
         self._renderers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._open: DeviceContext | None = None
         try:
@@ -90,7 +93,8 @@ class Device:
             if self._open:
                 self._open.uploads.close()
             self._open = None
-            self._finalizer()
+            self._finalizer.detach()
+            self._gpu.close()
         self._gpu.instance.raise_reports()
 
     def __enter__(self) -> Self:

@@ -5,14 +5,15 @@ import weakref
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
 from rendergraph.app.device import Device
-from rendergraph.core.checks import MAX_BYTES, Array, Size, instance, items, pixel_size, whole
-from rendergraph.core.errors import DeviceError, GraphError, user_site
+from rendergraph.core.checks import MAX_BYTES, Array, Size, instance, items, pixel_size, refuse, whole
+from rendergraph.core.errors import DeviceError, GraphError, WaitTimeoutError, user_site
 from rendergraph.core.views import View, as_view, whole_name
 from rendergraph.graph.display import checked_sight
 from rendergraph.graph.graph import Graph
@@ -163,12 +164,17 @@ class Renderer:
                 raise GraphError(f"show ({user_site()}): this renderer has no window. Use render(read=) or report().")
             engine.show(None if name is None else checked_sight(engine.graph, name, after, range, "show"))
 
-    def wait(self) -> None:
-        """Wait until every frame so far has finished."""
-        with self._gpu.lock:
-            self._engine.gpu.queue.wait(self._gpu.queue.submitted)
-            self._gpu.collect()
-            self._gpu.instance.raise_reports()
+    def wait(self, timeout: float | None = None) -> None:
+        """Wait until every frame so far has finished.
+
+        After `timeout` seconds it raises an `Error` that is also a `TimeoutError`, and the frames go on.
+        """
+        gpu, seconds = self._engine.gpu, _checked_timeout(timeout)
+        if not gpu.wait(seconds):
+            raise WaitTimeoutError(
+                f"wait ({user_site()}): {gpu.adapter.info.name} has not finished after {timeout:g} s. Wait again, or "
+                "look for a shader that never ends."
+            )
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write an HTML page on the frame that would come next: each pass's outputs, time and barriers, and memory.
@@ -243,6 +249,14 @@ class Renderer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _checked_timeout(timeout: object) -> float | None:
+    if timeout is None:
+        return None
+    if not isinstance(timeout, Real) or timeout < 0 or timeout != timeout:
+        raise refuse("wait: timeout", f"needs a number of seconds from 0 up, or None, not {timeout!r}.")
+    return float(timeout) if timeout < 1e6 else None
 
 
 def engine_of(renderer: Renderer) -> "Engine":

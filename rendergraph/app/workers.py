@@ -21,6 +21,7 @@ from rendergraph.graph.values import Bindings
 from rendergraph.spirv import Program, Recipe, cache_folder
 from rendergraph.spirv.programs import preload
 from rendergraph.vk.adapters import DeviceInfo, choose
+from rendergraph.vk.process import refuse_if_forked
 
 Arrays = dict[str | View, Array]
 
@@ -101,19 +102,27 @@ class _Batch:
 
 _lock = threading.Lock()
 _batches: dict[str, _Batch] = {}  # the latest last
+_interrupted: deque[str] = deque(maxlen=_BATCHES_KEPT)
 
 
 def work(batch: str, attempt: int, setup: bytes | None, frames: list[bytes]) -> Reply:
     """An executor's task. A worker is a process: its threads take turns."""
     worker = f"{platform.node()} {os.getpid()}"
+    refuse_if_forked()
     with _lock:
+        if batch in _interrupted:  # a pool cannot cancel the tasks that it has handed out, and waits for them
+            raise KeyboardInterrupt
         known = _batches.pop(batch, None) or (_Batch(pickle.loads(setup)) if setup else None)
         if known is None:
             return Reply(worker, None)
         _batches[batch] = known
         if len(_batches) > _BATCHES_KEPT:
             _batches.pop(next(iter(_batches))).renderer.close()
-        return Reply(worker, known.render(frames))
+        try:
+            return Reply(worker, known.render(frames))
+        except KeyboardInterrupt:
+            _interrupted.append(batch)
+            raise
 
 
 @cache

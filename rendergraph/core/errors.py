@@ -37,6 +37,10 @@ class DeviceError(Error):
     """The loader, driver, window system or validation layer failed, or the device lacks something."""
 
 
+class WaitTimeoutError(Error, TimeoutError):
+    """The GPU did not finish within the time that was given. Nothing is wrong with the renderer."""
+
+
 class Site(NamedTuple):
     """A line of the user's program."""
 

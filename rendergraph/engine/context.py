@@ -2,6 +2,7 @@
 
 from rendergraph.engine.assets import Assets
 from rendergraph.engine.structures.meshes import MeshTrees
+from rendergraph.vk import lavapipe
 from rendergraph.vk.commands import EVERYTHING, Commands
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.memory import Allocator
@@ -14,6 +15,7 @@ class DeviceContext:
 
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
+        gpu.waiting_kinds = lavapipe.waiting_kinds(gpu)
         self.allocator = Allocator(gpu)
         self.uploads = Uploads(self.allocator)
         self.pipelines = Pipelines(gpu)
@@ -24,10 +26,10 @@ class DeviceContext:
         self.full_barrier = commands.end()
 
     def finish(self) -> None:
-        """Submit what is pending, and wait for everything."""
+        """Submit what is pending, and wait for everything that the user has not given up on."""
         if self.uploads.pending:
             self.uploads.submit([])
-        self.gpu.queue.wait(self.gpu.queue.submitted)
+        self.gpu.settle()
 
     def tidy(self) -> None:
         """After a renderer has closed: free what it dropped, and store new pipelines."""

@@ -198,9 +198,11 @@ class Engine(Preparer):
         context, storage = self.context, self.storage
         self.graph.watchers.prune()
         vars(self).clear()
-        if not context.gpu.unusable:
-            context.finish()
-        storage.release()
+        try:
+            if not context.gpu.unusable:
+                context.finish()
+        finally:
+            storage.release()
         del storage
         context.tidy()
 

@@ -59,7 +59,7 @@ class Frame(Mapping[str | View, Array]):
         with self._gpu.lock:
             result = self._results[view]
             if isinstance(result, Result):
-                if self._serial > self._gpu.queue.completed:
+                if self._serial > self._gpu.queue.completed or self._gpu.is_inherited:
                     self._gpu.ensure_usable()
                     self._gpu.queue.wait(self._serial)
                     if self._gpu.dropped or self._gpu.retired:  # what was staged for this frame
@@ -75,8 +75,9 @@ class Frame(Mapping[str | View, Array]):
         # Another thread may hold the lock while it waits for a later frame.
         if self._serial > gpu.queue.completed and gpu.lock.acquire(blocking=False):
             try:
-                gpu.ensure_usable()
-                gpu.queue.poll()
+                if self._serial > gpu.queue.completed:  # it may have finished, and the device closed, just now
+                    gpu.ensure_usable()
+                    gpu.queue.poll()
             finally:
                 gpu.lock.release()
         return self._serial <= gpu.queue.completed
@@ -96,6 +97,8 @@ class Frame(Mapping[str | View, Array]):
             view, fields = View(rest), (field, *fields)
         with self._gpu.lock:
             result = self._results[view]
+            if self._gpu.is_inherited:
+                self._gpu.ensure_usable()
             _check_fields(view, fields, result.decoder.data if isinstance(result, Result) else result)
             if type(result) is Result and result.exports and result.exports.can_land:
                 result = self._results[view] = result.exports.move(uncropped(view), result)

@@ -88,7 +88,7 @@ class Rehearsal:
         names = timed_steps(planned, self._engine.graph.turns)
         runs: dict[str, list[float]] = defaultdict(lambda: [0.0] * _TIMED_RUNS)
         for run in range(_TIMED_RUNS):
-            stamps = Timestamps(gpu, len(names) + len(planned.submissions))
+            stamps = Timestamps(self._engine.context.allocator, len(names) + len(planned.submissions))
             self._run(planned, self._replay.physical, stamps=stamps)
             stamps.fetch()
             for name, seconds in zip(names, stamps.seconds().tolist(), strict=True):

@@ -14,6 +14,8 @@ from numpy.typing import DTypeLike, NDArray
 from rendergraph.tensors.copies import AS_IT_IS, Dtype, Scaling, Strided, copy, span, tight
 from rendergraph.tensors.driver import Cuda, CudaAllocation, call
 
+_STAGED_BYTES = 64 << 10  # a larger copy from the host may wait for its stream, beyond the reach of Ctrl-C
+
 
 @dataclass(frozen=True, eq=False)
 class CudaArray:
@@ -40,6 +42,8 @@ class CudaArray:
         host = np.asarray(host, host.dtype.newbyteorder("="), order="C")
         array = CudaArray.empty(cuda, host.shape, host.dtype)
         with cuda:
+            if host.nbytes > _STAGED_BYTES:
+                cuda.wait(cuda.stream)
             call("cuMemcpyHtoDAsync", array.pointer, host.ctypes.data, host.nbytes, cuda.stream)
         return array
 
@@ -145,6 +149,7 @@ class CudaArray:
         host = np.empty(self.shape, self.dtype)
         with self.cuda as cuda:
             self.show_to(cuda.stream)
+            cuda.wait(cuda.stream)  # or the copy would, beyond the reach of Ctrl-C
             call("cuMemcpyDtoHAsync", host.ctypes.data, self.pointer, self.nbytes, cuda.stream)
             call("cuStreamSynchronize", cuda.stream)
         return np.asarray(host, dtype)

@@ -1,5 +1,6 @@
 """The one layer between the library and CUDA: a GPU's primary context, which every framework shares, and one stream."""
 
+import time
 import weakref
 from functools import cache
 from typing import Any
@@ -9,6 +10,7 @@ from rendergraph.core.errors import DeviceError, Error, missing_extra
 Raw = Any  # a handle or struct of cuda-bindings
 
 _OLDEST_DRIVER = 12050  # it can order work against a whole context
+_EAGER_SECONDS = 0.02  # for which a wait asks without a pause, as CUDA's own does
 _BYTES_KEPT = 256 << 20  # freed memory that the pool holds on to, so that a steady loop allocates none
 
 
@@ -35,6 +37,15 @@ def call(function: str, *arguments: object) -> Raw:
         fix = " Hold fewer tensors." if result == cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY else ""
         raise DeviceError(f"CUDA failed in {function} ({result.name}).{fix}")
     return values[0] if values else None
+
+
+def wait_for(event: Raw) -> None:
+    """CUDA's own waits take no time limit, and Ctrl-C cannot end them."""
+    start = time.monotonic()
+    while cu.cuEventQuery(event)[0] == cu.CUresult.CUDA_ERROR_NOT_READY:
+        if time.monotonic() - start > _EAGER_SECONDS:
+            time.sleep(0.0005)
+    call("cuEventQuery", event)
 
 
 class Cuda:
@@ -67,6 +78,14 @@ class Cuda:
         else:
             call("cuEventRecord", event, stream)
         return event
+
+    def wait(self, stream: int | None = None) -> None:
+        """Wait for the work that is queued on a stream, or on all of them."""
+        event = self.mark(stream)
+        try:
+            wait_for(event)
+        finally:
+            cu.cuEventDestroy(event)
 
     def order(self, first: int | None, then: int | None) -> None:
         """Make later work on the stream `then` wait for what is queued on `first`. None stands for all streams."""

@@ -13,7 +13,7 @@ from rendergraph.tensors.driver import Cuda, Raw, call, cu, cuda_with
 from rendergraph.vk.api import check, struct, vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import EVERYTHING, WHOLE_SIZE, Commands
-from rendergraph.vk.gpu import EXPORT_EXTENSIONS, Gpu, Handle
+from rendergraph.vk.gpu import EXPORT_EXTENSIONS, Gpu, Handle, destroyer
 from rendergraph.vk.memory import Allocation, Allocator
 
 _Imports = list[tuple[str, Any]]  # CUDA's objects, each with the function that destroys it
@@ -41,12 +41,25 @@ def _release(cuda: Cuda, imports: _Imports, destroy: Callable[[], object]) -> No
     """Vulkan is done with it by now, but any CUDA stream may not be."""
     try:
         with cuda:
-            call("cuCtxSynchronize")
-            for function, imported in reversed(imports):
-                call(function, imported)
+            cuda.wait()
+            while imports:
+                call(*imports.pop())
     except DeviceError:  # a broken context uses nothing any more
         pass
     destroy()
+
+
+def _shared_handle(gpu: Gpu, raw: Raw, release: Callable[[], None]) -> Handle:
+    """If Ctrl-C ends the wait for CUDA, the next collection takes it up again."""
+
+    def destroy() -> None:
+        try:
+            release()
+        except KeyboardInterrupt:
+            _shared_handle(gpu, raw, release)
+            raise
+
+    return Handle(gpu, raw, destroy)
 
 
 def _leave_to_cuda(owner: object, cuda: Cuda, imports: _Imports) -> None:
@@ -61,7 +74,7 @@ class SharedBuffer(Buffer):
     def __init__(self, allocator: Allocator, cuda: Cuda, nbytes: int) -> None:
         gpu, name = allocator.gpu, "memory shared with CUDA"
         super().__init__(gpu, nbytes, name, chain=struct("ExternalMemoryBufferCreateInfo", handleTypes=_OPAQUE_FD))
-        needs, out = self.requirements(), vk.ffi.new("VkDeviceMemory*")
+        needs, out = self.requirements(), vk.ffi.new("VkDeviceMemory[1]")
         dedicated = struct("MemoryDedicatedAllocateInfo", buffer=self.raw)
         info = struct(
             "MemoryAllocateInfo",
@@ -71,8 +84,8 @@ class SharedBuffer(Buffer):
         )
         check(vk.vkAllocateMemory(gpu.raw, info, vk.NULL, out), f"allocate {nbytes:,} bytes of {name}")
         imports: _Imports = []
-        free = partial(_release, cuda, imports, partial(vk.vkFreeMemory, gpu.raw, out[0], vk.NULL))
-        self.bind(Allocation(Handle(gpu, out[0], free), 0, needs.size, 0, True), 0)
+        free = partial(_release, cuda, imports, destroyer(vk.vkFreeMemory, gpu.raw, out))
+        self.bind(Allocation(_shared_handle(gpu, out[0], free), 0, needs.size, 0, True), 0)
 
         memory, span = cu.CUDA_EXTERNAL_MEMORY_HANDLE_DESC(), cu.CUDA_EXTERNAL_MEMORY_BUFFER_DESC()
         memory.type = cu.CUexternalMemoryHandleType.CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD
@@ -109,13 +122,13 @@ class SharedTimeline:
     """A semaphore that one side counts up and the other waits for. `value` is the last that was promised."""
 
     def __init__(self, gpu: Gpu, cuda: Cuda) -> None:
-        timeline, out = struct("SemaphoreTypeCreateInfo", semaphoreType=1), vk.ffi.new("VkSemaphore*")
+        timeline, out = struct("SemaphoreTypeCreateInfo", semaphoreType=1), vk.ffi.new("VkSemaphore[1]")
         exported = struct("ExportSemaphoreCreateInfo", pNext=timeline, handleTypes=_OPAQUE_FD)
         check(vk.vkCreateSemaphore(gpu.raw, struct("SemaphoreCreateInfo", pNext=exported), vk.NULL, out), "meet CUDA")
         self.raw, self.value, self._cuda = out[0], 0, cuda
         imports: _Imports = []
-        destroy = partial(vk.vkDestroySemaphore, gpu.raw, self.raw, vk.NULL)
-        self._handle = Handle(gpu, self.raw, partial(_release, cuda, imports, destroy))
+        destroy = destroyer(vk.vkDestroySemaphore, gpu.raw, out)
+        self._handle = _shared_handle(gpu, self.raw, partial(_release, cuda, imports, destroy))
 
         described = cu.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC()
         described.type = cu.CUexternalSemaphoreHandleType.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD

@@ -1,36 +1,23 @@
-"""The logical device, and the lifetime of everything made from it.
+"""The logical device, and how objects are made from it."""
 
-An object lives for as long as Python refers to its `Handle`, and is destroyed once the GPU is done with it.
-"""
-
-import atexit
 import operator
-import os
-import threading
 import weakref
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Protocol
-from weakref import WeakSet
 
 from rendergraph.core.errors import DeviceError
+from rendergraph.vk import process
 from rendergraph.vk.adapters import adapters, choose
 from rendergraph.vk.api import DeviceFunctions, Raw, address, check, struct, vk
 from rendergraph.vk.features import spelled
 from rendergraph.vk.instance import Instance
+from rendergraph.vk.lifetime import Lifetime
 from rendergraph.vk.queues import Queue
 
 EXPORT_EXTENSIONS = {"VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd"}
 IMPORT_EXTENSION = "VK_EXT_external_memory_host"
 _EXTENSIONS = ("VK_KHR_swapchain", "VK_KHR_portability_subset", IMPORT_EXTENSION, *EXPORT_EXTENSIONS)
-_FORKED = (
-    "This process was forked after a Vulkan device was made, and drivers do not survive that. "
-    'Start workers with multiprocessing.get_context("spawn").'
-)
-_gpus: WeakSet["Gpu"] = WeakSet()
-_inherited: list["Gpu"] = []
 
 
 class Handle:
@@ -49,26 +36,17 @@ class Handle:
     def release(self) -> None:
         self._gpu.drop(self._reference)
 
-
-class Survivor(Protocol):
-    """Part of a result, which users may hold after they have closed the device."""
-
-    def leave_device(self) -> None:
-        """Let go of every Vulkan object, and keep the content."""
+    def wait_before_destroying(self) -> None:
+        wait, destroy = self._gpu.wait_for_driver, self._gpu.destroyers[self._reference]
+        self._gpu.destroyers[self._reference] = lambda: (wait(), destroy())
 
 
-class Gpu:
+class Gpu(Lifetime):
     def __init__(self, select: int | str | None, validation: bool, meanwhile: AbstractContextManager[None]) -> None:
         """`meanwhile` surrounds the one slow call."""
-        refuse_if_forked()
-        self.lock = threading.RLock()
-        self.unusable: str | None = None  # why, once it is closed, lost or inherited by a fork
-        self.destroyers: dict[weakref.ref[Handle], Callable[[], object]] = {}
-        self.dropped: deque[weakref.ref[Handle]] = deque()  # the garbage collector adds to it, at any time
-        self.retired: deque[tuple[int, weakref.ref[Handle]]] = deque()  # with the last submission that may use each
-        self.survivors: WeakSet[Survivor] = WeakSet()
-        self._closed = self._abandoned = False
-        self._teardown: list[Callable[[], object]] = []
+        process.refuse_if_forked()
+        super().__init__()
+        self.waiting_kinds: Collection[str] = ()  # the driver makes and destroys these only between submissions
         self.instance = Instance(validation)
         self._teardown.append(self.instance.destroy)
         try:
@@ -79,7 +57,8 @@ class Gpu:
         except BaseException:
             self._tear_down()
             raise
-        _gpus.add(self)
+        self._teardown.insert(0, partial(process.depart, self))
+        process.arrive(self)
 
     def _open(self, meanwhile: AbstractContextManager[None]) -> None:
         adapter = self.adapter
@@ -134,6 +113,9 @@ class Gpu:
         out = vk.ffi.new(f"Vk{kind}[1]")
         handle = Handle(self, None, destroyer(getattr(self._owner(kind), "vkDestroy" + kind), self.raw, out), needs)
         try:
+            if kind in self.waiting_kinds:
+                handle.wait_before_destroying()
+                self.wait_for_driver()
             if (result := create(out)) < 0:
                 out[0] = vk.NULL
                 check(result, doing)
@@ -143,6 +125,11 @@ class Gpu:
             handle.release()
             raise
         return handle
+
+    def wait_for_driver(self) -> None:
+        """Wait here, where Ctrl-C ends it, in place of in the driver."""
+        if not self.unusable:
+            self.queue.wait(self.queue.submitted)
 
     def _owner(self, kind: str) -> object:
         """Of the objects that extensions add, the loader exports functions for swapchains only."""
@@ -163,91 +150,7 @@ class Gpu:
         if amount > limit:
             raise DeviceError(f"{what} is {amount:,}, and {self.adapter.info.name} allows at most {limit:,}.")
 
-    def ensure_usable(self) -> None:
-        if self.unusable:
-            raise DeviceError(self.unusable)
-
-    def on_teardown(self, action: Callable[[], object]) -> None:
-        self._teardown.append(action)
-
-    @property
-    def live(self) -> int:
-        return len(self.destroyers)
-
-    def drop(self, reference: weakref.ref[Handle]) -> None:
-        self.dropped.append(reference)
-        if self._closed:
-            self.collect()
-
-    def collect(self) -> None:
-        """Destroy what was dropped and is no longer in flight. Each step can be done again after an exception."""
-        with self.lock:
-            if self._abandoned:
-                return
-            done = self.queue.submitted if self.unusable else self.queue.poll()
-            while self.dropped or (self.retired and self.retired[0][0] <= done):
-                if self.dropped:
-                    self.retired.append((self.queue.submitted, self.dropped[0]))
-                    self.dropped.popleft()
-                else:
-                    self._destroy_oldest()
-            if self._closed and not self.destroyers:
-                self._tear_down()
-
-    def _destroy_oldest(self) -> None:
-        oldest = self.retired[0]
-        if destroy := self.destroyers.get(oldest[1]):
-            destroy()
-            self.destroyers.pop(oldest[1], None)
-        if self.retired and self.retired[0] is oldest:  # on a closed device, the garbage collector may have been here
-            self.retired.popleft()
-
-    def close(self) -> None:
-        """The device goes with the last handle, which is now unless a traceback holds some."""
-        with self.lock:
-            if not (self._closed or self._abandoned):
-                if not vk.vkDeviceWaitIdle(self.raw) and not self.unusable:  # a lost frame must never count as done
-                    self.queue.completed = self.queue.submitted
-                for survivor in list(self.survivors):
-                    survivor.leave_device()
-                self._closed, self.unusable = True, self.unusable or "The device is closed. Make a new one."
-                self.collect()
-                for reference in list(self.destroyers):
-                    if handle := reference():
-                        weakref.finalize(handle, self.drop, reference).atexit = False
-
-    def _tear_down(self) -> None:
-        while self._teardown:
-            self._teardown.pop()()
-
-    def lose(self, error: DeviceError) -> None:
-        self.unusable = str(error)
-        vk.vkDeviceWaitIdle(self.raw)  # it returns even now, and after it everything may be destroyed
-
 
 def destroyer(function: Callable[..., object], device: Raw, out: Raw) -> Callable[[], object]:
     """Destroys, once and with no Python in between, what the array `out` holds by then, if anything."""
     return partial(next, map(function, [device], filter(None, out), [vk.NULL]), None)
-
-
-def refuse_if_forked() -> None:
-    if _inherited:
-        raise DeviceError(_FORKED)
-
-
-def _abandon_after_fork() -> None:
-    for gpu in _gpus:
-        _inherited.append(gpu)
-        gpu._abandoned, gpu.unusable, gpu.lock = True, _FORKED, threading.RLock()
-
-
-@atexit.register
-def _abandon_at_exit() -> None:
-    """While the interpreter is taken apart, the loader may go before the last handle does."""
-    for gpu in list(_gpus):
-        gpu.close()
-        gpu._abandoned = True
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_abandon_after_fork)

@@ -1,6 +1,7 @@
 """Buffers that results are copied into. What they hold outlives the device, and does not keep it open."""
 
 import mmap
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.rounding import round_up
+from rendergraph.vk import shared_pages
 from rendergraph.vk.api import check, struct, vk
 from rendergraph.vk.buffers import Buffer, view_of
 from rendergraph.vk.gpu import IMPORT_EXTENSION, Gpu, Handle, destroyer
@@ -50,6 +52,7 @@ class ImportedBuffer(HostBuffer):
     """In Python's memory, which the GPU writes directly."""
 
     can_lend = True
+    _owner: weakref.ref[object] | None = None
 
     def __init__(self, allocator: Allocator, nbytes: int, pages: mmap.mmap) -> None:
         gpu, external = allocator.gpu, struct("ExternalMemoryBufferCreateInfo", handleTypes=_HOST_ALLOCATION)
@@ -72,8 +75,13 @@ class ImportedBuffer(HostBuffer):
         memory.raw = out[0]
         self.bind(Allocation(memory, 0, size, start, True), 0)
         gpu.survivors.add(self)
+        shared_pages.lenders.add(self)
+
+    def lent_pages(self) -> tuple[int, int] | None:
+        return (self._bytes.ctypes.data, self.nbytes) if self._owner and self._owner() else None
 
     def content(self, owner: object) -> Array:
+        self._owner = weakref.ref(owner)
         return view_of(self._bytes.ctypes.data, self.nbytes, (self._bytes, owner))
 
     def leave_device(self) -> None:

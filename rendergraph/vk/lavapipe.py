@@ -34,6 +34,16 @@ def mixes_views(gpu: Gpu) -> bool:
     return drives(gpu) and _release(gpu) < 24
 
 
+def idles_for_queries(gpu: Gpu) -> bool:
+    """Asked for a query's result, it first waits for all frames, with no time limit."""
+    return drives(gpu)
+
+
+def waiting_kinds(gpu: Gpu) -> tuple[str, ...]:
+    """It makes and destroys these under a lock that a running submission holds."""
+    return ("Pipeline", "ImageView", "BufferView", "Sampler") if drives(gpu) and _release(gpu) >= 23 else ()
+
+
 def maps_descriptor_sets(gpu: Gpu) -> bool:
     return drives(gpu) and _release(gpu) >= 23 and sys.platform == "linux"
 

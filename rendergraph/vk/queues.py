@@ -1,6 +1,7 @@
 """A queue, its command pool, and the timeline semaphore that numbers its submissions."""
 
 import itertools
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import starmap
@@ -11,7 +12,8 @@ from rendergraph.vk.api import DEVICE_LOST, Raw, VulkanError, check, struct, vk
 Signal = tuple[Raw, int]  # a semaphore, and its value if it is a timeline
 Then = Callable[[int], None]  # takes a submission's serial number
 
-_PATIENCE = 200_000_000  # nanoseconds, after which a wait gives Ctrl-C a chance
+_PATIENCE = 100_000_000  # nanoseconds, after which a wait gives Ctrl-C a chance
+_GRACE = 0.4  # seconds that closing still gives to work whose wait was given up
 
 
 class Queue:
@@ -24,6 +26,7 @@ class Queue:
     ) -> None:
         self.submitted = self.completed = 0
         self._device, self._on_lost = device, on_lost
+        self._given_up = 0, 0.0  # the work that had been submitted by then, and when
         out = vk.ffi.new("VkQueue*")
         vk.vkGetDeviceQueue(device, family, 0, out)
         self.raw = out[0]
@@ -42,7 +45,7 @@ class Queue:
         self._baton_values = itertools.count(1)
 
         # A steady frame builds no structs: it fills in these.
-        self._awaited, self._signalled = vk.ffi.new("uint64_t*"), vk.ffi.new("uint64_t*")
+        self._awaited, self._reached, self._signalled = (vk.ffi.new("uint64_t*") for _ in range(3))
         self._buffers = vk.ffi.new("VkCommandBuffer[]", 64)
         self._wait_info = struct(
             "SemaphoreWaitInfo", semaphoreCount=1, pSemaphores=[self.timeline], pValues=self._awaited
@@ -96,18 +99,39 @@ class Queue:
         """For another queue to wait for, in the middle of a frame. It does no harm if it is never signalled."""
         return self.baton, next(self._baton_values)
 
-    def wait(self, serial: int) -> None:
-        if serial > self.completed:
-            self._awaited[0] = serial
-            while result := vk.vkWaitSemaphores(self._device, self._wait_info, _PATIENCE):
-                self.check(result, "wait for a frame")
-            self.completed = serial
+    def wait(self, serial: int, deadline: float | None = None) -> bool:
+        """False if `time.monotonic()` passes the deadline first."""
+        try:
+            while serial > self.completed:
+                self._awaited[0], patience = serial, _PATIENCE
+                if deadline is not None:
+                    patience = int(min(max(deadline - time.monotonic(), 0) * 1e9, patience))
+                if result := vk.vkWaitSemaphores(self._device, self._wait_info, patience):
+                    self.check(result, "wait for a frame")
+                    if not patience:
+                        return False
+                else:
+                    self.completed = serial
+        except BaseException as error:
+            if not isinstance(error, DeviceError):  # from a signal's handler
+                self.give_up()
+            raise
+        return True
+
+    def give_up(self) -> None:
+        """The user would not wait for the work so far, so closing must not do that either."""
+        self._given_up = self.submitted, time.monotonic()
+
+    def last_chance(self) -> float | None:
+        """The time at which to stop waiting, while work that was given up on is left."""
+        serial, when = self._given_up
+        return when + _GRACE if serial > self.completed and serial > self.poll() else None
 
     def poll(self) -> int:
         """The serial number of the last submission that has finished."""
         if self.completed < self.submitted and self._device:  # a lost frame may be asked about after the end
-            self.check(vk.vkGetSemaphoreCounterValue(self._device, self.timeline, self._awaited), "check on a frame")
-            self.completed = min(self._awaited[0], self.submitted)
+            self.check(vk.vkGetSemaphoreCounterValue(self._device, self.timeline, self._reached), "check on a frame")
+            self.completed = min(self._reached[0], self.submitted)
         return self.completed
 
     def check(self, result: int, doing: str) -> int:

@@ -39,7 +39,7 @@ def submit_relay(
     def finish() -> None:
         result = _submit_rest(calls, made)
         if made and result not in (0, DEVICE_LOST):  # half a frame cannot be taken back, and an idle driver has room
-            result = vk.vkDeviceWaitIdle(gpu.raw) or _submit_rest(calls, made)
+            result = gpu.wait_until_idle() or _submit_rest(calls, made)
             if result:
                 gpu.lose(DeviceError("The driver took only a part of a frame. Close the device, and make a new one."))
                 gpu.ensure_usable()

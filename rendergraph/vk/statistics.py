@@ -8,7 +8,8 @@ import numpy as np
 
 from rendergraph.vk.api import vk
 from rendergraph.vk.commands import Commands
-from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.memory import Allocator
+from rendergraph.vk.queries import Queries
 
 # In the order of their bits, which is that of the results.
 _COUNTED = (
@@ -41,19 +42,15 @@ class PassStatistics:
 class Counters:
     """Two queries for each run of a pass, in one recording. They span the rendering, so they sum over all views."""
 
-    def __init__(self, gpu: Gpu, passes: Sequence[str]) -> None:
-        self._gpu, self._passes, count = gpu, passes, len(passes)
+    def __init__(self, allocator: Allocator, passes: Sequence[str]) -> None:
+        self._passes, count = passes, len(passes)
         self._indices = iter(range(count))
         bits = sum(getattr(vk, f"QUERY_PIPELINE_STATISTIC_{name}_BIT") for name in _COUNTED)
         pipeline = {"queryType": vk.QUERY_TYPE_PIPELINE_STATISTICS, "pipelineStatistics": bits}
-        self._pools = {
-            gpu.create("QueryPool", "samples", queryType=vk.QUERY_TYPE_OCCLUSION, queryCount=count): np.zeros(
-                (count, 1), np.uint64
-            ),
-            gpu.create("QueryPool", "statistics", queryCount=count, **pipeline): np.zeros(
-                (count, len(_COUNTED)), np.uint64
-            ),
-        }
+        self._pools = (
+            Queries(allocator, "samples", count, 1, queryType=vk.QUERY_TYPE_OCCLUSION),
+            Queries(allocator, "statistics", count, len(_COUNTED), **pipeline),
+        )
 
     @contextmanager
     def counting(self, commands: Commands) -> Iterator[None]:
@@ -65,15 +62,15 @@ class Counters:
         yield
         for pool in self._pools:
             vk.vkCmdEndQuery(commands.raw, pool.raw, index)
+        for pool in self._pools:
+            pool.ended(commands, index, 1)
 
     def fetch(self) -> None:
         """Call this once the commands have finished."""
-        for pool, counts in self._pools.items():
-            span = 0, len(counts), counts.nbytes, vk.ffi.from_buffer(counts), counts.strides[0]
-            result = vk.vkGetQueryPoolResults(self._gpu.raw, pool.raw, *span, vk.QUERY_RESULT_64_BIT)
-            self._gpu.queue.check(result, "read statistics")
+        for pool in self._pools:
+            pool.fetch()
 
     def results(self) -> dict[str, PassStatistics]:
         """A pass in a loop gets the sum of its turns."""
-        rows, names = np.hstack(list(self._pools.values())), np.array(self._passes, object)
+        rows, names = np.hstack([pool.results for pool in self._pools]), np.array(self._passes, object)
         return {name: PassStatistics(*rows[names == name].sum(0).tolist()) for name in dict.fromkeys(self._passes)}

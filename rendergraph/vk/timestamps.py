@@ -7,13 +7,15 @@ from rendergraph.core.synchronisation import PipelineStage
 from rendergraph.vk.api import vk
 from rendergraph.vk.commands import Commands
 from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.memory import Allocator
+from rendergraph.vk.queries import Queries
 
 
 class Timestamps:
-    def __init__(self, gpu: Gpu, count: int) -> None:
-        self._gpu, self._ticks = gpu, np.zeros(count, np.uint64)
+    def __init__(self, allocator: Allocator, count: int) -> None:
+        self._gpu, self._count = allocator.gpu, count
         self._starts: set[int] = set()
-        self._pool = gpu.create("QueryPool", "timings", queryType=vk.QUERY_TYPE_TIMESTAMP, queryCount=count)
+        self._queries = Queries(allocator, "timings", count, 1, queryType=vk.QUERY_TYPE_TIMESTAMP)
 
     @staticmethod
     def valid_bits(gpu: Gpu) -> int:
@@ -22,8 +24,10 @@ class Timestamps:
     def mark(self, commands: Commands, index: int) -> None:
         """Note when all earlier commands have finished."""
         if index == 0:
-            vk.vkCmdResetQueryPool(commands.raw, self._pool.raw, 0, len(self._ticks))
-        vk.vkCmdWriteTimestamp2(commands.raw, PipelineStage.ALL_COMMANDS, self._pool.raw, index)
+            vk.vkCmdResetQueryPool(commands.raw, self._queries.raw, 0, self._count)
+        vk.vkCmdWriteTimestamp2(commands.raw, PipelineStage.ALL_COMMANDS, self._queries.raw, index)
+        if index == self._count - 1:
+            self._queries.ended(commands, 0, self._count)
 
     def start(self, commands: Commands, index: int) -> None:
         """A mark that begins a submission, and so ends no span of time."""
@@ -32,11 +36,9 @@ class Timestamps:
 
     def fetch(self) -> None:
         """Call this once the commands have finished."""
-        span = 0, len(self._ticks), self._ticks.nbytes, vk.ffi.from_buffer(self._ticks), 8
-        result = vk.vkGetQueryPoolResults(self._gpu.raw, self._pool.raw, *span, vk.QUERY_RESULT_64_BIT)
-        self._gpu.queue.check(result, "read timings")
+        self._queries.fetch()
 
     def seconds(self) -> Array:
-        ticks = np.diff(self._ticks) & np.uint64((1 << self.valid_bits(self._gpu)) - 1)
+        ticks = np.diff(self._queries.results[:, 0]) & np.uint64((1 << self.valid_bits(self._gpu)) - 1)
         ticks = np.delete(ticks, [index - 1 for index in self._starts if index])
         return ticks * (float(self._gpu.limits.timestampPeriod) * 1e-9)

@@ -11,6 +11,7 @@ from robustness.faults import DEVICE_LOST, OUT_OF_DEVICE_MEMORY, OUT_OF_HOST_MEM
 from robustness.scene import Scene, flat
 
 import rendergraph as rg
+from rendergraph.vk import lavapipe
 
 
 def insist(step, errors):
@@ -93,7 +94,8 @@ def test_a_failure_while_closing_still_closes(device, driver):
 
 
 @pytest.mark.parametrize("name", ["vkQueueSubmit", "vkWaitSemaphores", "vkGetQueryPoolResults"])
-def test_after_a_lost_device_a_new_renderer_runs_the_same_graph(driver, name):
+def test_after_a_lost_device_a_new_renderer_runs_the_same_graph(driver, name, monkeypatch):
+    monkeypatch.setattr(lavapipe, "idles_for_queries", lambda gpu: False)  # so that it is asked, as other drivers are
     scene = Scene()
     renderer = rg.Renderer(scene.graph, (4, 4))
     scene.check(renderer)

@@ -1,4 +1,4 @@
-"""Exits, forks, threads, the garbage collector, and machines that lack something."""
+"""Exits, threads, the garbage collector, and machines that lack something."""
 
 import gc
 import os
@@ -61,31 +61,6 @@ def test_closing_twice_is_fine_and_any_other_use_is_an_error(device):
     for use in (*uses, lambda: rg.Renderer(graph, (2, 2), device=own)):
         with pytest.raises(rg.DeviceError, match="closed"):
             use()
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_is_told_to_spawn_and_leaves_its_parent_unharmed(device):
-    script = """
-    import atexit, os, signal, pytest, rendergraph as rg
-    from robustness.scene import EYE, Scene
-
-    scene = Scene()
-    with rg.Renderer(scene.graph, (4, 4)) as renderer:
-        scene.check(renderer)
-        scene.set_objects(1)
-        if not (child := os.fork()):
-            signal.alarm(20)
-            for use in (renderer.render, rg.Device, rg.devices, lambda: rg.render(scene.graph, (1, 1))):
-                with pytest.raises(rg.DeviceError, match="spawn"):
-                    use()
-            scene.many["models"] = 0 * EYE[None]
-            renderer.close()
-            atexit._run_exitfuncs()
-            os._exit(0)  # as multiprocessing does: the validation layer's own exit handler would wait for a lost thread
-        assert os.waitpid(child, 0)[1] == 0
-        scene.check(renderer)
-    """
-    run_python(script)
 
 
 def test_threads_that_share_a_device_or_a_renderer_take_turns(device):

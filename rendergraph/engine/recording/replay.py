@@ -25,7 +25,7 @@ from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
 from rendergraph.vk.features import FEATURES
-from rendergraph.vk.gpu import Gpu
+from rendergraph.vk.memory import Allocator
 from rendergraph.vk.statistics import Counters
 from rendergraph.vk.timestamps import Timestamps
 
@@ -90,15 +90,15 @@ class Replay:
         return self._output
 
 
-def _counters(gpu: Gpu, planned: Schedule, graph: BoundGraph, turns: Mapping[str, int]) -> Counters | None:
+def _counters(allocator: Allocator, planned: Schedule, graph: BoundGraph, turns: Mapping[str, int]) -> Counters | None:
     counted = {name: graph.passes[name].owner for name in planned.passes if graph.passes[name].statistics}
     if not counted:
         return None
     for owner, feature in product(counted.values(), FEATURES["statistics"]):
-        gpu.require(feature, f"{owner} ({owner.site}): statistics=True")
+        allocator.gpu.require(feature, f"{owner} ({owner.site}): statistics=True")
     steps = (step for wave, *_ in written_out(planned.waves, turns) for step in wave.steps)
     runs = [step.name for step in steps if step.kind == "render" and step.name in counted]
-    return Counters(gpu, runs) if runs else None
+    return Counters(allocator, runs) if runs else None
 
 
 def _buffers_of(holdings: Holdings) -> object:
@@ -148,9 +148,10 @@ class Replays:
     def record(self, replay: Replay, graph: BoundGraph, turns: Mapping[str, int], slot: int) -> Recording:
         gpu, planned, before = self._context.gpu, replay.schedule, replay.recordings[slot]
         steps = timed_steps(planned, turns)
-        counters = _counters(gpu, planned, graph, turns)
+        allocator = self._context.allocator
+        counters = _counters(allocator, planned, graph, turns)
         context = RecordingContext(self._context, self._value_buffers, graph, replay.physical, counters=counters)
-        stamps = Timestamps(gpu, len(steps) + len(planned.submissions)) if Timestamps.valid_bits(gpu) else None
+        stamps = Timestamps(allocator, len(steps) + len(planned.submissions)) if Timestamps.valid_bits(gpu) else None
         timed = self.recorder.frame(context, planned, turns, slot, stamps)
         # A recording's first run is timed. While each lasts only one frame, an untimed one would be wasted.
         churns = before is not None and before.runs == 1

@@ -17,7 +17,7 @@ from rendergraph.core.views import View
 from rendergraph.engine.results.readback import Decoder, ReadbackBuffer, ReadbackPool, Reading, Result
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.copies import AS_IT_IS, Scaling, Strided
-from rendergraph.tensors.driver import Cuda, Raw, call, cu
+from rendergraph.tensors.driver import Cuda, Raw, cu, wait_for
 from rendergraph.vk.buffers import Lease
 from rendergraph.vk.commands import EVERYTHING, Commands, Region
 from rendergraph.vk.external import SharedBuffer, SharedTimeline, cuda_of
@@ -111,7 +111,7 @@ class Exports:
                 leases = [self.loans.pop(self.dropped.popleft()) for _ in range(len(self.dropped))]
                 draining.append((cuda.mark(), leases))
             if sum(len(leases) for _, leases in draining) > _BACKLOG:
-                call("cuEventSynchronize", draining[0][0])
+                wait_for(draining[0][0])
             while draining and not cu.cuEventQuery(draining[0][0])[0]:
                 self._reclaim(*draining.popleft())
         return self.pool.take(nbytes)
