@@ -11,7 +11,7 @@ from rendergraph.spirv.image_code import CARRIERS, LOOKUPS, carried, rewrite_cod
 from rendergraph.spirv.interface import Code, Program
 from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
-from rendergraph.spirv.nonuniform import FIXABLE_CAPABILITIES, capability_for, has_arrays
+from rendergraph.spirv.nonuniform import capability_for, drop_marks, has_arrays
 from rendergraph.spirv.spec import Op, StorageClass
 
 _EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
@@ -31,7 +31,7 @@ def _fixed(code: Code, available: Set[int]) -> Code:
         rounds += 1
     if not rounds:
         return code
-    module.release(*FIXABLE_CAPABILITIES - available)
+    drop_marks(module, available)
     return Code(code.stage, code.entry, module.to_bytes())
 
 

@@ -15,7 +15,6 @@ _DECORATION = 5300
 _NON_UNIFORM, _SAMPLED_ARRAYS, _STORAGE_ARRAYS = 5301, 5307, 5309
 _UNIFORM_BLOCKS, _STORAGE_BLOCKS, _TEXEL_ARRAYS = 5306, 5308, (5311, 5312)
 NON_UNIFORM_CAPABILITIES = frozenset({_NON_UNIFORM, *range(_UNIFORM_BLOCKS, _STORAGE_ARRAYS + 1), *_TEXEL_ARRAYS})
-FIXABLE_CAPABILITIES = NON_UNIFORM_CAPABILITIES - {_STORAGE_BLOCKS}  # which fixed_indices.py can do without
 
 
 def has_arrays(program: Program) -> bool:
@@ -53,6 +52,13 @@ def mark_computed_indices(module: Module, available: Set[int] = NON_UNIFORM_CAPA
         module.decorate(id_, _DECORATION)
     if varying:
         require_extension(module, "SPV_EXT_descriptor_indexing")
+
+
+def drop_marks(module: Module, available: Set[int]) -> None:
+    """Once its indices are constants, a module need not ask for what is not `available`. Storage blocks keep theirs."""
+    module.release(*NON_UNIFORM_CAPABILITIES - {_STORAGE_BLOCKS} - available)
+    for id_ in () if _NON_UNIFORM in available else list(module.decorations):
+        module.undecorate(id_, _DECORATION)
 
 
 def _callers_first(module: Module) -> Iterator[Instruction]:
