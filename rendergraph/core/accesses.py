@@ -1,11 +1,12 @@
 """What a pass does to the graph's resources: all that the planner needs to know of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Flag, StrEnum, auto
 from typing import Literal, NamedTuple
 
 from rendergraph.core.errors import Site
 from rendergraph.core.mips import Reduce
+from rendergraph.core.records import record
 from rendergraph.core.specs import Shape
 from rendergraph.core.stages import Stage
 from rendergraph.core.views import View
@@ -55,7 +56,7 @@ class Traits(Flag):
     ASYNC = auto()  # it may run on a second queue, which can compute and cannot draw
 
 
-@dataclass(frozen=True)
+@record
 class PassSpec:
     name: str
     kind: str  # picks its recorder; the planner goes by `traits`

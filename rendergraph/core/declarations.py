@@ -11,12 +11,13 @@ from rendergraph.core.checks import Array, Size, items, pixel_size
 from rendergraph.core.errors import GraphError, Site, one_of, suggestion
 from rendergraph.core.formats import Format, FormatName
 from rendergraph.core.names import unknown_name
+from rendergraph.core.records import record
 from rendergraph.core.specs import Resolve
 
 COUNT = "/count"  # after a buffer's name, it names its counter
 
 
-@dataclass(frozen=True)
+@record
 class ImageDeclaration:
     """A named image, checked and in one spelling."""
 
@@ -110,7 +111,7 @@ def extent_of(image: ImageDeclaration, images: Mapping[str, ImageDeclaration], s
     return (width, height), image.size is not None
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class BufferDeclaration:
     """The declaration of a named buffer; see `Graph.buffer`."""
 

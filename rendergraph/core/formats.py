@@ -1,12 +1,13 @@
 """Image formats: their short names, and what each means to numpy, SPIR-V and Vulkan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from math import prod
 from typing import Any, Literal
 
 import numpy as np
 
+from rendergraph.core.records import record
 from rendergraph.core.rounding import ceil_div
 
 FormatName = Literal[
@@ -20,7 +21,7 @@ FormatName = Literal[
 _UNORM, _SNORM = (0, 1), (-1, 1)
 
 
-@dataclass(frozen=True)
+@record
 class Format:
     name: str
     dtype: str  # of one channel, as it is read back

@@ -1,11 +1,12 @@
 """Each kind of resource at a known size: all that the planner knows of one."""
 
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import ClassVar, Literal, NamedTuple
 
 from rendergraph.core.checks import Size
 from rendergraph.core.formats import Format
+from rendergraph.core.records import record
 from rendergraph.core.spaces import Space
 
 Extent = tuple[int, int, int]
@@ -23,7 +24,7 @@ class Part(NamedTuple):
     layers: int
 
 
-@dataclass(frozen=True)
+@record
 class ResourceSpec(ABC):
     """A grid of subresources, which is one cell for all but images. A set is a mask: bit `mip * layers + layer`."""
 
@@ -74,7 +75,7 @@ class ResourceSpec(ABC):
         return sorted(part for parts in runs.values() for part in parts)
 
 
-@dataclass(frozen=True)
+@record
 class ImageSpec(ResourceSpec):
     kind = "image"
     has_layout = True
@@ -113,7 +114,7 @@ class ImageSpec(ResourceSpec):
         return self.format.nbytes(self.extent_at(part.mip)) * part.layers
 
 
-@dataclass(frozen=True)
+@record
 class BufferSpec(ResourceSpec):
     kind = "buffer"
 

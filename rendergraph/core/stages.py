@@ -1,8 +1,9 @@
 """The shader stages, and the topologies that feed them. Each is one row of a table."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Literal, NamedTuple
 
+from rendergraph.core.records import record
 from rendergraph.core.synchronisation import PipelineStage
 
 Stage = Literal[
@@ -50,7 +51,7 @@ TOPOLOGIES: dict[Topology, TopologyInfo] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class StageInfo:
     name: Stage
     _: KW_ONLY

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from rendergraph.core.checks import finite, instance, items, refuse, whole
 from rendergraph.core.errors import one_of
+from rendergraph.core.records import record
 from rendergraph.core.spaces import Space
 from rendergraph.core.stages import PrimitiveKind, Topology
 
@@ -87,7 +88,7 @@ BLENDS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class PipelineState:
     """A pipeline's fixed-function state, checked and in one spelling."""
 

@@ -1,8 +1,9 @@
 """Acceleration structures, and the memory that building one takes, as the planner sees them."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
+from rendergraph.core.records import record
 from rendergraph.core.rounding import round_up
 from rendergraph.core.specs import BufferSpec, Part, ResourceSpec
 
@@ -25,7 +26,7 @@ def first_corner(objects: int) -> int:
     return round_up(objects, 64)
 
 
-@dataclass(frozen=True)
+@record
 class StructureSpec(ResourceSpec):
     """The tree over the objects, those of the meshes that passes write, and the tables that hits look into."""
 
@@ -52,14 +53,14 @@ class StructureSpec(ResourceSpec):
         return tables + _TYPICAL_BYTES * (self.objects + sum(self.written))
 
 
-@dataclass(frozen=True)
+@record
 class BuildInputSpec(BufferSpec):
     """What a build reads, in the form that Vulkan takes."""
 
     user: str = field(compare=False)  # the pass that needs it, for messages
 
 
-@dataclass(frozen=True)
+@record
 class ScratchSpec(ResourceSpec):
     """Room for some builds that run at once."""
 

@@ -1,6 +1,5 @@
 """Vertices and indices."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from rendergraph.core.checks import Array, describe, refuse
 from rendergraph.core.errors import suggestion
 from rendergraph.core.names import Named
+from rendergraph.core.records import record
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph.arrays import convert, numbers
 from rendergraph.graph.assets import Asset
@@ -17,7 +17,7 @@ RESTART = 2**32 - 1  # the index that ends a strip
 _LONGEST_ARRAY = 32  # of numbers in one vertex input: more suggests that rows and columns were swapped
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class PerInstance:
     rows: ArrayLike | str
 

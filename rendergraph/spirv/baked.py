@@ -9,10 +9,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rendergraph.core.records import record
 from rendergraph.spirv import cache
 from rendergraph.spirv.compilers import compile_cached
 from rendergraph.spirv.declarations import Declarations
@@ -27,7 +28,7 @@ SUFFIX = ".bin"
 JOURNAL = "_RENDERGRAPH_BAKE_JOURNAL"  # set by `rendergraph bake --run`: a folder in which to note each job
 
 
-@dataclass(frozen=True)
+@record
 class Baked:
     source: Source
     key: str

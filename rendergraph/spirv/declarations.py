@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from rendergraph.core.records import record
 from rendergraph.spirv.entries import find_marks
 from rendergraph.spirv.interface import Language
 
@@ -20,7 +21,7 @@ _NOT_UNIFORM = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Declarations:
     names: frozenset[str] = frozenset()  # of uniforms, resources and their members, and binding points
     registers: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # by resource name

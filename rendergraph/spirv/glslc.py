@@ -1,10 +1,10 @@
 """GLSL and HLSL through shaderc's `glslc`."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
+from rendergraph.core.records import record
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import opengl, process, shadertoy
 from rendergraph.spirv.module import Module, reading
@@ -40,7 +40,7 @@ class NoHlslError(ShaderError):
     """shaderc has deprecated HLSL, and can be built without it."""
 
 
-@dataclass(frozen=True)
+@record
 class Glslc:
     program: str
 

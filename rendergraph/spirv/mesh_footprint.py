@@ -1,8 +1,8 @@
 """How much a task or mesh stage takes of the things that devices limit for those stages alone."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
+from rendergraph.core.records import record
 from rendergraph.core.rounding import ceil_div, round_up
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code
@@ -16,7 +16,7 @@ _EMIT_TASKS = 5294
 _OF_A_PRIMITIVE = BuiltIn.PRIMITIVE_ID, BuiltIn.LAYER, 10, 5299  # and the viewport's index, and the flag that culls it
 
 
-@dataclass(frozen=True)
+@record
 class MeshFootprint:
     group_size: tuple[int, int, int]
     shared_bytes: int

@@ -5,11 +5,11 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rendergraph.core.errors import ShaderError
+from rendergraph.core.records import record
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv import process
 from rendergraph.spirv.module import WHOLE, Instruction, Module, reading, words
@@ -39,7 +39,7 @@ def find_library() -> Path | None:
     return min(Path(package.origin).parent.glob("*slang-compiler*"), default=None)
 
 
-@dataclass(frozen=True)
+@record
 class Slang:
     library: Path
 

@@ -3,11 +3,11 @@
 import difflib
 import hashlib
 import json
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from rendergraph.core.errors import ShaderError, quoted
+from rendergraph.core.records import record
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.entries import stand_in
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
     required: bool = True
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     source: Source
     entries: tuple[Entry, ...]
@@ -79,7 +79,7 @@ def _lookalikes(entry: Entry, functions: frozenset[str]) -> list[str]:
     return close or sorted(functions & {"main", wanted.removesuffix("_main").upper()})
 
 
-@dataclass(frozen=True)
+@record
 class Unit:
     codes: tuple[Code, ...]
     declarations: Declarations

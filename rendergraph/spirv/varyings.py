@@ -1,9 +1,9 @@
 """What the stages pass on to each other."""
 
 import re
-from dataclasses import dataclass
 
 from rendergraph.core.errors import quoted
+from rendergraph.core.records import record
 from rendergraph.core.stages import STAGES, Stage
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Scalar
@@ -15,7 +15,7 @@ from rendergraph.spirv.spec import Decoration, Op, StorageClass
 _MAX_LOCATIONS = 4096  # far past any device's limit, so that it is that limit which an error names
 
 
-@dataclass(frozen=True)
+@record
 class Port:
     """An input or output that is not built in."""
 

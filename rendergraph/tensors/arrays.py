@@ -4,20 +4,21 @@ So one piece of code serves both. Each step is queued on the GPU, and only `np.a
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from rendergraph.core.records import record
 from rendergraph.tensors.copies import AS_IT_IS, Dtype, Scaling, Strided, copy, span, tight
 from rendergraph.tensors.driver import Cuda, CudaAllocation, call
 
 _STAGED_BYTES = 64 << 10  # a larger copy from the host may wait for its stream, beyond the reach of Ctrl-C
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class CudaArray:
     """Contiguous, and never changed once it is filled. `owner` keeps its memory alive.
 

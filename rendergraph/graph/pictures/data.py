@@ -1,12 +1,12 @@
 """The texels of a texture, as a GPU takes them."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from rendergraph.core.checks import Array, Size
 from rendergraph.core.formats import Format, plain_format
+from rendergraph.core.records import record
 
 Kind = Literal["2d", "cube", "array", "3d", "cube_array"]
 
@@ -16,7 +16,7 @@ MAX_PIXELS = 16384 * 8192
 TOO_LARGE = f"it has more than the limit of {MAX_PIXELS:,} pixels. Scale it down"
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class TextureData:
     """A level has the shape (layers or slices, rows, columns, channels).
 

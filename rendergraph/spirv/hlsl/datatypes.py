@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from rendergraph.core.records import record
+
 # By rank: mixed operands are promoted to the later one.
 _SCALARS = (
     *("bool", "min12int", "min16int", "int16_t", "min16uint", "uint16_t", "int", "uint", "int64_t", "uint64_t"),
@@ -14,7 +16,7 @@ _ALIASES = {"dword": "uint", "int32_t": "int", "uint32_t": "uint", "float32_t": 
 _NUMERIC = re.compile(rf"({'|'.join([*_SCALARS, *_ALIASES])})(?:([1-4])(?:x([1-4]))?)?")
 
 
-@dataclass(frozen=True)
+@record
 class Numeric:
     scalar: str
     shape: tuple[int, ...] = ()  # (), (components,) or (rows, columns)
@@ -44,7 +46,7 @@ class Numeric:
         return self if self.is_float else self.of("float")
 
 
-@dataclass(frozen=True)
+@record
 class Container:
     """An array, a buffer, a texture or a patch."""
 
@@ -52,13 +54,13 @@ class Container:
     name: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Symbol:
     type: "DataType"
     constant: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Signature:
     parameters: tuple["DataType", ...]
     result: "DataType"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from rendergraph.core.records import record
 from rendergraph.spirv.hlsl.datatypes import DataType, Numeric
 
 FUNCTION_PREFIX = "rg_corrected_"  # of the functions that stand for formulas
@@ -20,7 +21,7 @@ class Expression:
     effects: bool = False  # evaluating it may change something
 
 
-@dataclass(frozen=True)
+@record
 class Formula:
     """HLSL in `a`, `b` and `c`, which are the operands converted to `parameters`. Statements may precede the value.
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
+from rendergraph.core.records import record
 from rendergraph.spirv.hlsl.datatypes import Numeric, Symbol
 from rendergraph.spirv.hlsl.expressions import ExpressionReader
 from rendergraph.spirv.hlsl.formulas import FUNCTION_PREFIX, OPERAND, Expression, Formula
@@ -16,7 +16,7 @@ from rendergraph.spirv.hlsl.tokens import Tokens
 _LONGEST_REPEATED = 400  # characters of an operand; nested formulas would otherwise grow without bound
 
 
-@dataclass(frozen=True)
+@record
 class Corrected:
     text: str | None  # None if nothing needs correcting
     beyond_glslc: tuple[int, int, str] | None  # the file and line of the first thing that no formula can give it
