@@ -3,11 +3,14 @@
 import contextlib
 import gc
 import os
+import re
 import shutil
 import subprocess
 from collections import Counter
 
 import pytest
+from devices.mask import masked
+from devices.profiles import PROFILES
 from quick import quick_ones
 
 import rendergraph as rg
@@ -27,6 +30,11 @@ ONE_DRIVER = {
     "soak",
     "wrong_arguments",
 }
+
+
+def pytest_addoption(parser):
+    parser.addoption("--as-device", choices=PROFILES, help="present lavapipe to every test as this device")
+    parser.addoption("--every-profile", action="store_true", help="run every picture of every sample on every profile")
 
 
 def pytest_configure(config):
@@ -50,9 +58,28 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.quick)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A test skips where the library rightly names something that the device lacks.
+
+    Not on lavapipe and NVIDIA's driver, for which each test says what it needs: there such an error is a fault.
+    """
+    try:
+        return (yield)
+    except (rg.DeviceError, AssertionError) as error:
+        device, refusal = item.funcargs.get("device"), error if isinstance(error, rg.Error) else error.__context__
+        is_other = device and not device.info.name.startswith(("llvmpipe (", "NVIDIA"))
+        if is_other and isinstance(refusal, rg.DeviceError):
+            name = re.escape(device.info.name)
+            if re.search(rf"{name} (lacks|allows at most [\d,]+ \(max)", str(refusal)):
+                pytest.skip(str(refusal))
+        raise
+
+
 @pytest.fixture(scope="session")
-def _shared_device():
-    with rg.Device() as device:
+def _shared_device(request):
+    profile = PROFILES.get(request.config.getoption("--as-device"))
+    with masked(profile) if profile else contextlib.nullcontext(), rg.Device() as device:
         gc.freeze()  # so that the collections between tests skip all that was imported
         yield device
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.checks import MAX_BYTES
+from rendergraph.core.errors import DeviceError
 from rendergraph.core.specs import BufferSpec, ImageSpec, ResourceSpec
 from rendergraph.core.synchronisation import Layout
 from rendergraph.planner.model import Barrier, Use
@@ -14,7 +15,7 @@ from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region, Scopes, transition, with_all_slices
 from rendergraph.vk.gpu import Gpu
-from rendergraph.vk.images import Image, device_format, usage_for
+from rendergraph.vk.images import Image, possible_usage, usage_for
 from rendergraph.vk.memory import Allocation, Allocator
 
 
@@ -78,10 +79,11 @@ class GraphImage(DeviceResource):
     held: Image
 
     def __init__(self, gpu: Gpu, spec: ImageSpec, roles: frozenset[Role] | None, label: str) -> None:
-        if roles is None:
-            stores = device_format(gpu, spec.format).can("STORAGE_IMAGE")
-            roles = frozenset([Role.CUSTOM] if stores else [Role.COLOR, Role.SAMPLED, Role.COPY_FROM, Role.COPY_TO])
-        self.spec, self.held = spec, Image(gpu, spec, usage_for(roles, spec), name=label)
+        try:
+            unforeseen = possible_usage(gpu, spec) * (roles is None or Role.CUSTOM in roles)
+        except DeviceError as error:
+            raise DeviceError(f"{label}: {error}") from None
+        self.spec, self.held = spec, Image(gpu, spec, usage_for(roles or set(), spec) | unforeseen, name=label)
 
     def allocate(self, allocator: Allocator) -> None:
         self.held.allocate(allocator)
@@ -91,6 +93,8 @@ class GraphImage(DeviceResource):
         commands.clear(Region(self.held, self.held.whole), self.spec.clear)
 
     def barrier(self, barrier: Barrier, dependency: Dependency) -> None:
+        if barrier.new is Layout.ATTACHMENT:
+            self._require(Role.COLOR)  # which stands for either kind of target
         image, change = self.held, (barrier.old, barrier.new, barrier.scopes)
         parts = [with_all_slices(part) if self.spec.volume else part for part in self.spec.parts(barrier.mask)]
         dependency.images += [transition(image.raw, image.aspects, p, *change) for p in parts]
@@ -104,7 +108,12 @@ class GraphImage(DeviceResource):
         return self.held.view(self.region(use).part, declared.dimension, aspect), use.layout
 
     def region(self, use: Use) -> Region:
+        self._require(use.role)
         return Region(self.held, self.spec.parts(use.mask)[0], use.layout, use.box)
+
+    def _require(self, role: Role) -> None:
+        """A retained image was made before its uses were known."""
+        self.held.require(usage_for({role}, self.spec))
 
     def copy_to(self, other: "GraphImage", commands: Commands) -> None:
         for mip in range(self.spec.mips):

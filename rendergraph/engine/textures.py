@@ -7,16 +7,17 @@ from weakref import proxy
 
 from rendergraph.binding.images import texture_format
 from rendergraph.core.accesses import Role
-from rendergraph.core.errors import DeviceError
 from rendergraph.core.mips import blit_averages, chain_length
 from rendergraph.core.specs import ImageSpec
 from rendergraph.core.synchronisation import Layout
-from rendergraph.graph.pictures.conversions import decoded, decoded_format
+from rendergraph.graph.pictures.conversions import as_rgba, decoded, decoded_format
 from rendergraph.graph.pictures.data import TextureData
+from rendergraph.graph.pictures.mips import with_mips
 from rendergraph.graph.texture import Texture, content_of
+from rendergraph.vk import swiftshader
 from rendergraph.vk.commands import EVERYTHING, Commands, Region
-from rendergraph.vk.gpu import Handle
-from rendergraph.vk.images import Image, device_format, has_format, usage_for
+from rendergraph.vk.gpu import Gpu, Handle
+from rendergraph.vk.images import Image, has_format, possible_usage, usage_for
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import Pipelines
 from rendergraph.vk.rendering import inheritance
@@ -32,6 +33,14 @@ class _Piece(NamedTuple):
     rect: tuple[int, int, int, int] | None = None
 
 
+class _HostWork(NamedTuple):
+    """What the device cannot do for a texture, so that it is done before each upload."""
+
+    decoding: bool
+    swizzle: bool
+    mips: bool
+
+
 class ResidentTexture:
     """It follows its `Texture` for as long as that keeps its outline."""
 
@@ -40,18 +49,18 @@ class ResidentTexture:
     ) -> None:
         self._allocator, self._pipelines, self._texture = allocator, pipelines, proxy(texture)
         gpu, data, spec = allocator.gpu, content_of(texture).data, _spec_of(texture, scalar, name)
-        made = range(len(data.levels), spec.mips)
-        self._decodes = spec.format.compressed and not has_format(gpu, spec.format)
+        self._on_host = on_host = _host_work(gpu, spec, data)
+        made = range(0) if on_host.mips else range(len(data.levels), spec.mips)
         # Nothing can draw into compressed blocks. To make mips, a blit first decodes them.
-        self._blocks = replace(spec, mips=1) if spec.format.compressed and made and not self._decodes else None
-        if self._decodes or self._blocks:
-            spec = replace(spec, format=decoded_format(spec.format))
-        self._blits = {mip: blit_averages(spec.format, spec.extent_at(mip - 1), spec.extent_at(mip)) for mip in made}
-        draws = not all(self._blits.values())
-        if draws and not device_format(gpu, spec.format).can("COLOR_ATTACHMENT"):
-            raise DeviceError(f'The device cannot make mips for image "{spec.name}". Give the Texture mips=False.')
-        usage = usage_for(_ROLES | {Role.COLOR} if draws else _ROLES, spec)
-        self.target = Image(gpu, replace(spec, concurrent=concurrent), usage, swizzle=data.swizzle).allocate(allocator)
+        self._blocks = replace(spec, mips=1) if spec.format.compressed and made and not any(on_host) else None
+        if any(on_host) or self._blocks:
+            spec = replace(
+                spec, format=decoded_format(replace(spec.format, channels=4) if on_host.swizzle else spec.format)
+            )
+        self._blits = {mip: _blits(spec, mip) for mip in made}
+        usage = usage_for(_ROLES if all(self._blits.values()) else _ROLES | {Role.COLOR}, spec)
+        swizzle = "rgba" if on_host.swizzle else data.swizzle
+        self.target = Image(gpu, replace(spec, concurrent=concurrent), usage, swizzle=swizzle).allocate(allocator)
         self._uploaded: tuple[TextureData | None, int] = None, 0  # and how often it had been patched
         self._kept_mips: Handle | None = None
 
@@ -62,7 +71,7 @@ class ResidentTexture:
         if data is known and not missed:
             return
         pieces: list[_Piece]
-        if data is known and missed <= len(content.patches):
+        if data is known and missed <= len(content.patches) and not any(self._on_host):
             first, layout = self.target, Layout.READ_ONLY
             pieces = [
                 _Piece(uploads.stage(data.levels[0][:, y : y + h, x : x + w], recurring=True), 0, (x, y, w, h))
@@ -70,12 +79,17 @@ class ResidentTexture:
             ]
         else:
             first, layout = self._first_image(), Layout.UNDEFINED
-            levels = (decoded(data) if self._decodes else data).levels
+            levels = self._as_stored(data).levels
             pieces = [_Piece(uploads.stage(level, recurring=bool(known)), mip) for mip, level in enumerate(levels)]
         mips = self._kept_mips or self._record_mips()
         self._kept_mips = mips if known else None  # most textures never change, and need them only once
         uploads.jobs.append(partial(self._upload, pieces, first, layout, mips))
         self._uploaded = data, content.patched
+
+    def _as_stored(self, data: TextureData) -> TextureData:
+        if any(self._on_host):
+            data = as_rgba(data) if self._on_host.swizzle else decoded(data)
+        return with_mips(data, self.target.spec.mips, self.target.spec.volume) if self._on_host.mips else data
 
     def _first_image(self) -> Image:
         if self._blocks is None:
@@ -112,6 +126,21 @@ class ResidentTexture:
         if mips:
             commands.execute(mips)
         commands.change_layout(self.target, Layout.GENERAL, Layout.READ_ONLY)
+
+
+def _host_work(gpu: Gpu, spec: ImageSpec, data: TextureData) -> _HostWork:
+    made, compressed = range(len(data.levels), spec.mips), spec.format.compressed
+    plain = replace(spec, format=decoded_format(spec.format)) if compressed else spec
+    draws = not all(_blits(plain, mip) for mip in made)
+    return _HostWork(
+        compressed and (not has_format(gpu, spec.format) or (bool(made) and swiftshader.blits_blocks_wrongly(gpu))),
+        data.swizzle != "rgba" and "imageViewFormatSwizzle" not in gpu.adapter.features,
+        draws and not possible_usage(gpu, plain) & usage_for({Role.COLOR}, plain),
+    )
+
+
+def _blits(spec: ImageSpec, mip: int) -> bool:
+    return blit_averages(spec.format, spec.extent_at(mip - 1), spec.extent_at(mip))
 
 
 def _spec_of(texture: Texture, scalar: str, name: str) -> ImageSpec:

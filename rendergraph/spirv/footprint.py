@@ -36,6 +36,7 @@ class Varyings:
 class Footprint:
     capabilities: frozenset[int]
     extensions: frozenset[str]
+    modes: frozenset[int]  # of execution
     inputs: Varyings  # of one vertex
     outputs: Varyings
     patch_outputs: Varyings
@@ -67,6 +68,7 @@ def footprint_of(code: Code, label: str) -> Footprint:
         return Footprint(
             capabilities=frozenset(module.capabilities),
             extensions=frozenset(text(i.args) for i in module.preamble if i.op == Op.EXTENSION),
+            modes=frozenset(modes),
             inputs=_varyings([port for port in inputs if port.per_vertex], read),
             outputs=_varyings([port for port in outputs if port.per_vertex], written),
             patch_outputs=_varyings([port for port in outputs if not port.per_vertex], Counter()),

@@ -18,9 +18,8 @@ from rendergraph.graph.shader import Shader
 from rendergraph.present.window import Window
 from rendergraph.spirv import cache_folder, slang
 from rendergraph.vk.adapters import choose
-from rendergraph.vk.api import check, vk
 from rendergraph.vk.features import FEATURES
-from rendergraph.vk.instance import NO_LAYER, layer_version
+from rendergraph.vk.instance import NO_LAYER, layer_version, loader_version
 
 _GET_GLSLC = "Install it: `apt install glslc`, `dnf install glslc`, `brew install shaderc`, or the Vulkan SDK."
 _TEST_SHADER = """
@@ -68,9 +67,7 @@ def _version(packed: int) -> str:
 
 
 def _loader() -> str:
-    version = vk.ffi.new("uint32_t*")
-    check(vk.vkEnumerateInstanceVersion(version), "give its version")
-    return f"Vulkan {_version(version[0])}"
+    return f"Vulkan {_version(loader_version())}"
 
 
 def _devices() -> str:

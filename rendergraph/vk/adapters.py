@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rendergraph.core.errors import DeviceError
-from rendergraph.vk import features
+from rendergraph.vk import features, portability
 from rendergraph.vk.api import Raw, listed, struct, text, vk
 from rendergraph.vk.instance import NO_DRIVER, Instance
 from rendergraph.vk.runtime_folder import runtime_folder
@@ -52,7 +52,8 @@ class Adapter:
             return f"its driver has Vulkan {version[0]}.{version[1]}, and 1.3 is needed"
         # What CUDA and other processes know it by. A frame may ask for it when the instance is gone.
         self.uuid = bytes(self.properties_of("IDProperties").deviceUUID)
-        self.offer = features.query(self.raw, self.extensions())
+        self.offer = features.query(self.raw, extensions := self.extensions())
+        self.stride_alignment = portability.stride_alignment(self.raw, extensions)
         self.features = self.offer.met
         lacking = [name for name in features.REQUIRED if name not in self.features]
         if self.graphics_family < 0:
@@ -66,6 +67,14 @@ class Adapter:
             vk.vkGetPhysicalDeviceProperties2(self.raw, struct("PhysicalDeviceProperties2", pNext=answer))
             self._further[kind] = answer
         return self._further[kind]
+
+    def format_properties(self, format: int) -> Raw:
+        vk.vkGetPhysicalDeviceFormatProperties(self.raw, format, properties := struct("FormatProperties"))
+        return properties
+
+    def reads_vertices(self, format: int, stride: int) -> bool:
+        has_format = self.format_properties(format).bufferFeatures & vk.FORMAT_FEATURE_VERTEX_BUFFER_BIT
+        return bool(has_format) and not stride % self.stride_alignment
 
     def extensions(self) -> set[str]:
         found = listed(vk.vkEnumerateDeviceExtensionProperties, "VkExtensionProperties", self.raw, vk.NULL)

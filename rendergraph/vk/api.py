@@ -7,13 +7,11 @@ from functools import cache
 from typing import Any
 
 from rendergraph.core.errors import DeviceError
+from rendergraph.vk.loader import bindings
 
 Raw = Any  # a cffi handle, pointer or struct
 
-NO_LOADER = (
-    "No Vulkan loader was found. Install it: `apt install libvulkan1` on Debian and Ubuntu, `dnf install "
-    "vulkan-loader` on Fedora, the graphics driver on Windows, `brew install vulkan-loader molten-vk` on macOS."
-)
+_INCOMPLETE = 5
 DEVICE_LOST, OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY = -4, -1, -2
 
 
@@ -23,10 +21,7 @@ class VulkanApi:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        try:
-            import vulkan
-        except OSError:
-            raise DeviceError(NO_LOADER) from None
+        vulkan = bindings()
         if name in ("ffi", "NULL"):
             value = vulkan.ffi if name == "ffi" else vulkan.ffi.NULL
         elif name.startswith("vk"):
@@ -118,12 +113,15 @@ def _array(kind: Any, items: list[Any] | str, kept: list[object]) -> Raw:
 
 
 def listed(function: Callable[..., int | None], kind: str, *arguments: Any) -> Raw:
-    """The result of one of Vulkan's count-then-fill calls."""
+    """The result of one of Vulkan's count-then-fill calls. The list may grow or shrink between the two."""
     count = vk.ffi.new("uint32_t*")
-    check(function(*arguments, count, vk.NULL) or 0, f"list each {kind}")
-    items = vk.ffi.new(f"{kind}[]", count[0])
-    check(function(*arguments, count, items) or 0, f"list each {kind}")
-    return items
+    while True:
+        check(function(*arguments, count, vk.NULL) or 0, f"list each {kind}")
+        items = vk.ffi.new(f"{kind}[]", count[0])
+        if not count[0]:
+            return items
+        if check(function(*arguments, count, items) or 0, f"list each {kind}") != _INCOMPLETE:
+            return items if count[0] == len(items) else vk.ffi.new(f"{kind}[]", list(items[0 : count[0]]))
 
 
 def text(characters: Raw) -> str:

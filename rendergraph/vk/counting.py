@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Protocol
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.spirv import Program, Recipe, Source
@@ -21,6 +22,16 @@ _WORDS, _NBYTES = 5, 40
 @cache
 def _program() -> Program:
     return build([Recipe(compute=Source(ROOT / "shaders" / "builtin" / "count.comp", None, "glsl"))])[0]
+
+
+class Prelude(Protocol):
+    """A dispatch that fills `buffer` for a pass. `copies` are offsets in it, and where else those words go."""
+
+    buffer: Buffer
+    call: Call
+
+    @property
+    def copies(self) -> Sequence[tuple[int, Buffer, int]]: ...
 
 
 class CountedCommand:
@@ -48,8 +59,8 @@ class CountedCommand:
         self.call = Call(pipeline, descriptors, [], "vkCmdDispatch", (1, 1, 1))
 
 
-def record_counting(commands: Commands, counted: Sequence[CountedCommand]) -> None:
-    """Before a pass, outside its rendering. The plan knows only that a compute shader reads the counters."""
+def record_counting(commands: Commands, counted: Sequence[Prelude]) -> None:
+    """Before a pass, outside its rendering. The plan does not know of these dispatches."""
     if not counted:
         return
     commands.barrier(EVERYTHING)

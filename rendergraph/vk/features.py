@@ -1,6 +1,6 @@
 """What a device can do beyond Vulkan 1.3's minimum: which of it to switch on, and what users call it.
 
-Everything is a requirement as registry.py spells it, so the registry supplies each one's struct and extension.
+Everything is a requirement as registry.py or portability.py spells it, which supply each one's struct and extension.
 """
 
 import re
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from rendergraph.core.stages import STAGES
 from rendergraph.vk.api import Raw, struct, vk
+from rendergraph.vk.portability import SUBSET, subset_of
 from rendergraph.vk.registry import CAPABILITIES, DEPENDENCIES, FIELDS, SPIRV_EXTENSIONS
 
 REQUIRED = ("dynamicRendering", "synchronization2", "timelineSemaphore", "scalarBlockLayout", "robustBufferAccess")
@@ -29,7 +30,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
     "float_atomics": ("shaderBufferFloat32AtomicAdd", "shaderSharedFloat32AtomicAdd", "shaderImageFloat32AtomicAdd"),
     "float16": ("shaderFloat16",),
     "float64": ("shaderFloat64",),
-    "indirect_count": ("drawIndirectCount",),
+    "lod_bias": ("samplerMipLodBias",),
     "int64": ("shaderInt64",),
     "last_provoking_vertex": ("provokingVertexLast",),
     "texture_tables": (
@@ -38,6 +39,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
     ),
     "ray_queries": ("rayQuery", "accelerationStructure", "bufferDeviceAddress"),
     "statistics": ("pipelineStatisticsQuery", "occlusionQueryPrecise"),
+    "volume_targets": ("imageView2DOn3DImage",),
     "wide_lines": ("wideLines",),
     "wireframe": ("fillModeNonSolid",),
 }
@@ -45,7 +47,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
 # Switched on where the device has them, with no name of their own.
 _UNNAMED = (
     *("depthBiasClamp", "fullDrawIndexUint32", "independentBlend", "largePoints", "maintenance4", "robustImageAccess"),
-    "multiviewMeshShader",
+    *("drawIndirectCount", "multiviewMeshShader"),
     *("fragmentStoresAndAtomics", "vertexPipelineStoresAndAtomics", "uniformBufferStandardLayout"),
     *("rayTracingPipelineTraceRaysIndirect", "rayTraversalPrimitiveCulling", "rayTracingMaintenance1"),
     *("multiview", "multiviewGeometryShader", "multiviewTessellationShader"),
@@ -105,7 +107,9 @@ def query(adapter: Raw, offered: Set[str]) -> Offer:
                 met.add(name)
             else:
                 setattr(group, name, 0)
-    return Offer(frozenset(met | _properties(adapter, possible - met - FIELDS.keys())), extensions, chain)
+    met |= _properties(adapter, possible - met - FIELDS.keys() - set(SUBSET))
+    subset, chain = subset_of(adapter, offered, chain)
+    return Offer(subset | met, extensions, chain)
 
 
 def _properties(adapter: Raw, wanted: Iterable[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """Images, their views, and samplers."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from rendergraph.core.accesses import Role
@@ -13,23 +14,33 @@ from rendergraph.vk.memory import Allocation, Allocator
 COLOR, DEPTH, STENCIL = 1, 2, 4
 _VIEW_TYPES = {"2d": 1, "3d": 2, "cube": 3, "array": 5, "cube_array": 6}
 _SWIZZLES = {"0": 1, "1": 2, "r": 3, "g": 4, "b": 5, "a": 6}
+_SOURCE, _DESTINATION, _SAMPLED, _STORAGE, _COLOR_TARGET, _DEPTH_TARGET = 1, 2, 4, 8, 16, 32
+_USAGES = {  # the feature of a format that each needs, and what users would call that
+    _SOURCE: ("TRANSFER_SRC", "copying from"),
+    _DESTINATION: ("TRANSFER_DST", "copying to"),
+    _SAMPLED: ("SAMPLED_IMAGE", "sampling"),
+    _STORAGE: ("STORAGE_IMAGE", "storing to"),
+    _COLOR_TARGET: ("COLOR_ATTACHMENT", "drawing to"),
+    _DEPTH_TARGET: ("DEPTH_STENCIL_ATTACHMENT", "drawing to"),
+}
 
 
-def usage_for(roles: frozenset[Role], resource: ImageSpec) -> int:
-    target = (
-        vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT if resource.format.depth else vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT
-    )
-    source, destination, sampled, storage = 1, 2, 4, 8
-    can_store = bool(resource.format.storage) and resource.samples == 1
-    bits = {
-        Role.SAMPLED: sampled,
-        Role.STORAGE: storage,
-        Role.COPY_FROM: source,
-        Role.COPY_TO: destination,
-        Role.CLEAR: destination,
-        Role.CUSTOM: source | destination | sampled | target | storage * can_store,
-    }
-    return int(sum({bit for role in roles for bit in (1, 2, 4, 8, target) if bit & bits.get(role, target)}))
+def usage_for(roles: Set[Role], resource: ImageSpec) -> int:
+    target = _DEPTH_TARGET if resource.format.depth else _COLOR_TARGET
+    bits = {Role.SAMPLED: _SAMPLED, Role.STORAGE: _STORAGE, Role.COPY_FROM: _SOURCE, Role.CUSTOM: 0}
+    bits |= dict.fromkeys((Role.COPY_TO, Role.CLEAR), _DESTINATION)
+    return sum({bits.get(role, target) for role in roles})
+
+
+def possible_usage(gpu: Gpu, spec: ImageSpec) -> int:
+    """All that the device can do with such an image."""
+    stored = device_format(gpu, spec.format)
+    usage = sum(bit for bit, (feature, _) in _USAGES.items() if stored.can(feature))
+    if not spec.format.storage or spec.samples > 1:
+        usage &= ~_STORAGE
+    if spec.volume and "imageView2DOn3DImage" not in gpu.adapter.features:
+        usage &= ~_COLOR_TARGET
+    return usage
 
 
 @dataclass(frozen=True)
@@ -43,13 +54,15 @@ class DeviceFormat:
 
 
 def device_format(gpu: Gpu, format: Format) -> DeviceFormat:
-    properties = struct("FormatProperties")
-    needed = vk.FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT if format.depth else ~0
+    """Of the formats that can stand for it, the first that can do the most."""
+    found = []
     for name in format.vulkan:
-        vk.vkGetPhysicalDeviceFormatProperties(gpu.adapter.raw, raw := getattr(vk, "FORMAT_" + name), properties)
-        if properties.optimalTilingFeatures & needed:
-            return DeviceFormat(raw, properties.optimalTilingFeatures, "D24" in name)
-    raise DeviceError(f'{gpu.adapter.info.name} lacks the format "{format.name}". Choose another.')
+        features = gpu.adapter.format_properties(raw := getattr(vk, "FORMAT_" + name)).optimalTilingFeatures
+        if features & (vk.FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT if format.depth else ~0):
+            found.append(DeviceFormat(raw, features, "D24" in name))
+    if not found:
+        raise DeviceError(f'{gpu.adapter.info.name} lacks the format "{format.name}". Choose another.')
+    return max(found, key=lambda each: each.can("SAMPLED_IMAGE"))
 
 
 def has_format(gpu: Gpu, format: Format) -> bool:
@@ -66,6 +79,7 @@ class Image:
         self.gpu, self.spec, self.usage, self._swizzle = gpu, spec, usage, swizzle
         self.name = name or f'image "{spec.name}"'
         self.format, self.stored = spec.format, device_format(gpu, spec.format)
+        self.require(usage)
         self.aspects = DEPTH | STENCIL * spec.format.stencil if spec.format.depth else COLOR
         kind, flags = 2 if spec.volume else 1, vk.IMAGE_CREATE_CUBE_COMPATIBLE_BIT * spec.cube
         if spec.volume and usage & vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT:
@@ -89,15 +103,31 @@ class Image:
         self.raw = self._handle.raw
         self._views: dict[tuple[Part, str, int], Handle] = {}
 
+    def require(self, usage: int) -> None:
+        """Raise unless the device can use such an image in these ways."""
+        for bit, (feature, doing) in _USAGES.items():
+            if usage & bit and not self.stored.can(feature):
+                raise DeviceError(
+                    f'{self.name}: {self.gpu.adapter.info.name} lacks {doing} "{self.format.name}" ({feature}). '
+                    "Choose another format."
+                )
+        if usage & _COLOR_TARGET and self.spec.volume:
+            self.gpu.require("imageView2DOn3DImage", f"{self.name}: drawing to a volume")
+
     def _check_support(self, kind: int, flags: int) -> None:
         gpu, spec, most = self.gpu, self.spec, struct("ImageFormatProperties")
+        if spec.samples > 1 and spec.layers > 1:
+            gpu.require("multisampleArrayImage", f"{self.name}: having both samples and layers")
         query = gpu.adapter.raw, self.stored.raw, kind, vk.IMAGE_TILING_OPTIMAL, self.usage, flags, most
         if (result := vk.vkGetPhysicalDeviceImageFormatProperties(*query)) == vk.ERROR_FORMAT_NOT_SUPPORTED:
-            raise DeviceError(f'{self.name}: {gpu.adapter.info.name} cannot use "{self.format.name}" in this way.')
+            uses = ", ".join(doing for bit, (_, doing) in _USAGES.items() if self.usage & bit)
+            shape = "volumes" if spec.volume else "cubes" if spec.cube else "images"
+            raise DeviceError(f'{self.name}: {gpu.adapter.info.name} lacks {shape} of "{self.format.name}" for {uses}.')
         check(result, f"check {self.name}")
         gpu.within(spec.size[0], most.maxExtent.width, f"The width of {self.name}")
         gpu.within(spec.size[1], most.maxExtent.height, f"The height of {self.name}")
         gpu.within(spec.extent[2], most.maxExtent.depth, f"The depth of {self.name}")
+        gpu.within(spec.mips, most.maxMipLevels, f"The number of mips of {self.name}")
         gpu.within(spec.layers, most.maxArrayLayers, f"The number of layers of {self.name}")
         nbytes = self.format.nbytes(spec.extent) * spec.layers * spec.samples
         gpu.within(nbytes, most.maxResourceSize - 1, f"The size in bytes of {self.name}")

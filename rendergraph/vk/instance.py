@@ -5,8 +5,10 @@ from typing import Any
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk.api import Raw, check, listed, struct, text, vk
+from rendergraph.vk.loader import GET_LOADER
 from rendergraph.vk.runtime_folder import runtime_folder
 
+VULKAN_1_3 = 1 << 22 | 3 << 12
 LAYER = "VK_LAYER_KHRONOS_validation"
 NO_DRIVER = (
     "No Vulkan driver was found. Install your GPU's driver, or the software one: `apt install mesa-vulkan-drivers` "
@@ -37,11 +39,23 @@ def layer_version() -> int | None:
     return next((each.specVersion for each in layers if text(each.layerName) == LAYER), None)
 
 
+def loader_version() -> int:
+    """Raises if it is too old. An older loader lacks the functions of Vulkan 1.3, whatever the driver has."""
+    version = vk.ffi.new("uint32_t*", 1 << 22)
+    if vk.vkGetInstanceProcAddr(vk.NULL, b"vkEnumerateInstanceVersion"):  # which 1.0 lacks
+        check(vk.vkEnumerateInstanceVersion(version), "give its version")
+    if version[0] < VULKAN_1_3:
+        found = f"{version[0] >> 22}.{version[0] >> 12 & 0x3FF}"
+        raise DeviceError(f"The Vulkan loader has version {found}, and 1.3 is needed. Update it: {GET_LOADER}.")
+    return int(version[0])
+
+
 class Instance:
     @runtime_folder()
     def __init__(self, validation: bool) -> None:
         self.messages: list[str] = []
         self._messenger: Raw = None
+        loader_version()
         if validation and layer_version() is None:
             raise DeviceError(NO_LAYER)
         offered = _extensions(vk.NULL) | (_extensions(LAYER.encode()) if validation else set())
@@ -53,7 +67,7 @@ class Instance:
             "InstanceCreateInfo",
             pNext=_synchronisation_checks(_SETTINGS in offered) if validation else vk.NULL,
             flags=_PORTABILITY in offered,
-            pApplicationInfo=struct("ApplicationInfo", pEngineName="rendergraph", apiVersion=1 << 22 | 3 << 12),
+            pApplicationInfo=struct("ApplicationInfo", pEngineName="rendergraph", apiVersion=VULKAN_1_3),
             enabledLayerCount=validation,
             ppEnabledLayerNames=[LAYER],
             enabledExtensionCount=len(self.extensions),

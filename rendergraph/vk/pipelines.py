@@ -224,13 +224,10 @@ def _check_vertices(gpu: Gpu, state: PipelineState, inputs: Sequence[VertexInput
             Demand("patch_size", state.primitive.vertices, "maxTessellationPatchSize", "Use smaller patches.")
         )
     check_limits(gpu, demands, where)
-    for format in {each.format for each in inputs}:
-        vk.vkGetPhysicalDeviceFormatProperties(gpu.adapter.raw, format, properties := struct("FormatProperties"))
-        if not properties.bufferFeatures & vk.FORMAT_FEATURE_VERTEX_BUFFER_BIT:
-            name = vk.ffi.string(vk.ffi.cast("VkFormat", format))
-            raise DeviceError(
-                f"{where}: {gpu.adapter.info.name} cannot read vertices as {name}. Use 4 components, or 32-bit ones."
-            )
+    for each in inputs:
+        if not gpu.adapter.reads_vertices(each.format, each.stride):
+            name = vk.ffi.string(vk.ffi.cast("VkFormat", each.format))
+            raise DeviceError(f"{where}: {gpu.adapter.info.name} cannot read vertices as {name}, which Vulkan demands.")
 
 
 def _provoking_vertex(gpu: Gpu, program: Program, state: PipelineState, where: str) -> Raw:

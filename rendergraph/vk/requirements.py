@@ -6,7 +6,6 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.stages import STAGES, StageInfo
 from rendergraph.spirv import Code, Program
 from rendergraph.spirv.footprint import Footprint, footprint_of
-from rendergraph.vk.api import struct, vk
 from rendergraph.vk.features import WANTED, spelled
 from rendergraph.vk.gpu import Gpu
 from rendergraph.vk.limits import check_limits, check_size, program_demands, stage_demands
@@ -14,6 +13,8 @@ from rendergraph.vk.registry import CAPABILITIES, SPIRV_EXTENSIONS
 from rendergraph.vk.tables import check_tables
 
 _SUBGROUPS = frozenset(range(61, 69))  # the capabilities
+_INTERPOLATION_FUNCTION = 52
+_TESSELLATION_MODES = {25: ("tessellationIsolines", "isolines"), 10: ("tessellationPointMode", "point_mode")}
 
 
 def check_program(gpu: Gpu, program: Program, codes: Sequence[Code], color_targets: int, where: str) -> None:
@@ -51,8 +52,7 @@ def check_multiview(gpu: Gpu, views: int, stages: Collection[str], where: str) -
     for stage, feature in ("geometry", "multiviewGeometryShader"), ("tess_control", "multiviewTessellationShader"):
         if stage in stages:
             gpu.require(feature, f"{where}: multiview=True with a {stage} stage")
-    limits = struct("PhysicalDeviceMultiviewProperties")
-    vk.vkGetPhysicalDeviceProperties2(gpu.adapter.raw, struct("PhysicalDeviceProperties2", pNext=limits))
+    limits = gpu.adapter.properties_of("MultiviewProperties")
     gpu.within(views, min(limits.maxMultiviewViewCount, 32), f"{where}: the number of layers with multiview=True")
 
 
@@ -62,17 +62,19 @@ def _check_features(gpu: Gpu, info: StageInfo, used: Footprint, where: str) -> N
         _require_one(gpu, ways, f"{where} uses the SPIR-V capability {name}")
     for name in sorted(used.extensions):
         _require_one(gpu, SPIRV_EXTENSIONS.get(name), f"{where} uses the SPIR-V extension {name}")
-    if used.capabilities & _SUBGROUPS and not _subgroup_stages(gpu) & info.bit:
+    if _INTERPOLATION_FUNCTION in used.capabilities:
+        gpu.require("shaderSampleRateInterpolationFunctions", f"{where}: interpolating an input at another place")
+    for mode, (feature, name) in _TESSELLATION_MODES.items():
+        if mode in used.modes:
+            gpu.require(feature, f"{where}: tessellating with {name}")
+    if (
+        used.capabilities & _SUBGROUPS
+        and not gpu.adapter.properties_of("SubgroupProperties").supportedStages & info.bit
+    ):
         raise DeviceError(
             f"{where}: {gpu.adapter.info.name} lacks subgroup operations in the {info.name} stage "
             "(subgroupSupportedStages). Move them to a compute pass."
         )
-
-
-def _subgroup_stages(gpu: Gpu) -> int:
-    subgroups = struct("PhysicalDeviceSubgroupProperties")
-    vk.vkGetPhysicalDeviceProperties2(gpu.adapter.raw, struct("PhysicalDeviceProperties2", pNext=subgroups))
-    return int(subgroups.supportedStages)
 
 
 def _has_one(gpu: Gpu, ways: tuple[str, ...] | None) -> bool:

@@ -30,7 +30,7 @@ def runtime_folder() -> Iterator[None]:
         if private and not (given and private.parent == Path(given)):
             undo.enter_context(_lock)
             undo.callback(partial(os.unsetenv, _VARIABLE) if given is None else partial(os.putenv, _VARIABLE, given))
-            os.putenv(_VARIABLE, private)
+            os.putenv(_VARIABLE, str(private))
         yield
 
 

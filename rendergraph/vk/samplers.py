@@ -17,6 +17,10 @@ def make_sampler(gpu: Gpu, sampler: Sampler, integer: bool, alive: int, where: s
         Demand("the size of a sampler's lod_bias", abs(sampler.lod_bias), "maxSamplerLodBias", "Use less, or lod=."),
         Demand("the number of different samplers", alive + 1, "maxSamplerAllocationCount", "Share some."),
     ]
+    if sampler.lod_bias:
+        gpu.require("samplerMipLodBias", f"{where}: a sampler's lod_bias")
+    if sampler.compare:
+        gpu.require("mutableComparisonSamplers", f"{where}: a sampler that compares")
     check_limits(gpu, demands, where)
     filter, anisotropy = enums.texel_filter(sampler.filter), min(sampler.anisotropy, gpu.limits.maxSamplerAnisotropy)
     u, v, w = map(enums.address_mode, axis_wraps(sampler))

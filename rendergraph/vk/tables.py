@@ -18,16 +18,17 @@ def check_tables(gpu: Gpu, program: Program, color_targets: int, where: str) -> 
         return
     for feature in FEATURES["texture_tables"]:
         gpu.require(feature, f'{where}: the TextureTable "{tables[0].name}"')
-    per_set = struct("PhysicalDeviceMaintenance3Properties")
-    limits = struct("PhysicalDeviceDescriptorIndexingProperties", pNext=per_set)
-    vk.vkGetPhysicalDeviceProperties2(gpu.adapter.raw, struct("PhysicalDeviceProperties2", pNext=limits))
+    limits = gpu.adapter.properties_of("DescriptorIndexingProperties")
 
     def total(*kinds: str) -> int:
         return sum(each.capacity or each.count for each in program.resources if not kinds or each.kind in kinds)
 
     room = f"{where}: with each TextureTable rounded up to a power of two, the number of"
     gpu.within(len(tables), gpu.limits.maxBoundDescriptorSets - 1, f"{where}: the number of TextureTables")
-    gpu.within(max(each.capacity for each in tables), per_set.maxPerSetDescriptors, f"{room} entries in one")
+    certain = gpu.adapter.properties_of("Maintenance3Properties").maxPerSetDescriptors
+    for table in tables:
+        if table.capacity > certain and not _is_supported(gpu, table):
+            gpu.within(table.capacity, certain, f"{room} entries in one")
     for name, kind, what in (("SampledImages", "texture", "textures"), ("Samplers", "sampler", "samplers")):
         most = min(
             getattr(limits, f"max{scope}UpdateAfterBind{name}") for scope in ("PerStageDescriptor", "DescriptorSet")
@@ -37,16 +38,28 @@ def check_tables(gpu: Gpu, program: Program, color_targets: int, where: str) -> 
 
 
 def table_layout(gpu: Gpu, resource: ShaderResource) -> Handle:
+    return gpu.create("DescriptorSetLayout", f'table "{resource.name}"', **_layout_fields(resource))
+
+
+def _is_supported(gpu: Gpu, table: ShaderResource) -> bool:
+    """Past maxPerSetDescriptors, a driver must be asked about each layout."""
+    info, answer = (
+        struct("DescriptorSetLayoutCreateInfo", **_layout_fields(table)),
+        struct("DescriptorSetLayoutSupport"),
+    )
+    vk.vkGetDescriptorSetLayoutSupport(gpu.raw, info, answer)
+    return bool(answer.supported)
+
+
+def _layout_fields(table: ShaderResource) -> dict[str, Any]:
     """It is open to all stages, so that one set fits every pipeline that reads the table."""
     flags = vk.DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT | vk.DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT
-    return gpu.create(
-        "DescriptorSetLayout",
-        f'table "{resource.name}"',
-        pNext=struct("DescriptorSetLayoutBindingFlagsCreateInfo", bindingCount=1, pBindingFlags=[flags]),
-        flags=vk.DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT,
-        bindingCount=1,
-        pBindings=[(0, _TYPES[resource.kind], resource.capacity, vk.SHADER_STAGE_ALL)],
-    )
+    return {
+        "pNext": struct("DescriptorSetLayoutBindingFlagsCreateInfo", bindingCount=1, pBindingFlags=[flags]),
+        "flags": vk.DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT,
+        "bindingCount": 1,
+        "pBindings": [(0, _TYPES[table.kind], table.capacity, vk.SHADER_STAGE_ALL)],
+    }
 
 
 class TableSets:

@@ -2,7 +2,7 @@
 // One thread for each star. The pull grows with distance, so all orbits take the same time and the arms last.
 // Under such a pull an orbit has a closed form, so a step is exact however long it is.
 
-layout(local_size_x = 256) in;
+layout(local_size_x = 128) in;
 
 struct Star
 {

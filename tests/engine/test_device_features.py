@@ -6,7 +6,7 @@ from programs import glsl
 from robustness.faults import amend
 
 import rendergraph as rg
-from rendergraph.vk import features, registry
+from rendergraph.vk import features, portability, registry
 from rendergraph.vk.api import struct, vk
 
 
@@ -20,14 +20,14 @@ def test_every_requirement_is_one_that_the_bindings_know():
     for name, (kind, _) in registry.FIELDS.items():
         assert getattr(struct(kind), name) == 0
     for needs in features.FEATURES.values():
-        assert all(need in registry.FIELDS or need.startswith("VK_") for need in needs)
+        assert all(need in registry.FIELDS or need in portability.SUBSET or need.startswith("VK_") for need in needs)
 
 
 def test_a_feature_that_the_driver_denies_is_not_listed(device, monkeypatch):
-    assert isinstance(device.features, frozenset) and "geometry" in device.features
-    amend(monkeypatch, "vkGetPhysicalDeviceFeatures2", lambda _, chain: setattr(chain.features, "geometryShader", 0))
+    assert isinstance(device.features, frozenset) and "wireframe" in device.features
+    amend(monkeypatch, "vkGetPhysicalDeviceFeatures2", lambda _, chain: setattr(chain.features, "fillModeNonSolid", 0))
     with rg.Device(device.info) as weaker:
-        assert device.features - weaker.features == {"geometry"}
+        assert device.features - weaker.features == {"wireframe"}
 
 
 def test_one_row_switches_on_an_extension_with_those_that_it_builds_on(device, monkeypatch):

@@ -194,7 +194,8 @@ def test_a_vertex_format_that_the_device_cannot_read_is_named(device, monkeypatc
 
 
 def test_subgroup_operations_in_a_stage_that_lacks_them_are_refused(device, monkeypatch):
-    monkeypatch.setattr("rendergraph.vk.requirements._subgroup_stages", lambda gpu: vk.SHADER_STAGE_COMPUTE_BIT)
+    subgroups = device._gpu.adapter.properties_of("SubgroupProperties")
+    monkeypatch.setattr(subgroups, "supportedStages", vk.SHADER_STAGE_COMPUTE_BIT)
     graph = rg.Graph()
     text = "#extension GL_KHR_shader_subgroup_basic : require\nout vec4 c; void main() { c = vec4(subgroupElect()); }"
     graph.fullscreen_pass("p", glsl(text), color="screen")

@@ -26,6 +26,11 @@ def without(monkeypatch, formats, features=~0):
     amend(monkeypatch, "vkGetPhysicalDeviceFormatProperties", change)
 
 
+def needs_24_bits(device):
+    if not device._gpu.adapter.format_properties(vk.FORMAT_D24_UNORM_S8_UINT).optimalTilingFeatures:
+        pytest.skip("needs depth of 24 bits")
+
+
 def outline_graph(depth_format):
     graph = rg.Graph()
     graph.image("depth", depth_format)
@@ -40,6 +45,7 @@ def outline_graph(depth_format):
 
 @pytest.mark.parametrize("missing", ["D32_SFLOAT_S8_UINT", "D24_UNORM_S8_UINT"])
 def test_either_depth_stencil_format_gives_the_same_outline(device, monkeypatch, missing):
+    needs_24_bits(device)
     without(monkeypatch, [missing])
     with rg.Renderer(outline_graph("depth_stencil"), (8, 8), device=device) as renderer:
         frame = renderer.render(["screen", "depth", rg.View("depth", stencil=True)])
@@ -51,6 +57,7 @@ def test_either_depth_stencil_format_gives_the_same_outline(device, monkeypatch,
 
 
 def test_depth_of_24_bits_is_written_and_read_as_floats(device, monkeypatch):
+    needs_24_bits(device)
     without(monkeypatch, ["D32_SFLOAT"])
     graph = rg.Graph()
     graph.image("depth", "depth", persistent=True)
@@ -71,7 +78,7 @@ def test_without_any_stencil_format_the_stencil_is_not_dropped(device, monkeypat
     ("feature", "message"),
     [
         ("SAMPLED_IMAGE_FILTER_LINEAR", 'cannot filter.*Sampler\\("nearest"\\)'),
-        ("COLOR_ATTACHMENT", "mips=False"),
+        ("COLOR_ATTACHMENT", 'image "wide".*lacks drawing to "rgba32f"'),
         ("COLOR_ATTACHMENT_BLEND", 'cannot blend into image "wide"'),
     ],
 )
@@ -194,7 +201,7 @@ def refused_then_usable(device, declare, message):
     [
         ("fillModeNonSolid", _drawn(rg.Pipeline(MESH, polygon="line"))),
         ("multiDrawIndirect", _indirect),
-        ("drawIndirectCount", lambda graph: _indirect(graph, "count")),
+        ("multiDrawIndirect", lambda graph: _indirect(graph, "count")),
         ("drawIndirectFirstInstance", _many),
         ("independentBlend", _two_targets),
         ("fragmentStoresAndAtomics", _fragment_store),

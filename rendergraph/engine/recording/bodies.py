@@ -12,7 +12,7 @@ from rendergraph.graph.addresses import BuiltinAddress
 from rendergraph.planner.model import Step
 from rendergraph.vk import lavapipe
 from rendergraph.vk.commands import Commands
-from rendergraph.vk.counting import CountedCommand
+from rendergraph.vk.counting import Prelude
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.pipelines import Formats
 from rendergraph.vk.rendering import Call, inheritance, record_calls
@@ -29,7 +29,7 @@ class Body:
     calls: list[Call]
     offsets: int  # how often it binds descriptors at other offsets, on a driver that limits that
     needs: object
-    counted: Sequence[CountedCommand] = ()  # to be worked out before it runs
+    counted: Sequence[Prelude] = ()  # to be worked out before it runs
 
     def run(self, commands: Commands) -> None:
         if self.secondary:

@@ -9,6 +9,7 @@ from rendergraph.binding.geometry import check_restarts, checked_range
 from rendergraph.core.errors import DeviceError, GraphError
 from rendergraph.core.views import View
 from rendergraph.engine.recording.counts import counted_draw
+from rendergraph.engine.recording.fallbacks import limited
 from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.engine.recording.streams import Streams, streams_of
 from rendergraph.graph.addresses import ManyAddress
@@ -47,16 +48,19 @@ class DrawCalls:
                 yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
 
     def _set_up(self, draw: BoundDraw, batch: Batch) -> tuple[DevicePipeline, Streams]:
-        streams, context, shaders = Streams(), self._context, self._shaders
+        streams, shaders = Streams(), self._shaders
         if draw.geometry is not None:
             geometry = self._bound.geometries[draw.geometry]
             check_restarts(geometry.meshes, batch.state, batch.where)
-            streams = streams_of(geometry, context.graph, context.device.assets, shaders.buffer, batch.where)
+            streams = streams_of(geometry, shaders, batch.where)
             shaders.needs.append(streams)
         for location, image in self._colors.items():
             blends = batch.state and batch.state.blend_at(location) and image.format.scalar == "float"
             if blends and not image.stored.can("COLOR_ATTACHMENT_BLEND"):
-                raise DeviceError(f'{batch.where}: the device cannot blend into {image.name}. Declare it as "rgba16f".')
+                raise DeviceError(
+                    f'{batch.where}: {self._gpu.adapter.info.name} lacks blending of "{image.format.name}", so it '
+                    f'cannot blend into {image.name}. Declare it as "rgba16f".'
+                )
         setup = self._setups[draw.batch, draw.geometry] = (
             shaders.pipeline(batch, self._formats, streams.inputs),
             streams,
@@ -124,10 +128,13 @@ class DrawCalls:
             raise GraphError(f"{where}: {view} has {buffer.nbytes} bytes, and a draw command needs {stride}.")
         if count > 1:
             self._gpu.require("multiDrawIndirect", where)
+            self._gpu.within(count, self._gpu.limits.maxDrawIndirectCount, f"{where}: the number of indirect commands")
         if not isinstance(draw.count, View):
             return self._commands_of(buffer, kind, draw.first, count)
-        self._gpu.require("drawIndirectCount", where)
         counter = self._shaders.arguments(draw.count, where)
+        if "drawIndirectCount" not in self._gpu.adapter.features:
+            span = range(draw.first, draw.first + count)
+            return self._commands_of(limited(self._shaders, buffer, span, stride, counter, where), kind, 0, count)
         return function.format("Count"), (buffer.raw, draw.first * stride, counter.raw, 0, count, stride)
 
     def _commands_of(self, buffer: Buffer, kind: str, first: int, count: int) -> tuple[str, tuple[Any, ...]]:

@@ -25,10 +25,9 @@ class Indirections:
         """`span` is a buffer, an offset and a number of bytes."""
         gpu, (raw, offset, nbytes), key = self._gpu, span, (*span, format)
         if key not in self._views:
-            number, properties = getattr(vk, "FORMAT_" + format.vulkan[0]), struct("FormatProperties")
-            vk.vkGetPhysicalDeviceFormatProperties(gpu.adapter.raw, number, properties)
+            number = getattr(vk, "FORMAT_" + format.vulkan[0])
             both = vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT | vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT
-            if both & ~properties.bufferFeatures:  # every buffer is made for both uses
+            if both & ~gpu.adapter.format_properties(number).bufferFeatures:  # every buffer is made for both uses
                 raise DeviceError(
                     f'{where}: {gpu.adapter.info.name} lacks texel buffers of "{format.name}", which '
                     f'"{resource.name}" is. Give it 1, 2 or 4 numbers of 32 bits in each row.'

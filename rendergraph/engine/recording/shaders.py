@@ -28,7 +28,7 @@ from rendergraph.vk import lavapipe
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
-from rendergraph.vk.counting import CountedCommand
+from rendergraph.vk.counting import Prelude
 from rendergraph.vk.descriptors import DescriptorSets
 from rendergraph.vk.pipelines import DevicePipeline, Formats, PipelineKey, VertexInput
 
@@ -51,7 +51,8 @@ class PassShaders:
         self._fixed: dict[int, list[Elements]] = {}
         self._tables: dict[int, dict[int, ResidentTable]] = {}
         self._indirections = Indirections(context.device.allocator)
-        self.counted: list[CountedCommand] = []
+        self.counted: list[Prelude] = []
+        self.rewrites: dict[object, Prelude] = {}
         self.needs: list[object] = [self._sets, self._indirections, self.bound, self._tables]
 
     def buffer(self, view: View, role: Role) -> tuple[Buffer, BufferLayout]:
@@ -186,7 +187,8 @@ class PassShaders:
                 sampler = unfiltered(sampler)
             elif not (only_depth and lavapipe.drives(self.gpu)):  # Mesa 22 does it without saying so
                 fix = 'Sample it with a Sampler("nearest") of its own.'
-                raise DeviceError(f"{batch.where}: the device cannot filter {rough[0].name}. {fix}")
+                lack = f'{self.gpu.adapter.info.name} lacks linear filtering of "{rough[0].format.name}"'
+                raise DeviceError(f"{batch.where}: {lack}, so it cannot filter {rough[0].name}. {fix}")
         integer = any(texture.scalar != "float" for texture, _ in textures)
         made = self.context.device.assets.sampler(sampler, integer, batch.where)
         self.needs.append(made)

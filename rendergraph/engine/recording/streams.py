@@ -1,25 +1,23 @@
 """The vertex and index buffers of a draw, from a mesh's arrays or from graph buffers."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rendergraph.binding.bound import BoundGraph, Geometry
+from rendergraph.binding.bound import Geometry
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.geometry import check_shape, split_buffer_name
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import BindingError
 from rendergraph.core.views import View
-from rendergraph.engine.assets import Assets
+from rendergraph.engine.recording.fallbacks import widened
+from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.graph.mesh import shape_of
 from rendergraph.spirv import Leaf, Variable
 from rendergraph.vk.api import Raw, vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.pipelines import VertexInput
-
-FindBuffer = Callable[[View, Role], tuple[Buffer, BufferLayout]]
 
 _ENCODINGS = {"float": {"f": "SFLOAT", "u": "UNORM"}, "int": {"i": "SINT"}, "uint": {"u": "UINT"}}
 
@@ -33,8 +31,8 @@ class Streams(NamedTuple):
     instances: int | None = None  # the rows of the per-instance attributes
 
 
-def streams_of(geometry: Geometry, graph: BoundGraph, assets: Assets, find: FindBuffer, where: str) -> Streams:
-    mesh = geometry.meshes[0]
+def streams_of(geometry: Geometry, shaders: PassShaders, where: str) -> Streams:
+    mesh, graph, assets, find = geometry.meshes[0], shaders.context.graph, shaders.context.device.assets, shaders.buffer
     inputs, buffers, offsets, counts, instances = [], [], [], [], []
     needs: list[object] = []
     for index, (variable, attribute) in enumerate(zip(geometry.inputs, geometry.attributes[0], strict=True)):
@@ -43,6 +41,9 @@ def streams_of(geometry: Geometry, graph: BoundGraph, assets: Assets, find: Find
             name, field = split_buffer_name(value, graph.buffers, where)
             buffer, layout = find(View(name), Role.VERTEX)
             leaf = _vertex_field(layout, field, attribute, variable, f'{where}: buffer "{name}"')
+            if not shaders.gpu.adapter.reads_vertices(_format(leaf, variable, where), leaf.strides[0]):
+                is_fraction = variable.scalar == "float" and leaf.dtype == "uint8"
+                buffer, leaf = widened(shaders, buffer, leaf, is_fraction, where)
         else:
             needs.append(resident := assets.mesh_part(geometry, index, where))
             components = variable.components if geometry.merged or variable.part else (*value.shape, 1)[1]
