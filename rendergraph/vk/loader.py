@@ -19,9 +19,11 @@ GET_LOADER = (
 def bindings() -> Any:
     """The `vulkan` package."""
     try:
-        return import_module("vulkan")
+        import vulkan
     except OSError:
         places = _places()
+    else:
+        return vulkan
     for path in filter(Path.is_file, places):
         try:
             return _import_with(path)
