@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rendergraph.engine.context import DeviceContext
 
 _COLLECTOR_PATIENCE = 0.4  # seconds. In a finalizer, Ctrl-C would be swallowed.
-_ENGINE = "rendergraph.app.reload"
+_ENGINE = "rendergraph.engine.engine"
 
 
 @contextmanager
@@ -30,6 +30,7 @@ def _loading_the_engine() -> Iterator[None]:
     def load() -> None:
         with suppress(Exception):  # the import that needs it raises the same
             import_module(_ENGINE)
+            import_module("platformdirs")
 
     loader = None if _ENGINE in sys.modules else threading.Thread(target=load, daemon=True)
     if loader:

@@ -66,15 +66,19 @@ class Renderer:
         slots = whole(frames_in_flight, "Renderer: frames_in_flight", 1, 16)
         self._owns_device = device is None
         self._device = Device() if device is None else instance(device, Device, "Renderer: device")
-        from rendergraph.app.reload import ReloadingEngine
         from rendergraph.engine.engine import Engine
         from rendergraph.vk.swapchain import Swapchain
+
+        kind: type[Engine] = Engine
+        if reload:
+            from rendergraph.app.reload import ReloadingEngine
+
+            kind = ReloadingEngine
 
         self._gpu = self._device._gpu
         self._swapchain: Swapchain | None = None
         self._read: object = ()
         with self._gpu.lock:
-            kind = ReloadingEngine if reload else Engine
             self._open: Engine | None = kind(graph, self._device._context, size, slots, bool(alias))
             self._abandon = weakref.finalize(self, self._open.abandon)
             self._device._renderers.add(self)

@@ -1,6 +1,5 @@
 """The library's exceptions, and the pieces that their messages are made of."""
 
-import difflib
 import os
 import sys
 from collections.abc import Collection, Iterable
@@ -71,6 +70,8 @@ def quoted(names: Iterable[object]) -> str:
 
 
 def closest(name: object, known: Iterable[str]) -> str | None:
+    import difflib
+
     return next(iter(difflib.get_close_matches(str(name), list(known), 1)), None)
 
 

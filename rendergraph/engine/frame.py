@@ -12,7 +12,6 @@ from rendergraph.core.errors import GraphError, quoted, user_site
 from rendergraph.core.names import UnknownNameError
 from rendergraph.core.views import View, as_view, as_written, uncropped
 from rendergraph.engine.results.exports import CudaResult
-from rendergraph.engine.results.previews import figure
 from rendergraph.engine.results.readback import Result
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.tensors.dlpack import Tensor
@@ -131,6 +130,8 @@ class Frame(Mapping[str | View, Array]):
         return f"<Frame of {list(self)}>"
 
     def _repr_html_(self) -> str | None:
+        from rendergraph.engine.results.previews import figure
+
         # A notebook keeps what it has shown. With copies, the buffers go back to their pool.
         arrays = {view: self[view].copy() for view in self._results}
         self._results.update(arrays)

@@ -17,8 +17,6 @@ from rendergraph.core.records import record
 from rendergraph.spirv import cache
 from rendergraph.spirv.compilers import compile_cached
 from rendergraph.spirv.declarations import Declarations
-from rendergraph.spirv.hlsl.rewriting import needs_correcting
-from rendergraph.spirv.hlsl.samplers import find_states
 from rendergraph.spirv.interface import Source
 from rendergraph.spirv.sources import folder_of, gather
 from rendergraph.spirv.units import Entry, Job, Unit, seal, unseal
@@ -67,13 +65,19 @@ def find(job: Job) -> Unit | None:
 
 def misses_corrections(job: Job, unit: Unit) -> bool:
     """Whether compiling it again may mend something that the linker cannot."""
-    return unit.declarations.uncorrected and job.source.language == "hlsl" and needs_correcting(_text(job))
+    if not (unit.declarations.uncorrected and job.source.language == "hlsl"):
+        return False
+    from rendergraph.spirv.hlsl.rewriting import needs_correcting
+
+    return needs_correcting(_text(job))
 
 
 def _completed(declarations: Declarations, job: Job) -> Declarations:
     """What an early file lacks is taken from the source, which there may be no compiler to preprocess."""
     if not declarations.uncorrected or job.source.language == "glsl":
         return declarations
+    from rendergraph.spirv.hlsl.samplers import find_states
+
     text = _text(job)
     calls_lit = "lit" not in declarations.functions and bool(re.search(r"\blit\s*\(", text))
     return replace(declarations, states=find_states(text), uncorrected_lit=calls_lit)

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import uuid
 from pathlib import Path
 
 
@@ -32,7 +31,7 @@ def store(name: str, data: bytes) -> None:
 def write_atomically(path: Path, data: bytes) -> None:
     """Other processes see the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    temporary = path.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
         temporary.write_bytes(data)
         temporary.replace(path)

@@ -49,7 +49,6 @@ _SIGNED: dict[int, Callable[..., int]] = {
     179: operator.le,
     195: lambda a, b: a >> b % 2**32,
 }
-_VECTOR_SHUFFLE = 79
 _BOOLS = {Op.CONSTANT_FALSE: 0, Op.CONSTANT_TRUE: 1}
 
 
@@ -65,13 +64,13 @@ def fold(module: Module, i: Instruction) -> None:
 
 
 def _evaluate(module: Module, type_: Instruction, op: int, operands: list[int]) -> Instruction | None:
-    count = {Op.COMPOSITE_EXTRACT: 1, Op.COMPOSITE_INSERT: 2, _VECTOR_SHUFFLE: 2}.get(op, len(operands))
+    count = {Op.COMPOSITE_EXTRACT: 1, Op.COMPOSITE_INSERT: 2, Op.VECTOR_SHUFFLE: 2}.get(op, len(operands))
     values, indices = [module.globals[id_] for id_ in operands[:count]], operands[count:]
     if not all(Op.CONSTANT_TRUE <= value.op <= Op.CONSTANT_COMPOSITE for value in values):
         return None
     if op == Op.COMPOSITE_EXTRACT and len(indices) == 1:
         return module.globals[values[0].args[2 + indices[0]]]
-    if op == _VECTOR_SHUFFLE:
+    if op == Op.VECTOR_SHUFFLE:
         parts = values[0].args[2:] + values[1].args[2:]
         return Instruction(Op.CONSTANT_COMPOSITE, [0, 0, *(parts[index % len(parts)] for index in indices)])
     if op == Op.SELECT and values[0].op in _BOOLS:

@@ -48,6 +48,12 @@ def images_of(module: Module, dim: int) -> list[Instruction]:
     return [i for i in module.globals.values() if i.op == Op.TYPE_IMAGE and i.args[DIM] == dim]
 
 
+def variables_of(module: Module, images: list[Instruction]) -> list[int]:
+    """Those that hold one of these image types, or an array of it."""
+    variables = module.variables(StorageClass.UNIFORM_CONSTANT)
+    return [each for each in variables if image_type(module, module.globals[module.globals[each].args[0]]) in images]
+
+
 def rewrite_code(module: Module, edit: Callable[[Emitter, Instruction], None]) -> None:
     """`edit` is given each instruction, and emits what takes its place."""
     for body in module.functions.values():

@@ -1,10 +1,13 @@
 """From recipes to programs: which entries to take from which sources, and where their SPIR-V comes from."""
 
+import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.errors import ShaderError, quoted
@@ -14,6 +17,7 @@ from rendergraph.spirv.compilers import cached, compile_cached, demanded
 from rendergraph.spirv.constants import refuse_unknown
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code, Program, Recipe, Source
+from rendergraph.spirv.kept import kept
 from rendergraph.spirv.link import CompiledStage, link
 from rendergraph.spirv.module import Module, entry_points, reading
 from rendergraph.spirv.sources import Bundle, gather, glsl_stage, label_of, read_bytes
@@ -171,7 +175,25 @@ def _assemble(recipe: Recipe, units: list[tuple[Job, Unit]]) -> Program:
         (unit,) = _units([_job(TRIANGLE, (_entry(TRIANGLE, "vertex"),))])
         parts.append(CompiledStage(unit.codes[0], unit.declarations))
     ordered = tuple(part for stage in STAGES for part in parts if part.code.stage == stage)
-    return _link(ordered, label, files, builtin_triangle=triangle)
+    return _link(ordered, label, files, triangle)
 
 
-_link = lru_cache(maxsize=256)(link)
+@lru_cache(maxsize=256)
+def _link(parts: tuple[CompiledStage, ...], label: str, files: frozenset[Path], triangle: bool) -> Program:
+    """Where the files lie is left out of what is kept, so that copies of a project share it."""
+    if any(part.declarations.precompiled for part in parts):  # a validator may have been installed since
+        return link(parts, label, files, builtin_triangle=triangle)
+    subject = b"".join([ascii((label, triangle)).encode(), *(_described(part) for part in parts)])
+    variant = ascii([part.constants for part in parts]).encode()
+    program = kept(Program, subject, variant, lambda: link(parts, label, frozenset(), builtin_triangle=triangle))
+    digest = hashlib.sha256(ascii((program.digest, sorted(files))).encode()).hexdigest()[:32]
+    return replace(program, digest=digest, files=files)
+
+
+def _described(part: CompiledStage) -> bytes:
+    """The same in every process, as the order of a set is not."""
+    facts = [sorted(each) if isinstance(each, frozenset) else each for each in vars(part.declarations).values()]
+    return (
+        json.dumps([part.code.stage, part.code.entry, len(part.code.spirv), facts], sort_keys=True).encode()
+        + part.code.spirv
+    )

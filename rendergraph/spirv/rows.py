@@ -20,13 +20,13 @@ from rendergraph.spirv.image_code import (
     merge_equal_types,
     rewrite_code,
     value_types,
+    variables_of,
 )
 from rendergraph.spirv.module import Instruction, Module
-from rendergraph.spirv.spec import Op, StorageClass
+from rendergraph.spirv.spec import Op
 
 _CAPABILITIES = 43, 44
 _PROJECTING = range(91, 95)
-_SHUFFLE = 79
 
 
 def widen_1d_images(module: Module) -> None:
@@ -34,9 +34,8 @@ def widen_1d_images(module: Module) -> None:
     if not images:
         return
     types = value_types(module)
-    for variable in module.variables(StorageClass.UNIFORM_CONSTANT):
-        if image_type(module, types[variable]) in images:
-            module.shapes[variable] = "row"
+    for variable in variables_of(module, images):
+        module.shapes[variable] = "row"
 
     def edit(out: Emitter, i: Instruction) -> None:
         at = 0 if i.op == Op.IMAGE_WRITE else 2
@@ -90,5 +89,5 @@ def _query_size(out: Emitter, query: Instruction) -> None:
     is_array = wanted.op == Op.TYPE_VECTOR
     wider = out.module.declare_type(Op.TYPE_VECTOR, wanted.args[1] if is_array else wanted.result, 2 + is_array)
     size = out.value(query.op, wider, *query.args[2:])
-    op, parts = (_SHUFFLE, [size, 0, 2]) if is_array else (Op.COMPOSITE_EXTRACT, [0])
+    op, parts = (Op.VECTOR_SHUFFLE, [size, 0, 2]) if is_array else (Op.COMPOSITE_EXTRACT, [0])
     out.code.append(Instruction(op, [*query.args[:2], size, *parts]))

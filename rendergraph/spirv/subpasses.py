@@ -9,11 +9,11 @@ from rendergraph.spirv.image_code import (
     LOD,
     MULTISAMPLED,
     SAMPLED,
-    image_type,
     images_of,
     merge_equal_types,
     rewrite_code,
     value_types,
+    variables_of,
 )
 from rendergraph.spirv.module import Instruction, Module, UnsupportedError
 from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageClass
@@ -21,7 +21,7 @@ from rendergraph.spirv.spec import BuiltIn, Capability, Decoration, Op, StorageC
 _ATTACHMENT_INDEX = 43  # a decoration
 _CAPABILITY = 40
 _ARRAY_CAPABILITIES = {5303: 29, 5310: 5307}  # indexing arrays of them, and the same for textures
-_TO_SIGNED, _SHUFFLE = 110, 79
+_TO_SIGNED = 110
 
 
 def fetch_subpass_inputs(module: Module) -> None:
@@ -29,13 +29,12 @@ def fetch_subpass_inputs(module: Module) -> None:
     if not inputs:
         return
     types = value_types(module)
-    for variable in module.variables(StorageClass.UNIFORM_CONSTANT):
-        if image_type(module, types[variable]) in inputs:
-            if module.stage != "fragment":
-                name = module.name(variable)
-                raise UnsupportedError(f'"{name}" is a subpass input, which only a fragment shader can read.')
-            module.undecorate(variable, _ATTACHMENT_INDEX)
-            module.shapes[variable] = "pixel"
+    for variable in variables_of(module, inputs):
+        if module.stage != "fragment":
+            name = module.name(variable)
+            raise UnsupportedError(f'"{name}" is a subpass input, which only a fragment shader can read.')
+        module.undecorate(variable, _ATTACHMENT_INDEX)
+        module.shapes[variable] = "pixel"
 
     def edit(out: Emitter, i: Instruction) -> None:
         if i.op == Op.IMAGE_READ and types[i.args[2]] in inputs:
@@ -60,12 +59,12 @@ def _fetch(out: Emitter, read: Instruction, image: Instruction) -> None:
     float2, float4 = (module.declare_type(Op.TYPE_VECTOR, float1, count) for count in (2, 4))
     position = out.value(Op.LOAD, float4, _position(module, float4))
     int2 = module.declare_type(Op.TYPE_VECTOR, module.declare_type(Op.TYPE_INT, 32, 1), 2)
-    pixel = out.value(_TO_SIGNED, int2, out.value(_SHUFFLE, float2, position, position, 0, 1))
+    pixel = out.value(_TO_SIGNED, int2, out.value(Op.VECTOR_SHUFFLE, float2, position, position, 0, 1))
     wanted = module.globals[result_type]
     scalar, count = wanted.args[1:] if wanted.op == Op.TYPE_VECTOR else (result_type, 1)
     operands = operands if image.args[MULTISAMPLED] else [LOD, out.integer(0)]
     texel = out.value(FETCH, module.declare_type(Op.TYPE_VECTOR, scalar, 4), source, pixel, *operands)
-    op, parts = (_SHUFFLE, [texel, *range(count)]) if count > 1 else (Op.COMPOSITE_EXTRACT, [0])
+    op, parts = (Op.VECTOR_SHUFFLE, [texel, *range(count)]) if count > 1 else (Op.COMPOSITE_EXTRACT, [0])
     out.code.append(Instruction(op, [result_type, result, texel, *parts]))
 
 

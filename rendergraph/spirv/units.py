@@ -1,10 +1,10 @@
 """One source's trip through a compiler: the job, the result, and the result as a file."""
 
-import difflib
 import hashlib
 import json
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from rendergraph.core.errors import ShaderError, quoted
 from rendergraph.core.records import record
@@ -71,8 +71,22 @@ class Job:
         return stand_in(stage, functions, marks, is_for_stage=is_for_stage, label=self.bundle.label) or name
 
 
+class Compiler(Protocol):
+    """`folder` holds the job's bundle."""
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever the compiler does, and is found without running it."""
+
+    def preprocess(self, job: Job, folder: Path) -> str: ...
+
+    def compile(self, job: Job, folder: Path, stage: Stage, entry: str) -> bytes: ...
+
+
 def _lookalikes(entry: Entry, functions: frozenset[str]) -> list[str]:
     """Names such as PSMain or ps_mian for ps_main. Most functions are helpers, so a loose likeness would mislead."""
+    import difflib
+
     wanted = (entry.name or "").lower()
     candidates = {name.lower(): name for name in sorted(functions) if name[0].lower() == wanted[:1]}
     close = [candidates[name] for name in difflib.get_close_matches(wanted, candidates, 1, cutoff=0.8)]

@@ -66,7 +66,7 @@ def test_another_compiler_does_not_use_the_cache(tmp_path, monkeypatch):
 def test_a_damaged_cache_file_is_replaced(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("RENDERGRAPH_CACHE", str(tmp_path))
     expected = quick(hlsl(RED)).stages
-    (path,) = tmp_path.iterdir()
+    (path,) = tmp_path.glob("shader-*")
     whole = path.read_bytes()
     path.write_bytes(damage(whole))
     assert cache.load(path.name) is None

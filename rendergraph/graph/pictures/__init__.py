@@ -13,7 +13,6 @@ import numpy as np
 
 from rendergraph.core.checks import Array
 from rendergraph.core.errors import GraphError, Site, missing_extra, user_site
-from rendergraph.graph.pictures import dds, exr, ktx, radiance, tiff
 from rendergraph.graph.pictures.conversions import as_rgba
 from rendergraph.graph.pictures.data import TOO_LARGE, TextureData
 from rendergraph.graph.pictures.pillow import read_page, read_pages, texels_of, with_four_channels
@@ -27,6 +26,8 @@ def read_texture(path: Path, *, upright: bool = True) -> TextureData:
 
     `upright` applies the orientation that the file states, as picture viewers do.
     """
+    from rendergraph.graph.pictures import dds, exr, ktx, radiance, tiff  # many programs read no picture
+
     with _naming(str(path), user_site()), path.open("rb") as file:
         start = file.read(8)
         file.seek(0)
@@ -74,6 +75,8 @@ def colours_of(source: Any) -> Any:
 
 def _read_common(file: io.BufferedReader, is_tiff: bool, upright: bool) -> TextureData:
     from PIL import Image, UnidentifiedImageError
+
+    from rendergraph.graph.pictures import tiff
 
     try:
         with Image.open(file) as image:
