@@ -3,16 +3,19 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from scene.builder import with_everything
 
 from rendergraph.tools import cli, samples
 
 ROOT = Path(__file__).parents[2]
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
 NEWEST = os.environ.get("RENDERGRAPH_NEWEST_PYTHON")
 installs = pytest.mark.skipif(not NEWEST and not os.environ.get("CI"), reason="installs packages: use ./run test")
 
@@ -63,12 +66,26 @@ def install(python, requirement, folder):
     return inside
 
 
+def check_view(inside, folder):
+    """A model with a skin, a mask, a normal map and a light; and the ground truth of a square."""
+    inside("rendergraph", "view", with_everything(folder).write(), "--out", "model.png", "--size", "64x36")
+    with Image.open(folder / "model.png") as shot:
+        assert shot.size == (64, 36)
+    (folder / "tile.obj").write_text("v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nf 1 2 3 4\n")
+    inside("rendergraph", "view", "tile.obj", "--out", "truth.npz", "--size", "64x36")
+    with np.load(folder / "truth.npz") as truth:
+        assert np.allclose(truth["normal"][18, 32], (0, 0, 1, 1), atol=1e-4) and not truth["object"][0, 0]
+        assert truth["color"][18, 32, 0] > truth["color"][0, 0, 0] + 50
+
+
 def check_commands_and_own_chain(inside, folder):
     assert [line.split()[0] for line in inside("rendergraph", "samples").splitlines()] == samples.names()
+    assert inside("rendergraph", "--version").split() == ["rendergraph", VERSION]
     inside("rendergraph", "sample", "framebuffers", "--out", "shot.png", "--size", "64x36", "--mode", "1")
     with Image.open(folder / "shot.png") as shot:
         assert shot.size == (64, 36)
         assert np.asarray(shot).std() > 10
+    check_view(inside, folder)
     (folder / "own.hlsl").write_text("float level; float4 ps_main() : SV_Target { return float4(level, 0, 1, 1); }")
     assert inside("python", "-c", OWN_CHAIN, compiler=True) == "[204, 255, 0, 255]\n"
     inside("rendergraph", "bake", ".", "--run", "python", "-c", OWN_CHAIN, compiler=True)
@@ -93,6 +110,15 @@ def test_the_wheel_runs_every_sample_with_no_compiler(tmp_path):
 @installs
 def test_a_git_url_installs_on_the_newest_python(tmp_path):
     check_commands_and_own_chain(install(NEWEST, f"git+{ROOT.as_uri()}", tmp_path), tmp_path)
+
+
+@pytest.mark.usefixtures("device")
+def test_a_program_baked_by_the_first_release_runs_with_no_compiler(tmp_path):
+    env = {name: value for name, value in os.environ.items() if name not in ("VULKAN_SDK", "RENDERGRAPH_COMPILER")}
+    env |= {"PATH": "", "RENDERGRAPH_CACHE": str(tmp_path)}
+    without_slang = "import runpy, sys; sys.modules['slangpy'] = None; runpy.run_path('program.py')"
+    printed = run(sys.executable, "-c", without_slang, cwd=Path(__file__).with_name("baked_by_0.1"), env=env)
+    assert printed == "[255, 102, 51, 255]\n"
 
 
 def test_the_bundled_spirv_is_current():
