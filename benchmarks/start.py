@@ -104,6 +104,7 @@ def timing_calls(function):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--repeat", type=int, default=7)
+    parser.add_argument("--no-rays", action="store_true", help="open the device with rays=False")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:
@@ -111,7 +112,7 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         env = {**os.environ, "RENDERGRAPH_CACHE": cache}
         env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-        command = [sys.executable, __file__, "--child", json.dumps({})]
+        command = [sys.executable, __file__, "--child", json.dumps({"rays": not args.no_rays})]
         cold, *warm = (json.loads(subprocess.check_output(command, env=env)) for _ in range(1 + args.repeat))
     print(f"{cold['name']}, Python {sys.version.split()[0]}, in ms\n{'':18}{'wall':>8}{'cpu':>8}{'first run':>12}")
     for row in ROWS:

@@ -48,14 +48,17 @@ class Device:
 
     `select` is one of `devices()` or its index, part of a name, or a kind such as "discrete" or "cpu"; the default is
     RENDERGRAPH_DEVICE, or else the fastest kind. With `validation`, or RENDERGRAPH_VALIDATION=1, a message from the
-    validation layer raises `DeviceError`.
+    validation layer raises `DeviceError`. `rays=False` opens it without ray tracing, which on NVIDIA's driver saves
+    about 0.2 s and 134 MB.
     """
 
-    def __init__(self, select: int | str | DeviceInfo | None = None, *, validation: bool = False) -> None:
+    def __init__(
+        self, select: int | str | DeviceInfo | None = None, *, validation: bool = False, rays: bool = True
+    ) -> None:
         select = select.index if isinstance(select, DeviceInfo) else select
         chosen = os.environ.get("RENDERGRAPH_DEVICE") or None if select is None else select
         validation = bool(validation) or os.environ.get("RENDERGRAPH_VALIDATION", "0") not in ("", "0")
-        self._gpu = Gpu(chosen, validation, _loading_the_engine())
+        self._gpu = Gpu(chosen, validation, bool(rays), _loading_the_engine())
         self._finalizer = weakref.finalize(self, self._gpu.close, _COLLECTOR_PATIENCE)
         self._finalizer.atexit = False
         self._renderers: weakref.WeakSet[Any] = weakref.WeakSet()

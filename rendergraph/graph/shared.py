@@ -22,8 +22,12 @@ class SharedImage(Asset):
 
     _outline: Showing
 
+    def __deepcopy__(self, memo: object) -> "SharedImage":
+        """A copy of a graph, as `render_batch` makes, reads the same image."""
+        return self
+
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
-        raise Error(f"{self} lives on its device, so it cannot be pickled or copied. Bind a Texture of read() instead.")
+        raise Error(f"{self} lives on its device, so it cannot be pickled. Bind a Texture of read() instead.")
 
     def __repr__(self) -> str:
         return f'the shared image "{self._outline.declaration.name}"'

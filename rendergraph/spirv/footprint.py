@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from graphlib import TopologicalSorter
 
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code
+from rendergraph.spirv.kept import kept
 from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.module import Instruction, Module, reading, text
 from rendergraph.spirv.spec import BuiltIn, Decoration, Op, StorageClass
@@ -53,6 +54,10 @@ class Footprint:
 
 @lru_cache(maxsize=256)
 def footprint_of(code: Code, label: str) -> Footprint:
+    return kept(Footprint, ascii((code.stage, code.entry)).encode() + code.spirv, b"", partial(_measure, code, label))
+
+
+def _measure(code: Code, label: str) -> Footprint:
     with reading(label):
         module = Module(code.spirv, code.stage, code.entry)
         sides = StorageClass.INPUT, StorageClass.OUTPUT

@@ -1,5 +1,6 @@
 """Physical devices: what each offers, and which one to use."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,7 @@ from rendergraph.vk.runtime_folder import runtime_folder
 
 DeviceKind = Literal["other", "integrated", "discrete", "virtual", "cpu"]
 _KINDS: tuple[DeviceKind, ...] = ("other", "integrated", "discrete", "virtual", "cpu")
+_RAYS = re.compile("_ray_|acceleration_structure|deferred_host_operations")  # in the names of extensions
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
 
 
@@ -42,6 +44,7 @@ class Adapter:
         ):
             self.compute_family = None  # its passes could not be timed
         self.features: frozenset[str] = frozenset()
+        self._left_out: frozenset[str] = frozenset()
         self._further: dict[str, Raw] = {}
         name, kind = text(self.properties.deviceName), _KINDS[self.properties.deviceType]
         self.info = DeviceInfo(index, name, kind, self._problem())
@@ -59,6 +62,16 @@ class Adapter:
         if self.graphics_family < 0:
             lacking.append("graphics")
         return f"it lacks {', '.join(lacking)}" if lacking else None
+
+    def leave_out_rays(self) -> None:
+        self.offer = features.query(self.raw, {each for each in self.extensions() if not _RAYS.search(each)})
+        self.features, self._left_out = self.offer.met, self.features - self.offer.met
+
+    def lacks(self, *wanted: str) -> str:
+        """The end of a sentence about features that are not there."""
+        if self._left_out.isdisjoint(wanted):
+            return f"which {self.info.name} lacks."
+        return "and the device was opened without it. Leave out Device(rays=False)."
 
     def properties_of(self, kind: str) -> Raw:
         """Its `VkPhysicalDevice<kind>`."""

@@ -42,7 +42,9 @@ class Handle:
 
 
 class Gpu(Lifetime):
-    def __init__(self, select: int | str | None, validation: bool, meanwhile: AbstractContextManager[None]) -> None:
+    def __init__(
+        self, select: int | str | None, validation: bool, rays: bool, meanwhile: AbstractContextManager[None]
+    ) -> None:
         """`meanwhile` surrounds the one slow call."""
         process.refuse_if_forked()
         super().__init__()
@@ -52,6 +54,8 @@ class Gpu(Lifetime):
         try:
             found = adapters(self.instance)
             self.adapter = found[choose([each.info for each in found], select).index]
+            if not rays:
+                self.adapter.leave_out_rays()
             self.limits = self.adapter.properties.limits
             self._open(meanwhile)
         except BaseException:
@@ -144,7 +148,7 @@ class Gpu(Lifetime):
 
     def require(self, feature: str, where: str) -> None:
         if feature not in self.adapter.features:
-            raise DeviceError(f"{where} needs the feature {spelled(feature)}, which {self.adapter.info.name} lacks.")
+            raise DeviceError(f"{where} needs the feature {spelled(feature)}, {self.adapter.lacks(feature)}")
 
     def within(self, amount: int, limit: int, what: str) -> None:
         if amount > limit:

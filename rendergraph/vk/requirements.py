@@ -85,7 +85,5 @@ def _require_one(gpu: Gpu, ways: tuple[str, ...] | None, uses: str) -> None:
     if _has_one(gpu, ways):
         return
     if usable := [spelled(way) for way in ways or () if way in WANTED]:
-        raise DeviceError(
-            f"{uses}, so it needs the feature {' or '.join(usable)}, which {gpu.adapter.info.name} lacks."
-        )
+        raise DeviceError(f"{uses}, so it needs the feature {' or '.join(usable)}, {gpu.adapter.lacks(*usable)}")
     raise DeviceError(f"{uses}, which rendergraph does not support.")

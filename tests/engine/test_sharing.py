@@ -1,6 +1,7 @@
 """One renderer's image as another's texture."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from planner.harsh import harsh
@@ -51,6 +52,18 @@ def test_steady_frames_of_both_record_nothing(device):
         with rg.Renderer(reader(first.share("out")), (1, 1), device=device) as second:
             counts = [(first.render(), second.render()) and second.stats.recordings for _ in range(8)]
         assert counts[3] == counts[-1]
+
+
+def test_a_batch_on_the_same_device_reads_it(device):
+    with rg.Renderer(writer(), (2, 2), device=device) as first, rg.Renderer(writer(), (3, 3), device=device) as other:
+        first.render()
+        graph = rg.Graph(output="seen")
+        graph.fullscreen_pass("look", LOOK, color=graph.image("seen", "rg32f"))
+        graph["source"] = first.share("out")
+        results = rg.render_batch(graph, (1, 1), [{}, {"source": other.share("out")}, {}], device=device)
+        assert [each["seen"][0, 0].tolist() for each in results] == [[1, 2], [7, 3], [1, 2]]
+        with ThreadPoolExecutor(1) as pool, pytest.raises(rg.Error, match="cannot be pickled"):
+            rg.render_batch(graph, (1, 1), [{}], executor=pool)
 
 
 def test_what_cannot_be_shared_or_read_is_named(device):

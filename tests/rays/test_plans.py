@@ -151,6 +151,14 @@ def test_a_device_without_rays_says_so(device, monkeypatch):
         traced(device, casting(one(), RAYS))
 
 
+def test_a_device_that_is_opened_without_rays_keeps_the_rest_and_names_the_option(device, rng):
+    with rg.Device(device.info, rays=False) as plain:
+        assert plain.features == device.features - {"ray_pipelines", "ray_queries"}
+        assert not [name for name in plain._gpu.extensions if "ray_" in name or "acceleration" in name]
+        with pytest.raises(rg.DeviceError, match=r"Leave out Device\(rays=False\)"):
+            traced(plain, casting(one(), RAYS))
+
+
 def with_options(meshes=(MESH,), which=(0,), transforms=EYE, **options):
     return casting(rg.AccelerationStructure(meshes, which, transforms, **options), RAYS)
 
