@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from graphlib import TopologicalSorter
 
+from rendergraph.core.records import record
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.interface import Code
 from rendergraph.spirv.kept import kept
@@ -24,7 +24,7 @@ _OFFSET_OPERANDS = {  # where each instruction that can take a constant offset h
 _BIAS, _LOD, _GRAD, _CONST_OFFSET, _OFFSET, _CONST_OFFSETS = 1, 2, 4, 8, 16, 32
 
 
-@dataclass(frozen=True)
+@record
 class Varyings:
     """Inputs or outputs. A location has room for four components."""
 
@@ -33,7 +33,7 @@ class Varyings:
     built_in: int = 0  # components of the position, the point size and the distances
 
 
-@dataclass(frozen=True)
+@record
 class Footprint:
     capabilities: frozenset[int]
     extensions: frozenset[str]

@@ -5,8 +5,8 @@ Everything is a requirement as registry.py or portability.py spells it, which su
 
 import re
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
 
+from rendergraph.core.records import record
 from rendergraph.core.stages import STAGES
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.portability import SUBSET, subset_of
@@ -81,7 +81,7 @@ def _wanted() -> frozenset[str]:
 WANTED = _wanted()
 
 
-@dataclass(frozen=True)
+@record
 class Offer:
     """The part of `WANTED` that a device has."""
 

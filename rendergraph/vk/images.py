@@ -1,11 +1,11 @@
 """Images, their views, and samplers."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 
 from rendergraph.core.accesses import Role
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.formats import Format
+from rendergraph.core.records import record
 from rendergraph.core.specs import ImageSpec, Part
 from rendergraph.vk.api import Raw, check, struct, vk
 from rendergraph.vk.gpu import Gpu, Handle
@@ -43,7 +43,7 @@ def possible_usage(gpu: Gpu, spec: ImageSpec) -> int:
     return usage
 
 
-@dataclass(frozen=True)
+@record
 class DeviceFormat:
     raw: int
     features: int
