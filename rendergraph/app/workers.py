@@ -18,7 +18,8 @@ from rendergraph.core.views import View
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.values import Bindings
-from rendergraph.spirv import Program, Recipe, cache_folder
+from rendergraph.spirv import Program, Recipe
+from rendergraph.spirv.cache import cache_folder
 from rendergraph.spirv.programs import preload
 from rendergraph.vk.adapters import DeviceInfo, choose
 from rendergraph.vk.process import refuse_if_forked

@@ -15,14 +15,14 @@ _Source = Callable[[Any], str]
 @overload
 def record(cls: type[_T], /) -> type[_T]: ...
 @overload
-def record(*, eq: bool) -> Callable[[type[_T]], type[_T]]: ...
+def record(*, eq: bool = True, kw_only: bool = False) -> Callable[[type[_T]], type[_T]]: ...
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def record(cls: Any = None, /, *, eq: bool = True) -> Any:
+def record(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any:
     """As `dataclass(frozen=True)`. A record can inherit only from records."""
 
     def define(cls: Any) -> Any:
         cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would work out a signature
-        dataclass(cls, init=False, repr=False, eq=False)
+        dataclass(cls, init=False, repr=False, eq=False, kw_only=kw_only)
         sources = {"__init__": _init, "__eq__": _eq, "__hash__": _hash} if eq else {"__init__": _init}
         methods = {name: _compiled_later(cls, name, source) for name, source in sources.items()}
         for name, method in {**methods, "__repr__": _repr, "__setattr__": _refuse, "__delattr__": _refuse}.items():

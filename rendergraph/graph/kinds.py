@@ -1,11 +1,12 @@
 """What each kind of pass was declared with. `binding.kinds.BINDERS` has a row for each."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import NamedTuple
 
 from rendergraph.core.accesses import QueueName
 from rendergraph.core.mips import Reduce
+from rendergraph.core.records import record
 from rendergraph.core.structures import RayGroups
 from rendergraph.core.views import View
 from rendergraph.graph.draws import Rect
@@ -13,7 +14,7 @@ from rendergraph.graph.pipeline import Pipeline
 from rendergraph.spirv.interface import Recipe
 
 
-@dataclass(frozen=True)
+@record
 class PassDeclaration:
     _: KW_ONLY
     once: bool = False
@@ -26,7 +27,7 @@ class ColorTargets(NamedTuple):
     listed: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class TargetDeclaration(PassDeclaration):
     color: ColorTargets
     depth: View | None
@@ -36,7 +37,7 @@ class TargetDeclaration(PassDeclaration):
         return dict(self.color.located)
 
 
-@dataclass(frozen=True)
+@record
 class RenderDeclaration(TargetDeclaration):
     """Its draws are in the pass's `DrawList`."""
 
@@ -44,7 +45,7 @@ class RenderDeclaration(TargetDeclaration):
     statistics: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class FullscreenDeclaration(TargetDeclaration):
     pipeline: Pipeline
     viewport: Rect | None = None
@@ -52,7 +53,7 @@ class FullscreenDeclaration(TargetDeclaration):
     stencil_ref: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class ComputeDeclaration(PassDeclaration):
     recipe: Recipe
     indirect: View | None
@@ -60,25 +61,25 @@ class ComputeDeclaration(PassDeclaration):
     queue: QueueName = "main"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class RayDeclaration(ComputeDeclaration):
     groups: RayGroups
 
 
-@dataclass(frozen=True)
+@record
 class CopyDeclaration(PassDeclaration):
     source: View
     target: View
 
 
-@dataclass(frozen=True)
+@record
 class MipmapDeclaration(PassDeclaration):
     image: View
     reduce: Reduce
     pipeline: Pipeline | None  # the user's own way to make a mip
 
 
-@dataclass(frozen=True)
+@record
 class CustomDeclaration(PassDeclaration):
     record: Callable[..., None]
     reads: tuple[View, ...]

@@ -1,7 +1,5 @@
 """Shaders: from source to patched SPIR-V and its interface. Nothing here needs a GPU."""
 
-from rendergraph.spirv import cache
-from rendergraph.spirv.cache import cache_folder
 from rendergraph.spirv.interface import Block, Code, Language, Leaf, Program, Recipe, ShaderResource, Source, Variable
 from rendergraph.spirv.sources import language_of
 
@@ -15,7 +13,5 @@ __all__ = [
     "ShaderResource",
     "Source",
     "Variable",
-    "cache",
-    "cache_folder",
     "language_of",
 ]

@@ -16,7 +16,8 @@ from rendergraph.core.errors import DeviceError, Error, ShaderError, user_site
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.shader import Shader
 from rendergraph.present.window import Window
-from rendergraph.spirv import cache_folder, slang
+from rendergraph.spirv import slang
+from rendergraph.spirv.cache import cache_folder
 from rendergraph.vk.adapters import choose
 from rendergraph.vk.features import FEATURES
 from rendergraph.vk.instance import NO_LAYER, layer_version, loader_version

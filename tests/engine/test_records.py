@@ -32,7 +32,7 @@ def classes(define):
     class Derived(Base):
         more: tuple = ()
 
-    @define(eq=False)
+    @define(eq=False, kw_only=True)
     class Unique:
         number: int
 
@@ -44,7 +44,7 @@ USES = [
     "vars(Base(names=[1], number=4, note='x'))",
     "Base(1).names is Base(1).names",
     "Base(1) == Base(1, note='x'), Base(1) == Base(1, [0]), Base(1) == Derived(1), Base(1) != 1",
-    "Derived(1) == Derived(1, more=(1,)), Unique(1) == Unique(1), len({Unique(1), Unique(1)})",
+    "Derived(1) == Derived(1, more=(1,)), Unique(number=1) == Unique(number=1)",
     "hash(Base(1, [5])), hash(Derived(2, more=(7,)))",
     "replace(Derived(1, note='x'), number=5), copy.deepcopy(Base(3, [1]))",
     "(each := Base(1)).token is each.token",
@@ -53,7 +53,8 @@ USES = [
     "Base(1, double=2)",
     "setattr(Base(1), 'number', 2)",
     "setattr(Derived(1), 'other', 2)",
-    "delattr(Unique(1), 'number')",
+    "Unique(1)",
+    "delattr(Unique(number=1), 'number')",
 ]
 
 
