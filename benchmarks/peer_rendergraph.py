@@ -27,7 +27,7 @@ def as_matrices(inputs):
 
 
 class Peer:
-    version = "0.1.0"
+    version = rg.__version__
 
     def __init__(self):
         self.gpu = rg.Device()

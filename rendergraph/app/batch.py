@@ -19,6 +19,7 @@ from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Size, instance, items, pixel_size, refuse
 from rendergraph.core.memo import Latest
+from rendergraph.core.names import Named
 from rendergraph.core.views import View, as_view
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.values import Bindings
@@ -68,11 +69,15 @@ def render_batch(
     return _spread(scene, request, frames, names, executor)
 
 
+def _named(arrays: Arrays) -> Arrays:
+    return Named(arrays, "the batch's read= has no")
+
+
 def _here(
     scene: BatchGraph, size: Size, frames: Iterable[Bindings], names: tuple[str | View, ...], device: Device | None
 ) -> Iterator[Arrays]:
     with Renderer(scene.graph, size, device=device) as renderer:
-        yield from pipelined(renderer, scene, enumerate(frames), names)
+        yield from map(_named, pipelined(renderer, scene, enumerate(frames), names))
 
 
 def _spread(
@@ -153,7 +158,7 @@ class _Dispatcher:
                 for future in wait(self._running, _PATIENCE if tasks[0].arrays is None else 0, FIRST_COMPLETED).done:
                     self._receive(self._running.pop(future), future.result())
                 if tasks[0].arrays is not None:
-                    yield from tasks.popleft().arrays or ()
+                    yield from map(_named, tasks.popleft().arrays or ())
         finally:
             for future in self._running:
                 future.cancel()

@@ -11,15 +11,15 @@ from rendergraph.spirv.image_code import CARRIERS, LOOKUPS, carried, rewrite_cod
 from rendergraph.spirv.interface import Code, Program
 from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
-from rendergraph.spirv.nonuniform import capability_for, drop_marks, has_arrays
+from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, capability_for, drop_marks, has_arrays
 from rendergraph.spirv.spec import Op, StorageClass
 
 _EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
 
 
-def with_fixed_indices(program: Program, codes: Sequence[Code], available: Set[int] = frozenset()) -> tuple[Code, ...]:
+def with_fixed_indices(program: Program, codes: Sequence[Code], available: Set[int]) -> tuple[Code, ...]:
     """It is slow, so it leaves the arrays for which one of the capabilities `available` lets an index vary."""
-    if not has_arrays(program):
+    if available >= NON_UNIFORM_CAPABILITIES or not has_arrays(program):
         return tuple(codes)
     with reading(program.label):
         return tuple(_fixed(code, available) for code in codes)

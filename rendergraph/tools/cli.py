@@ -9,6 +9,7 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 
+from rendergraph import __version__
 from rendergraph.core.errors import Error
 
 COMMANDS = {
@@ -35,9 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
     if args.version:
-        from importlib import metadata
-
-        print("rendergraph", metadata.version("rendergraph"))
+        print("rendergraph", __version__)
         return 0
     if "run" not in args:
         parser.print_help()

@@ -90,9 +90,9 @@ class Pipelines:
                 codes = in_opengl_space(key.program, codes, where)
             if key.split:
                 codes = as_a_part(key.program, codes)
-            if lavapipe.confuses_indexed_textures(self._gpu):
-                codes = with_fixed_indices(key.program, codes)
-            codes = with_marked_indices(key.program, codes, supported(self._gpu, NON_UNIFORM_CAPABILITIES))
+            varying = () if lavapipe.confuses_indexed_textures(self._gpu) else NON_UNIFORM_CAPABILITIES
+            indexing = supported(self._gpu, varying)
+            codes = with_marked_indices(key.program, with_fixed_indices(key.program, codes, indexing), indexing)
             if key.state and key.state.second_source_factors:
                 codes = (*codes[:-1], with_second_source(codes[-1]))
             check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)

@@ -1,6 +1,6 @@
 """The documented API as separate promises, one for each name, parameter, option and flag.
 
-python tests/release/promises.py    pins those of a release in public_api.txt
+python tests/release/promises.py    pins those of the version that is about to be released, in public_api/
 """
 
 import argparse
@@ -14,7 +14,8 @@ import rendergraph as rg
 from rendergraph.tools import cli, sample, samples
 
 ROOT = Path(__file__).parents[2]
-PINNED = Path(__file__).with_name("public_api.txt")
+PINNED = Path(__file__).with_name("public_api")
+CHANGELOG = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
 REQUIRED = "required"
 reference = argparse.Namespace(**runpy.run_path(str(ROOT / "docs/reference.py")))
 
@@ -71,14 +72,23 @@ def current():
     return dict([*_library(), *_command_line()])
 
 
-def pinned():
-    return dict(line.split(": ", 1) for line in PINNED.read_text(encoding="utf-8").splitlines())
+def releases():
+    return sorted(file.stem for file in PINNED.glob("*.txt"))
 
 
-def broken(released, now, changelog):
+def pinned(version):
+    return dict(line.split(": ", 1) for line in (PINNED / f"{version}.txt").read_text(encoding="utf-8").splitlines())
+
+
+def changes_since(version):
+    """The part of the changelog that is newer."""
+    return CHANGELOG[: CHANGELOG.index(f"\n## {version}\n")]
+
+
+def broken(released, now, changes):
     """The subjects that a released program can no longer rely on, and that have no upgrade step.
 
-    A step is a row or item under "### Upgrading" of the unreleased version that names its subject in backticks.
+    A step is a row or item under a "### Upgrading" of `changes` that names its subject in backticks.
     """
     changed = {subject for subject, terms in released.items() if now.get(subject) != terms}
     demanded = {
@@ -86,9 +96,12 @@ def broken(released, now, changelog):
         for subject, terms in now.items()
         if terms.endswith(REQUIRED) and subject not in released and subject.partition("(")[0] in released
     }
-    steps = re.search(r"^## Unreleased\n(?:(?!^## ).)*?^### Upgrading\n(.*?)(?=^##|\Z)", changelog, re.M | re.S)
-    return sorted((changed | demanded) - set(re.findall(r"`([^`]+)`", steps[1] if steps else "")))
+    steps = re.findall(r"^### Upgrading\n(.*?)(?=^##|\Z)", changes, re.M | re.S)
+    return sorted((changed | demanded) - set(re.findall(r"`([^`]+)`", "".join(steps))))
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{subject}: {terms}\n" for subject, terms in sorted(current().items())), "utf-8")
+    if re.findall(r"^## (.*)", CHANGELOG, re.M)[0] != rg.__version__:  # or this would rewrite what was promised
+        raise SystemExit("Raise the version, and give the changelog's first section its number.")
+    promises = "".join(f"{subject}: {terms}\n" for subject, terms in sorted(current().items()))
+    (PINNED / f"{rg.__version__}.txt").write_text(promises, "utf-8")

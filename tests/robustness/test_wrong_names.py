@@ -25,6 +25,7 @@ MISTAKES = {
     "renderer.statistics['mesh']": (KeyError, "statistics=True"),
     "renderer.render('screen')[:, :, :3]": (KeyError, r'frame\["screen"\]'),
     "np.asarray(renderer.render('screen'))": (rg.GraphError, r'frame\["screen"\]'),
+    "next(rg.render_batch(graph, (1, 1), [{}], device=device))['depth']": (KeyError, 'read= has no "depth"'),
     "graph.custom_pass('c', lambda _, raw: raw['z'], writes=['screen']); renderer.render()": (KeyError, '"c" have no'),
     "rg.TextureTable()[0]": (IndexError, "0 entries"),
     "rg.TextureTable()['brick']": (rg.GraphError, "by number"),
