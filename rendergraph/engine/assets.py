@@ -23,13 +23,24 @@ from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import Pipelines
 from rendergraph.vk.samplers import make_sampler
 from rendergraph.vk.uploads import Staged, Uploads
+from rendergraph.vk.vertex_pages import MOST_VERTICES, VertexPages, VertexRun
 
 
 class Resident:
-    """A device copy of some arrays. `sources` gives them as they are now, and `combine` what to upload."""
+    """A device copy of some arrays. `sources` gives them as they are now, and `combine` what to upload.
 
-    def __init__(self, target: Buffer, sources: Callable[[], Sequence[object]], combine: Callable[..., Array]) -> None:
-        self.target = target
+    In a page, it has the vertices of `run`, from the byte `offset` on.
+    """
+
+    def __init__(
+        self,
+        target: Buffer,
+        sources: Callable[[], Sequence[object]],
+        combine: Callable[..., Array],
+        run: VertexRun | None = None,
+        offset: int = 0,
+    ) -> None:
+        self.target, self.run, self.offset = target, run, offset
         self._sources, self._combine = sources, combine
         self._uploaded: Sequence[object] = ()
 
@@ -39,12 +50,12 @@ class Resident:
             array = self._combine(*sources)
             if array.size:
                 staged = uploads.stage(array, recurring=bool(self._uploaded))
-                uploads.jobs.append(partial(_upload, staged, self.target))
+                uploads.jobs.append(partial(_upload, staged, self.target, self.offset))
             self._uploaded = sources
 
 
-def _upload(staged: Staged, target: Buffer, commands: Commands) -> None:
-    commands.copy(staged.buffer, target, nbytes=staged.nbytes)
+def _upload(staged: Staged, target: Buffer, offset: int, commands: Commands) -> None:
+    commands.copy_regions(staged.buffer, target, np.array([(0, offset, staged.nbytes)]))
 
 
 class Assets:
@@ -54,6 +65,7 @@ class Assets:
         self._single = WeakKeyDictionary()
         self._merged: WeakValueDictionary[tuple[Geometry, tuple[int, ...], int | None], Resident]
         self._merged = WeakValueDictionary()
+        self._pages = VertexPages(allocator)
         self._samplers: WeakValueDictionary[tuple[Sampler, bool], Handle] = WeakValueDictionary()
 
     def refresh(self, assets: Set[Asset]) -> None:
@@ -81,25 +93,46 @@ class Assets:
         resident.refresh(self._uploads)
         return resident
 
+    def vertices(self, geometry: Geometry, can_shift: bool, where: str) -> dict[int, Resident]:
+        """What feeds each vertex input that no graph buffer does.
+
+        A small mesh gets one `run` of a page, if the draw `can_shift` the numbers of its vertices. Not so where the GPU
+        chooses those: past its own, it would find another mesh's.
+        """
+        mesh, names = geometry.meshes[0], geometry.attributes[0]
+        shape, attributes = shape_of(mesh), mesh.attributes
+        arrays = [index for index, name in enumerate(names) if not isinstance(attributes[name], str)]
+        is_plain = names and len(arrays) == len(names) and shape.per_instance.isdisjoint(names)
+        fits = can_shift and is_plain and not (geometry.merged or isinstance(mesh.indices, str))
+        if not (fits and shape.vertex_count and shape.vertex_count <= MOST_VERTICES):
+            return {index: self.mesh_part(geometry, index, where) for index in arrays}
+        known, inputs = self._residents(mesh), tuple(map(_input_key, names, geometry.inputs))
+        keys = [(inputs, index) for index in arrays]
+        if keys[-1] not in known:
+            made = self._in_a_page(geometry, shape.vertex_count, where)
+            known.update(dict(zip(keys, made, strict=True)))
+        for key in keys:
+            known[key].refresh(self._uploads)
+        return {index: known[inputs, index] for index in arrays}
+
+    def _in_a_page(self, geometry: Geometry, count: int, where: str) -> list[Resident]:
+        feeds = [_feed(geometry, index, where) for index in range(len(geometry.inputs))]
+        strides = tuple(combine(*sources()).nbytes // count for sources, combine in feeds)
+        run = self._pages.take(strides, count)
+        return [
+            Resident(run.page.buffer, *feed, run, plane + run.first * stride)
+            for feed, plane, stride in zip(feeds, run.page.planes, strides, strict=True)
+        ]
+
     def mesh_part(self, geometry: Geometry, index: int | None, where: str) -> Resident:
         """The buffer of one vertex input, or of the indices for None."""
         variable = None if index is None else geometry.inputs[index]
-        names = [None if index is None else each[index] for each in geometry.attributes]
-        parts = [(proxy(mesh), name) for mesh, name in zip(geometry.meshes, names, strict=True)]
-
-        def sources() -> list[object]:
-            return [_part(mesh, name) for mesh, name in parts]
-
-        merged = geometry.merged
+        attribute, merged = None if index is None else geometry.attributes[0][index], geometry.merged
         known: MutableMapping[Any, Resident] = self._merged if merged else self._residents(geometry.meshes[0])
-        key = (
-            (geometry, _reshapes(geometry), index)
-            if merged
-            else (names[0], variable and (variable.scalar, variable.shape, variable.part))
-        )
+        key = (geometry, _reshapes(geometry), index) if merged else _input_key(attribute, variable)
         if (resident := known.get(key)) is None:
-            combine = partial(_joined, variable, merged, where)
-            name = f'mesh attribute "{names[0]}"' if variable else "mesh indices"
+            sources, combine = _feed(geometry, index, where)
+            name = f'mesh attribute "{attribute}"' if variable else "mesh indices"
             buffer = Buffer(self._allocator.gpu, combine(*sources()).nbytes, name).allocate(self._allocator, "device")
             resident = known[key] = Resident(buffer, sources, combine)
         resident.refresh(self._uploads)
@@ -109,6 +142,21 @@ class Assets:
         if self._single.get(asset, (None,))[0] != reshapes_of(asset):
             self._single[asset] = reshapes_of(asset), {}
         return self._single[asset][1]
+
+
+def _input_key(attribute: str | None, variable: Variable | None) -> Hashable:
+    return attribute, variable and (variable.scalar, variable.shape, variable.part)
+
+
+def _feed(geometry: Geometry, index: int | None, where: str) -> tuple[Callable[[], list[object]], Callable[..., Array]]:
+    """A resident's `sources` and `combine`."""
+    names = [None if index is None else each[index] for each in geometry.attributes]
+    parts = [(proxy(mesh), name) for mesh, name in zip(geometry.meshes, names, strict=True)]
+
+    def sources() -> list[object]:
+        return [_part(mesh, name) for mesh, name in parts]
+
+    return sources, partial(_joined, None if index is None else geometry.inputs[index], geometry.merged, where)
 
 
 def _reshapes(geometry: Geometry) -> tuple[int, ...]:

@@ -93,7 +93,7 @@ class Engine(Preparer):
                 timings.note(frame, serial, recording)
             if self.shares.any:
                 self.shares.frame_submitted(prepared.holdings)
-            has_more = replay.is_eventful or prepared.structures or prepared.shared_frames or self.shares.any
+            has_more = replay.is_eventful or builds or prepared.shared_frames or self.shares.any
             self._steady = None if has_more else prepared
 
         buffers = recording.commands(timed)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rendergraph.core.checks import Array
+from rendergraph.core.checks import MAX_BYTES, Array
+from rendergraph.core.copying import LARGE_COPY, copy_into
 from rendergraph.core.names import unknown_name
 from rendergraph.graph.addresses import Address
 from rendergraph.graph.dirty import Watchers
@@ -60,8 +61,13 @@ class Scope:
                 target = store.capture_targets[key](value)
             elif value.shape == old.shape and old.base is None:
                 target = old
+            elif LARGE_COPY <= value.nbytes <= MAX_BYTES:
+                target = np.empty(value.shape, value.dtype)
         if target is not None:
-            target[...] = value
+            if value.nbytes < LARGE_COPY:
+                target[...] = value
+            else:
+                copy_into(target, value)
             store.values[key] = target
         else:
             new = store.values[key] = capture(value, key, self)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, describe, items, refuse
+from rendergraph.core.copying import copy_into
 from rendergraph.core.errors import user_site
 from rendergraph.core.views import View, whole_name
 from rendergraph.graph.arrays import numbers
@@ -120,7 +121,7 @@ class AccelerationStructure(Asset):
         if target is None:
             target = old if old.base is None else np.empty_like(old)
         self._version += 1
-        target[...] = new
+        copy_into(target, new)
         self._transforms = target
 
     def __getstate__(self) -> dict[str, Any]:

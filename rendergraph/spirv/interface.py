@@ -172,6 +172,7 @@ class Program:
     shared_bytes: int = field(compare=False, default=0)  # a compute stage's workgroup memory
     discards: bool = field(compare=False, default=False)  # by discard, demotion or a sample mask
     builtin_triangle: bool = field(compare=False, default=False)
+    numbers_vertices: bool = field(compare=False, default=True)  # it can tell where in their buffers its vertices lie
     takes: PrimitiveKind | None = field(compare=False, default=None)  # if a stage after the first sees whole primitives
 
     @cached_property

@@ -93,8 +93,14 @@ def link(
             shared_bytes=sum(packed_size(last, last.pointee(v), {}) for v in last.variables(StorageClass.WORKGROUP)),
             discards=any(i.op in Op.DISCARDS for i in last.code()) or patches.writes_output(last, BuiltIn.SAMPLE_MASK),
             builtin_triangle=builtin_triangle,
+            numbers_vertices=_numbers_vertices(modules[0]),
             takes=takes,
         )
+
+
+def _numbers_vertices(module: Module) -> bool:
+    built_ins = {module.number(each, Decoration.BUILT_IN) for each in module.variables(StorageClass.INPUT)}
+    return not built_ins.isdisjoint((BuiltIn.VERTEX_INDEX, BuiltIn.BASE_VERTEX))
 
 
 def specialise(program: Program, image_formats: Mapping[int, int], points: bool) -> tuple[Code, ...]:

@@ -119,6 +119,10 @@ class Allocator:
         self._types = self._properties.memoryTypes[0 : self._properties.memoryTypeCount]
         self._pools: dict[tuple[int, bool], _Blocks] = defaultdict(_Blocks)
         gpu.on_teardown(partial(_free_leftovers, self._pools))
+        # How much of the GPU's own memory the host can write across the bus: all of it, 256 MB or none.
+        values = self._types[self.types_for(~0, "values")[0]]
+        is_across = values.propertyFlags & (_LOCAL | _CACHED) == _LOCAL
+        self.aperture: int = self._properties.memoryHeaps[values.heapIndex].size if is_across else 0
 
     @property
     def nbytes(self) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rendergraph.core.checks import Array
+from rendergraph.core.copying import copy_into
 from rendergraph.tensors.arrays import CudaArray
 from rendergraph.vk.api import Raw
 from rendergraph.vk.buffers import Buffer, Lease, Pool
@@ -20,6 +21,7 @@ from rendergraph.vk.relay import Leg, submit_relay
 Job = Callable[[Commands], None]
 
 _LARGE = 1 << 20  # from here on, data crosses the bus on the transfer queue, while earlier frames still render
+_SMALL_APERTURE = 256 << 20  # which the driver and every table of values need too
 
 
 class _Staging(NamedTuple):
@@ -32,6 +34,14 @@ class Staged(NamedTuple):
     buffer: Buffer
     nbytes: int
     lease: object
+
+
+def _reused_staging(allocator: Allocator, nbytes: int) -> _Staging:
+    """The host writes the GPU's memory faster than its own, since it need not fetch what it overwrites."""
+    if nbytes < _LARGE or allocator.aperture <= _SMALL_APERTURE:
+        return _staging(allocator, nbytes)
+    near = Buffer(allocator.gpu, nbytes, "an upload").allocate(allocator, "values")
+    return _Staging(near.mapped(), near, None)
 
 
 def _staging(allocator: Allocator, nbytes: int) -> _Staging:
@@ -54,7 +64,7 @@ def fill_buffer(buffer: Buffer, staged: Staged, commands: Commands) -> None:
 class Uploads:
     def __init__(self, allocator: Allocator) -> None:
         self._gpu, self._allocator = allocator.gpu, allocator
-        self._pool = Pool(self._gpu, partial(_staging, allocator))
+        self._pool = Pool(self._gpu, partial(_reused_staging, allocator))
         self._in_transit: list[Lease[_Staging] | _Staging] = []
         self._from_cuda: tuple[Pool[SharedBuffer], SharedTimeline] | None = None
         self._cuda_wait: Signal | None = None
@@ -66,7 +76,7 @@ class Uploads:
             return self._stage_in_cuda(array)
         lease = self._pool.take(array.nbytes) if recurring else None
         staging = lease.item if lease else _staging(self._allocator, array.nbytes)
-        np.ndarray(array.shape, array.dtype, staging.memory)[...] = array
+        copy_into(np.ndarray(array.shape, array.dtype, staging.memory), np.asarray(array))
         return self._send(staging, array.nbytes, lease)
 
     def start_buffer(self, buffer: Buffer, nbytes: int, write: Callable[[Array], None]) -> None:
@@ -140,7 +150,7 @@ class Uploads:
 
     def trim(self) -> None:
         self._close_pools()
-        self._pool = Pool(self._gpu, partial(_staging, self._allocator))
+        self._pool = Pool(self._gpu, partial(_reused_staging, self._allocator))
 
     def close(self) -> None:
         self.jobs.clear()

@@ -39,6 +39,20 @@ def test_hits_agree_with_numpy_and_the_structure_is_built_once(device, rng):
     np.testing.assert_array_equal(hits["more"][:, 0], np.maximum(hits["object"], 0))
 
 
+def test_a_still_structure_gets_steady_frames_until_it_moves(device, rng):
+    (meshes, which, transforms), rays = scene(rng), rays_at(rng)
+    world = rg.AccelerationStructure(meshes, which, transforms)
+    with rg.Renderer(casting(world, rays), (1, 1), device=device) as renderer:
+        for _ in range(2):
+            for _ in range(6):
+                renderer.render()
+            assert renderer._engine._steady and steps(renderer) == ["cast"]
+            world.update(transforms=(transforms := np.roll(transforms, 1, axis=0).astype("f4")))
+            renderer.render()
+            assert 'build "world"' in steps(renderer)
+        assert_same(hits_of(renderer), cast(rays, meshes, which, transforms))
+
+
 def test_moving_records_nothing_and_leaves_frames_in_flight_alone(device, rng):
     (meshes, which, transforms), rays = scene(rng), rays_at(rng)
     world = rg.AccelerationStructure(meshes, which, transforms)

@@ -32,7 +32,7 @@ class DrawCalls:
         self._formats, self._size = targets.formats, targets.first.extent[:2]
         self._layers = targets.first.part.layers
         self._colors = {at: each.region.image for at, each in enumerate(targets.colors) if each}
-        self._setups: dict[tuple[int, int | None], tuple[DevicePipeline, Streams]] = {}
+        self._setups: dict[tuple[int, int | None, bool], tuple[DevicePipeline, Streams]] = {}
         self._areas: dict[object, Any] = {}
 
     def __iter__(self) -> Iterator[Call]:
@@ -40,19 +40,22 @@ class DrawCalls:
             batch = self._bound.batches[draw.batch]
             if batch.program.meshes:
                 self._check_mesh_draw(draw, batch)  # before the driver sees its pipeline
-            pipeline, streams = self._setups.get((draw.batch, draw.geometry)) or self._set_up(draw, batch)
+            can_shift = not (draw.indirect or batch.program.numbers_vertices)
+            if (key := (draw.batch, draw.geometry, can_shift)) not in self._setups:
+                self._setups[key] = self._set_up(draw, batch, can_shift)
+            pipeline, streams = self._setups[key]
             area = self._area(draw, batch.where)
             function, arguments = self._draw(draw, streams, batch.where)
             if function and area:
                 descriptors = self._shaders.descriptors(draw.batch, draw.number, pipeline)
                 yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
 
-    def _set_up(self, draw: BoundDraw, batch: Batch) -> tuple[DevicePipeline, Streams]:
+    def _set_up(self, draw: BoundDraw, batch: Batch, can_shift: bool) -> tuple[DevicePipeline, Streams]:
         streams, shaders = Streams(), self._shaders
         if draw.geometry is not None:
             geometry = self._bound.geometries[draw.geometry]
             check_restarts(geometry.meshes, batch.state, batch.where)
-            streams = streams_of(geometry, shaders, batch.where)
+            streams = streams_of(geometry, shaders, can_shift, batch.where)
             shaders.needs.append(streams)
         for location, image in self._colors.items():
             blends = batch.state and batch.state.blend_at(location) and image.format.scalar == "float"
@@ -61,11 +64,7 @@ class DrawCalls:
                     f'{batch.where}: {self._gpu.adapter.info.name} lacks blending of "{image.format.name}", so it '
                     f'cannot blend into {image.name}. Declare it as "rgba16f".'
                 )
-        setup = self._setups[draw.batch, draw.geometry] = (
-            shaders.pipeline(batch, self._formats, streams.inputs),
-            streams,
-        )
-        return setup
+        return shaders.pipeline(batch, self._formats, streams.inputs), streams
 
     def _area(self, draw: BoundDraw, where: str) -> Any:
         """None where nothing can be drawn."""
@@ -106,13 +105,15 @@ class DrawCalls:
             )
         if not count or not draw.instances:
             return "", ()
+        shift = streams.first_vertex
+        first, base = (draw.first, draw.base_vertex + shift) if streams.indices else (draw.first + shift, 0)
         if isinstance(draw.instances, View):
-            words = count, 0, draw.first, draw.base_vertex  # which is 0 without indices, as the first instance must be
+            words = count, 0, first, base  # which is 0 without indices, as the first instance must be
             command = counted_draw(self._shaders, draw.instances, words, streams.instances, where)
             return self._commands_of(command, kind, 0, 1)
         if streams.indices:
-            return "vkCmdDrawIndexed", (count, draw.instances, draw.first, draw.base_vertex, 0)
-        return "vkCmdDraw", (count, draw.instances, draw.first, 0)
+            return "vkCmdDrawIndexed", (count, draw.instances, first, base, 0)
+        return "vkCmdDraw", (count, draw.instances, first, 0)
 
     def _check_mesh_draw(self, draw: BoundDraw, batch: Batch) -> None:
         if self._bound.statistics:

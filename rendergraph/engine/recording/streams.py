@@ -29,10 +29,12 @@ class Streams(NamedTuple):
     available: int | None = None  # indices or vertices, where a graph buffer decides it
     needs: tuple[object, ...] = ()
     instances: int | None = None  # the rows of the per-instance attributes
+    first_vertex: int = 0  # what a draw must add to its own, to find its mesh in a page
 
 
-def streams_of(geometry: Geometry, shaders: PassShaders, where: str) -> Streams:
+def streams_of(geometry: Geometry, shaders: PassShaders, can_shift: bool, where: str) -> Streams:
     mesh, graph, assets, find = geometry.meshes[0], shaders.context.graph, shaders.context.device.assets, shaders.buffer
+    residents, first_vertex = assets.vertices(geometry, can_shift, where), 0
     inputs, buffers, offsets, counts, instances = [], [], [], [], []
     needs: list[object] = []
     for index, (variable, attribute) in enumerate(zip(geometry.inputs, geometry.attributes[0], strict=True)):
@@ -45,9 +47,11 @@ def streams_of(geometry: Geometry, shaders: PassShaders, where: str) -> Streams:
                 is_fraction = variable.scalar == "float" and leaf.dtype == "uint8"
                 buffer, leaf = widened(shaders, buffer, leaf, is_fraction, where)
         else:
-            needs.append(resident := assets.mesh_part(geometry, index, where))
+            needs.append(resident := residents[index])
             components = variable.components if geometry.merged or variable.part else (*value.shape, 1)[1]
-            buffer, leaf = resident.target, _tight(variable, components, len(value))
+            first_vertex = resident.run.first if resident.run else 0
+            offset = resident.offset - 4 * components * first_vertex  # that of the whole plane
+            buffer, leaf = resident.target, _tight(variable, components, len(value), offset)
         if per_instance:
             instances.append(leaf.shape[0])
         elif isinstance(value, str):
@@ -69,11 +73,12 @@ def streams_of(geometry: Geometry, shaders: PassShaders, where: str) -> Streams:
         needs.append(resident := assets.mesh_part(geometry, None, where))
         indices, available = (resident.target.raw, 0, vk.INDEX_TYPE_UINT32), None
     vertices = (buffers, offsets) if buffers else None
-    return Streams(tuple(inputs), vertices, indices, available, tuple(needs), min(instances, default=None))
+    rows = min(instances, default=None)
+    return Streams(tuple(inputs), vertices, indices, available, tuple(needs), rows, first_vertex)
 
 
-def _tight(variable: Variable, components: int, count: int) -> Leaf:
-    return Leaf((), variable.scalar + "32", 0, (count, components), (4 * components, 4), 1, ())
+def _tight(variable: Variable, components: int, count: int, offset: int = 0) -> Leaf:
+    return Leaf((), variable.scalar + "32", offset, (count, components), (4 * components, 4), 1, ())
 
 
 def _vertex_field(layout: BufferLayout, field: str | None, attribute: str, variable: Variable, where: str) -> Leaf:

@@ -6,6 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundPass, Values, ValueSource
+from rendergraph.core.copying import LARGE_COPY
 from rendergraph.core.errors import BindingError
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.values.cuda_feeds import CudaFeed
@@ -155,12 +156,7 @@ class BlockGroup:
             uniform = first.resource.kind == "uniform"
             most = gpu.limits.maxUniformBufferRange if uniform else gpu.limits.maxStorageBufferRange
             gpu.within(self._block.size, most, f'{first.where}: the size of "{first.resource.name}"')
-        # An object's data is read once, so the GPU can as well fetch it from host memory, which Python writes faster.
-        # It is also the graph's own copy: the GPU's memory is slow to read back, and goes with a lost device.
-        streams = (
-            any(isinstance(s.address, ManyAddress) and not s.on_gpu for s, _ in self._arrays) and not self._row_of_draw
-        )
-        streams, turns = streams and not self._loop, 1 << (self._turns - 1).bit_length()
+        streams, turns = self._streams(), 1 << (self._turns - 1).bit_length()
         rows = max(4, 2 * max(self._row_of_values.values())) if self._is_shared else len(self._row_of_draw) or 1
         purpose: Purpose = "staging" if streams else "values"
         table = Table(
@@ -168,6 +164,18 @@ class BlockGroup:
         )
         self.detach()
         self.table, self.feeds = table, list(self._feeds(table, streams))
+
+    def _streams(self) -> bool:
+        """Whether the table is in host memory, where it can serve as the graph's own copy of a draw_many's array.
+
+        The graph must have one there: the GPU's memory is slow to read, and goes with a lost device. An object's data
+        is read once, so the GPU can fetch a small array across the bus. For a large one that halves the frame rate,
+        which is worse than a second copy.
+        """
+        of_objects = any(isinstance(s.address, ManyAddress) and not s.on_gpu for s, _ in self._arrays)
+        nbytes = max(self.lengths, default=0) * self._block.stride
+        moves_near = nbytes >= LARGE_COPY and 2 * nbytes * self._slots.count <= self._allocator.aperture
+        return of_objects and not (moves_near or self._row_of_draw or self._loop)
 
     def _feeds(self, table: Table, streams: bool) -> Iterator[Feed]:
         takers: dict[tuple[int, ValueSource], list[int]] = defaultdict(list)

@@ -8,6 +8,7 @@ import numpy as np
 from rendergraph.binding.bound import ValueSource
 from rendergraph.binding.packing import fit, is_array, leaf_name, part_for, select
 from rendergraph.core.checks import Array
+from rendergraph.core.copying import LARGE_COPY, copy_into
 from rendergraph.core.errors import BindingError
 from rendergraph.engine.slots import Slots
 from rendergraph.engine.values.tables import Table
@@ -46,6 +47,7 @@ class Feed:
     def __init__(self, table: Table, source: ValueSource, leaf: Leaf, rows: Sequence[int], where: str) -> None:
         self.source, self._leaf, self._where = source, leaf, where
         self._views, self._rows = table.views(leaf), _rows(rows)
+        self._is_plain = table.turns == 1 and isinstance(self._rows, slice)  # indexing gives a view of its rows
         self._exact = None if source.fields or is_array(leaf) else (np.dtype(leaf.dtype), leaf.shape)
         self._lengths = [leaf.shape[0] if leaf.shape else 0] * len(self._views)  # a row may have had another user
 
@@ -61,7 +63,10 @@ class Feed:
         else:
             value = fitted(value, self.source, self._leaf, self._where)
             self._end_at(slot, len(value))
-            self._views[slot][self._rows, : len(value)] = value
+            if value.nbytes >= LARGE_COPY and self._is_plain:
+                copy_into(self._views[slot][self._rows, : len(value)], value)
+            else:
+                self._views[slot][self._rows, : len(value)] = value
 
     def _end_at(self, slot: int, length: int) -> None:
         """What a longer array left behind must not show through."""
@@ -127,11 +132,12 @@ class StreamFeed(Feed):
         slot = self._captured_slot = self._slots.next_free()
         captured: Array = self._views[slot][0, : len(value)]
         self._captured = captured
-        self._end_at(slot, len(value))
+        if len(value) != self._lengths[slot]:
+            self._end_at(slot, len(value))
         return captured
 
     def write(self, slot: int) -> None:
-        if slot != self._captured_slot or self.value() is not self._captured:
+        if slot != self._captured_slot or self._address.store.values[self.source.key] is not self._captured:
             if self._store is not self._address.store:  # the pass was refilled
                 self.detach()
                 self._store = self._address.store
