@@ -20,6 +20,7 @@ SECTIONS = {
     "Rays": "path_tracing ray_traced_shadows lidar",
     "The graph itself": "resource_aliasing particles fluid dynamic_resolution gpu_culling occlusion_culling "
     "dataset showcase",
+    "In other programs": "qt_editor",
 }
 
 OPENING = f"""\

@@ -61,7 +61,7 @@ def public(module=rg, prefix=""):
 def members(kind):
     """What the library's own classes add to `kind`. Those of a public base are listed under that base."""
     exported = {value for _, value in public() if inspect.isclass(value)} - {kind}
-    inherited = {base for other in exported if issubclass(kind, other) for base in other.__mro__}
+    inherited = {base for other in exported if other in kind.__mro__ for base in other.__mro__}
     found = {}
     for base in reversed(kind.__mro__):
         if base.__module__.startswith("rendergraph") and base not in inherited:
@@ -74,7 +74,9 @@ def members(kind):
 def is_made_by_users(kind):
     handed_out = (rg.Error, rg.Pass, rg.Draw, rg.DrawMany, rg.Frame, rg.Plan, rg.Stats, rg.Tick, rg.Moment)
     handed_out += (rg.SceneNode, rg.SceneView, rg.Pose, rg.Group, rg.SharedImage, rg.Meshlets, rg.PassStatistics)
-    return not issubclass(kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart))
+    return kind is not rg.Surface and not issubclass(
+        kind, (*handed_out, rg.DeviceInfo, rg.FrameBuffer, rg.ImageInfo, rg.Tensor, rg.ModelPart)
+    )
 
 
 def parameters(function):

@@ -7,6 +7,7 @@ from rendergraph.app.device import Device, devices
 from rendergraph.app.renderer import Renderer, Stats, render
 from rendergraph.core.declarations import FrameBuffer, ImageInfo
 from rendergraph.core.errors import BindingError, DeviceError, Error, GraphError, ShaderError
+from rendergraph.core.native import NativeWindow
 from rendergraph.core.state import Blend, Sampler, Stencil
 from rendergraph.core.views import View, previous
 from rendergraph.graph.boxes import Boxes
@@ -22,7 +23,9 @@ from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
-from rendergraph.present.window import Tick, Window
+from rendergraph.present.surface import Surface
+from rendergraph.present.ticks import Tick
+from rendergraph.present.window import Window
 from rendergraph.tensors.dlpack import Tensor
 from rendergraph.vk.adapters import DeviceInfo
 
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from rendergraph.app.batch import render_batch
     from rendergraph.engine.frame import Frame
     from rendergraph.inspect.plan import Plan, plan
+    from rendergraph.present.canvas_input import CanvasInput
     from rendergraph.scene import shapes
     from rendergraph.scene.animation import Animation, Track
     from rendergraph.scene.camera import Camera, cube_views, orthographic, perspective
@@ -57,6 +61,7 @@ _LATER = {
     "engine.frame": "Frame",
     "effects": "effects",
     "app.batch": "render_batch",
+    "present.canvas_input": "CanvasInput",
     "scene.shapes": "shapes",
     "scene.animation": "Animation Track",
     "scene.camera": "Camera cube_views orthographic perspective",
@@ -96,6 +101,7 @@ __all__ = [
     "Blend",
     "Boxes",
     "Camera",
+    "CanvasInput",
     "ComputePass",
     "Device",
     "DeviceError",
@@ -119,6 +125,7 @@ __all__ = [
     "Meshlets",
     "ModelPart",
     "Moment",
+    "NativeWindow",
     "Overlay",
     "Pass",
     "PassStatistics",
@@ -140,6 +147,7 @@ __all__ = [
     "Skin",
     "Stats",
     "Stencil",
+    "Surface",
     "Tensor",
     "Texture",
     "TextureMap",

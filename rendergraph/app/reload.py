@@ -16,7 +16,7 @@ from rendergraph.graph.tables import with_entries
 from rendergraph.graph.texture import Texture, content_of, read_again
 from rendergraph.spirv import Program, Recipe
 from rendergraph.spirv.programs import build, jobs_of
-from rendergraph.vk.swapchain import Swapchain
+from rendergraph.vk.presenter import Presenter
 
 _SOONEST, _LATEST = 0.1, 2.0  # seconds between two looks at the files
 _LOOKING = 0.02  # the share of the time that looks may take, with many files or a slow disk
@@ -36,15 +36,15 @@ class ReloadingEngine(Engine):
         self._next_look = 0.0
         self._failed_with: object = None
 
-    def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
+    def render(self, presenter: Presenter | None, window_size: Size) -> Frame:
         if time.monotonic() < self._next_look and not (self.problems and self.graph.stamp is not self._stamp):
-            return super().render(swapchain, window_size)
+            return super().render(presenter, window_size)
         self._reload()
         self._next_look = time.monotonic() + min(max(self._watcher.cost / _LOOKING, _SOONEST), _LATEST)
         self._stamp = self.graph.stamp
         self.binder.bound()
         self._watcher.follow(self.binder.files)
-        return super().render(swapchain, window_size)
+        return super().render(presenter, window_size)
 
     def _reload(self) -> None:
         textures = {

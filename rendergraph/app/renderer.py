@@ -20,10 +20,13 @@ from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Group
 from rendergraph.graph.passes import Pass
 from rendergraph.graph.shared import SharedImage
-from rendergraph.present.window import Window, closing_with, create_surface
-from rendergraph.vk.api import address
+from rendergraph.present.lookup import as_surface, size_of
+from rendergraph.present.surface import Surface
 
 if TYPE_CHECKING:  # these load while the driver opens the device
+    from rendercanvas.base import BaseRenderCanvas
+
+    from rendergraph.app.screen import Screen
     from rendergraph.engine.engine import Engine
     from rendergraph.engine.frame import Frame
     from rendergraph.inspect.plan import Plan
@@ -41,17 +44,17 @@ class Stats:
 
 
 class Renderer:
-    """Renders a graph, to a window or at a size. It follows every later change to the graph.
+    """Renders a graph, at a size or to a `Window`, a rendercanvas canvas or any other `Surface`.
 
-    Up to `frames_in_flight` frames, by default 3, are queued on the GPU at once. `alias=False` gives each transient
-    resource memory of its own. `reload=True` watches shader and texture files; a broken edit is logged, and the last
-    good version stays in use.
+    It follows every later change to the graph. Up to `frames_in_flight` frames, by default 3, are queued on the GPU at
+    once. `alias=False` gives each transient resource memory of its own. `reload=True` watches shader and texture files;
+    a broken edit is logged, and the last good version stays in use.
     """
 
     def __init__(
         self,
         graph: Graph,
-        size_or_window: Size | Window,
+        size_or_window: "Size | Surface | BaseRenderCanvas",
         *,
         device: Device | None = None,
         frames_in_flight: int = 3,
@@ -59,15 +62,15 @@ class Renderer:
         reload: bool = False,
     ) -> None:
         instance(graph, Graph, "Renderer: graph")
-        window = self._window = size_or_window if isinstance(size_or_window, Window) else None
-        size = (
-            (max(1, window.size[0]), max(1, window.size[1])) if window else pixel_size(size_or_window, "Renderer: size")
-        )
+        if (surface := as_surface(size_or_window)) is None:
+            size = pixel_size(size_or_window, "Renderer: size")
+        else:
+            width, height = size_of(surface)
+            size = max(1, width), max(1, height)
         slots = whole(frames_in_flight, "Renderer: frames_in_flight", 1, 16)
         self._owns_device = device is None
         self._device = Device() if device is None else instance(device, Device, "Renderer: device")
         from rendergraph.engine.engine import Engine
-        from rendergraph.vk.swapchain import Swapchain
 
         kind: type[Engine] = Engine
         if reload:
@@ -76,7 +79,7 @@ class Renderer:
             kind = ReloadingEngine
 
         self._gpu = self._device._gpu
-        self._swapchain: Swapchain | None = None
+        self._screen: Screen | None = None
         self._read: object = ()
         with self._gpu.lock:
             self._open: Engine | None = kind(graph, self._device._context, size, slots, bool(alias))
@@ -84,11 +87,11 @@ class Renderer:
             self._device._renderers.add(self)
             try:
                 self._check_size(size)
-                if window:
-                    self._swapchain = Swapchain(
-                        self._gpu, create_surface(window, address(self._gpu.instance.raw)), window.vsync
-                    )
-                    closing_with(window).append(self.close)
+                if surface is not None:
+                    from rendergraph.app import screen
+
+                    self._screen = screen.Screen(surface, self._device._context, self.close)
+                    self._screen.presenter()
             except BaseException:
                 self.close()
                 raise
@@ -111,10 +114,10 @@ class Renderer:
                 self._read = object()
                 engine.ask_for(frozenset(as_view(name, "render: read") for name in names))
                 self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
-            if self._window and self._swapchain and 0 not in (size := self._window.size):
+            if self._screen and 0 not in (size := size_of(self._screen.surface)):
                 engine.resize(size)
-                frame = engine.render(self._swapchain, size)
-                self._swapchain.present()
+                frame = engine.render(presenter := self._screen.presenter(), size)
+                presenter.present()
             else:
                 frame = engine.render(None, (0, 0))
             if gpu.dropped or gpu.retired:
@@ -150,7 +153,7 @@ class Renderer:
     def resize(self, size: Size) -> None:
         """Render at another size from the next frame on. Only the images whose size changes are reset."""
         with self._gpu.lock:
-            if self._window:
+            if self._screen:
                 raise GraphError(f"resize ({user_site()}): this renderer follows the size of its window.")
             self._engine.resize(self._check_size(pixel_size(size, "resize")))
 
@@ -164,7 +167,7 @@ class Renderer:
         """
         with self._gpu.lock:
             engine = self._engine
-            if name is not None and not self._swapchain:
+            if name is not None and not self._screen:
                 raise GraphError(f"show ({user_site()}): this renderer has no window. Use render(read=) or report().")
             engine.show(None if name is None else checked_sight(engine.graph, name, after, range, "show"))
 
@@ -233,13 +236,12 @@ class Renderer:
             self._device._renderers.discard(self)
             self._abandon()
             engine, self._open = self._open, None
-            if self._window and self.close in closing_with(self._window):
-                closing_with(self._window).remove(self.close)
             try:
-                if self._swapchain:
-                    self._swapchain.close()
+                if self._screen:
+                    self._screen.close()
                 engine.close()
             finally:
+                self._screen = None
                 if self._owns_device:
                     self._device.close()
             self._gpu.instance.raise_reports()

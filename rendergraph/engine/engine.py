@@ -24,8 +24,8 @@ from rendergraph.planner.steps import locate
 from rendergraph.vk.api import Raw
 from rendergraph.vk.commands import Region
 from rendergraph.vk.images import Image
+from rendergraph.vk.presenter import Presenter
 from rendergraph.vk.queues import Signal
-from rendergraph.vk.swapchain import Swapchain
 
 
 class Engine(Preparer):
@@ -41,14 +41,14 @@ class Engine(Preparer):
         self._output: Content | None = None  # that a frame has written
         self._steady: Prepared | None = None  # whose next frame needs nothing but its values and one submission
 
-    def render(self, swapchain: Swapchain | None, window_size: Size) -> Frame:
+    def render(self, presenter: Presenter | None, window_size: Size) -> Frame:
         prepared, slots, values, queue = self.prepare(), self.slots, self.value_buffers, self.gpu.queue
         frame, slot = slots.frames, slots.next_free()
         values.write(slot)
         recording = prepared.replay.recordings[slot]
         if (
             prepared is not self._steady
-            or swapchain
+            or presenter
             or recording is None
             or recording.generation != values.generation
             or recording.plain is recording.timed
@@ -56,7 +56,7 @@ class Engine(Preparer):
             or self.writes.pending
             or self.context.uploads.pending
         ):
-            return self._render_in_full(prepared, slot, swapchain, window_size)
+            return self._render_in_full(prepared, slot, presenter, window_size)
         recording.runs += 1
         serial = queue.submitted + 1
         try:
@@ -68,7 +68,7 @@ class Engine(Preparer):
             raise
         return Frame(self.gpu, serial, {})
 
-    def _render_in_full(self, prepared: Prepared, slot: int, swapchain: Swapchain | None, window_size: Size) -> Frame:
+    def _render_in_full(self, prepared: Prepared, slot: int, presenter: Presenter | None, window_size: Size) -> Frame:
         gpu, slots, timings, replay, frame = self.gpu, self.slots, self.timings, prepared.replay, self.slots.frames
         builds = prepared.structures.write(slots, slot) if prepared.structures else ()
         recording = replay.recordings[slot]
@@ -101,8 +101,8 @@ class Engine(Preparer):
             buffers.append(self.context.full_barrier.raw)
         if switched or prepared.shared_frames:  # a plan's own barriers know only of the same plan before it
             buffers.insert(0, self.context.full_barrier.raw)
-        if replay.is_eventful or swapchain or self.writes.pending or self.context.uploads.pending:
-            return self._submit_with_transfers(prepared, buffers, commit, swapchain, window_size)
+        if replay.is_eventful or presenter or self.writes.pending or self.context.uploads.pending:
+            return self._submit_with_transfers(prepared, buffers, commit, presenter, window_size)
         return Frame(gpu, gpu.queue.submit(buffers, (), (), commit), {})
 
     def _switch_to(self, prepared: Prepared) -> None:
@@ -120,12 +120,12 @@ class Engine(Preparer):
         prepared: Prepared,
         buffers: list[Raw],
         commit: Callable[[int], None],
-        swapchain: Swapchain | None,
+        presenter: Presenter | None,
         size: Size,
     ) -> Frame:
         exports, in_cuda, replay = self.exports, self.exports.wanted, prepared.replay
         copies: dict[View, Result] = {}
-        resized = swapchain is not None and (self.last is None or self.last.request.size != size)
+        resized = presenter is not None and (self.last is None or self.last.request.size != size)
         for view in self._read_views:
             reading, whole = replay.reading(view, resized=resized), uncropped(view)
             shared = in_cuda and whole in in_cuda
@@ -134,9 +134,9 @@ class Engine(Preparer):
         jobs = self.writes.jobs(prepared.holdings) if self.writes.pending else ()
         waits: Sequence[Signal] = ()
         signals: Sequence[Signal] = ()
-        if shown := swapchain and swapchain.acquire(_presentable(replay.output), size):
+        if shown := presenter and presenter.acquire(_presentable(replay.output), size):
             buffers.append(shown.commands)
-            waits, signals = [(shown.acquired, 0)], [(shown.rendered, 0)]
+            waits, signals = shown.waits, shown.signals
         if in_cuda and not in_cuda.isdisjoint(replay.readings):
             signals = [*signals, exports.signal]
 
@@ -145,8 +145,8 @@ class Engine(Preparer):
             self.writes.pending.clear()
             for copy in copies.values():
                 copy.lease.serial = serial
-            if swapchain and shown:
-                swapchain.submitted(shown, serial)
+            if presenter and shown:
+                presenter.submitted(serial)
 
         return Frame(self.gpu, self.context.uploads.submit(buffers, jobs, waits, signals, commit_all), {**copies})
 

@@ -1,1 +1,1 @@
-"""Windows and their input."""
+"""Windows, canvases and their input."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
 import operator
+import sys
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any, Self
 
+from rendergraph.core.checks import Array, refuse
 from rendergraph.core.errors import DeviceError, GraphError, user_site
+from rendergraph.core.native import NativeWindow, WindowSystem
+from rendergraph.present.glfw_library import attempt, start_glfw
+from rendergraph.present.surface import OwnSurface
+from rendergraph.present.ticks import InputState, Tick
 
 _BUTTONS = ("left", "right", "middle")  # in GLFW's order
 _IDLE_SECONDS = 0.1  # how long Ctrl-C can go unnoticed while the window is minimised
@@ -22,35 +25,7 @@ class NoDisplayError(DeviceError):
     """There is no window system to open a window on."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tick:
-    """The time and the input for one frame.
-
-    Keys have GLFW's names in lower case: "w", "1", "space", "left_shift", "escape", "tab", "f1", "up". They name a
-    place on a US keyboard; `text` follows the user's layout.
-    """
-
-    time: float = 0.0
-    """Seconds since the first tick. The clock stops while the window is minimised."""
-    dt: float = 0.0
-    """Seconds since the last tick."""
-    keys: frozenset[str] = frozenset()
-    """The keys that are down, or were pressed since the last tick."""
-    pressed: frozenset[str] = frozenset()
-    """The keys that went down since the last tick. Auto-repeat does not count."""
-    text: str = ""
-    """The characters typed since the last tick."""
-    mouse: tuple[float, float] = (0.0, 0.0)
-    """The pointer, in pixels from the top left. During a drag it may lie outside the window."""
-    buttons: frozenset[str] = frozenset()
-    """Those of "left", "right" and "middle" that are down, or were clicked since the last tick."""
-    scroll: float = 0.0
-    """Notches of the wheel since the last tick; away from the user is positive."""
-    clicked: frozenset[str] = frozenset()
-    """The buttons that went down since the last tick."""
-
-
-class Window:
+class Window(OwnSurface):
     """A resizable window for a `Renderer` to present to. Without a display, making one raises `DeviceError`.
 
     `size` is asked for in screen units; on a dense display the window has more pixels than that.
@@ -58,16 +33,17 @@ class Window:
 
     def __init__(self, size: tuple[int, int], title: str = "rendergraph", *, vsync: bool = True) -> None:
         width, height = _checked_size(size)
-        self._glfw = glfw = _start_glfw()
+        super().__init__()
+        self._glfw = glfw = _started_glfw()
         self._title, self._vsync = str(title), bool(vsync)
         glfw.default_window_hints()
         glfw.window_hint(glfw.CLIENT_API, glfw.NO_API)
-        self._handle, reason = _attempt(glfw.create_window, width, height, self._title, None, None)
+        self._handle, reason = attempt(glfw.create_window, width, height, self._title, None, None)
         if not self._handle:
             raise DeviceError(f"A window ({user_site()}) cannot be opened: {reason}. {_HEADLESS}")
-        self._events = _Events(glfw, self._handle)
+        self._input = _listen(glfw, self._handle)
+        self._native = NativeWindow(*_handles(glfw, self._handle), vsync=self._vsync)
         self._closed = False
-        self._on_close: list[Callable[[], None]] = []
 
     @property
     def handle(self) -> Any:
@@ -81,6 +57,16 @@ class Window:
         """Width and height in pixels, as they are now. Some systems give (0, 0) for a minimised window."""
         width, height = self._glfw.get_framebuffer_size(self.handle)
         return width, height
+
+    @property
+    def native(self) -> NativeWindow:
+        """The window as its system knows it."""
+        _ = self.handle
+        return self._native
+
+    def present(self, pixels: Array) -> None:
+        """As a `Surface` with a native window, it takes no pixels: this raises `GraphError`."""
+        raise refuse("Window.present", "a window shows a Renderer's frames. Draw the array as a Texture.")
 
     @property
     def vsync(self) -> bool:
@@ -117,15 +103,14 @@ class Window:
             elapsed += dt
             x, y = glfw.get_cursor_pos(handle)
             units_x, units_y = glfw.get_window_size(handle)
-            yield self._events.take(elapsed, dt, (x * width / max(units_x, 1), y * height / max(units_y, 1)))
+            yield self._input.take(elapsed, dt, (x * width / max(units_x, 1), y * height / max(units_y, 1)))
 
     def close(self) -> None:
         """Close the window. Closing it again does nothing."""
         if self._closed:
             return
         try:
-            while self._on_close:  # a swapchain must go before the window that it presents to
-                self._on_close.pop()()
+            self._tenants.close()  # a swapchain must go before the window that it presents to
         finally:
             self._closed = True
             self._glfw.destroy_window(self._handle)
@@ -137,63 +122,58 @@ class Window:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _create_surface(self, instance: int) -> int:
-        """Make a VkSurfaceKHR, which the caller destroys. Both handles are plain addresses."""
-        surface = ctypes.c_uint64()
-        create = self._glfw.create_window_surface
-        result, reason = _attempt(create, ctypes.c_void_p(instance), self.handle, None, ctypes.byref(surface))
-        if result != 0:
-            raise DeviceError(f"Vulkan cannot present to the window (VkResult {result}): {reason}. {_HEADLESS}")
-        return surface.value
+
+def _started_glfw() -> Any:
+    glfw, reason = start_glfw()
+    if glfw is None:
+        raise NoDisplayError(f"There is no display for a window ({user_site()}): {reason}. {_HEADLESS}")
+    return glfw
 
 
-class _Events:
-    """Gathers input between ticks. Polling the state instead would lose a press and release within one frame."""
+def check_display() -> None:
+    """Before another toolkit's window is opened. Other systems than Linux always have one."""
+    if sys.platform == "linux":
+        _started_glfw()
 
-    def __init__(self, glfw: Any, handle: Any) -> None:
-        self._press, self._release = glfw.PRESS, glfw.RELEASE
-        self._key_names = {
-            code: name.removeprefix("KEY_").lower()
-            for name, code in vars(glfw).items()
-            if name.startswith("KEY_") and name not in ("KEY_LAST", "KEY_UNKNOWN")
-        }
-        self._keys: set[str] = set()
-        self._pressed: set[str] = set()
-        self._buttons: set[str] = set()
-        self._clicked: set[str] = set()
-        self._text, self._scroll = "", 0.0
-        glfw.set_key_callback(handle, self._on_key)
-        glfw.set_mouse_button_callback(handle, self._on_button)
-        glfw.set_char_callback(handle, self._on_char)
-        glfw.set_scroll_callback(handle, self._on_scroll)
 
-    def take(self, elapsed: float, dt: float, mouse: tuple[float, float]) -> Tick:
-        keys, buttons = frozenset(self._keys | self._pressed), frozenset(self._buttons | self._clicked)
-        pressed, clicked = frozenset(self._pressed), frozenset(self._clicked)
-        tick = Tick(elapsed, dt, keys, pressed, self._text, mouse, buttons, self._scroll, clicked)
-        self._pressed, self._clicked, self._text, self._scroll = set(), set(), "", 0.0
-        return tick
+def _handles(glfw: Any, handle: Any) -> tuple[WindowSystem, int, int]:
+    if sys.platform == "win32":
+        return "win32", glfw.get_win32_window(handle), 0
+    if sys.platform == "darwin":
+        return "cocoa", glfw.get_cocoa_window(handle), 0
+    # Each library has the functions of its own systems only, and one with both refuses those of the other.
+    if hasattr(glfw, "get_wayland_display") and (display := attempt(glfw.get_wayland_display)[0]):
+        return "wayland", glfw.get_wayland_window(handle), display
+    return "x11", glfw.get_x11_window(handle), glfw.get_x11_display()
 
-    def _on_key(self, _window: Any, key: int, _scancode: int, action: int, _modifiers: int) -> None:
-        if key in self._key_names:
-            self._note(self._key_names[key], action, self._keys, self._pressed)
 
-    def _on_button(self, _window: Any, button: int, action: int, _modifiers: int) -> None:
+def _listen(glfw: Any, handle: Any) -> InputState:
+    state = InputState()
+    key_names = {
+        code: name.removeprefix("KEY_").lower()
+        for name, code in vars(glfw).items()
+        if name.startswith("KEY_") and name not in ("KEY_LAST", "KEY_UNKNOWN")
+    }
+
+    def on_key(_window: Any, key: int, _scancode: int, action: int, _modifiers: int) -> None:
+        if key in key_names and action != glfw.REPEAT:
+            state.note_key(key_names[key], action == glfw.PRESS)
+
+    def on_button(_window: Any, button: int, action: int, _modifiers: int) -> None:
         if button < len(_BUTTONS):
-            self._note(_BUTTONS[button], action, self._buttons, self._clicked)
+            state.note_button(_BUTTONS[button], action == glfw.PRESS)
 
-    def _on_char(self, _window: Any, code_point: int) -> None:
-        self._text += chr(code_point)
+    def on_char(_window: Any, code_point: int) -> None:
+        state.text += chr(code_point)
 
-    def _on_scroll(self, _window: Any, _x: float, y: float) -> None:
-        self._scroll += y
+    def on_scroll(_window: Any, _x: float, y: float) -> None:
+        state.scroll += y
 
-    def _note(self, name: str, action: int, held: set[str], fresh: set[str]) -> None:
-        if action == self._press:
-            held.add(name)
-            fresh.add(name)
-        elif action == self._release:
-            held.discard(name)
+    glfw.set_key_callback(handle, on_key)
+    glfw.set_mouse_button_callback(handle, on_button)
+    glfw.set_char_callback(handle, on_char)
+    glfw.set_scroll_callback(handle, on_scroll)
+    return state
 
 
 def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -204,30 +184,3 @@ def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
     if not (0 < width <= _MAX_SIDE and 0 < height <= _MAX_SIDE):
         raise GraphError(f"A window's size ({user_site()}) is two integers from 1 to {_MAX_SIDE}, not {size!r}.")
     return width, height
-
-
-def _start_glfw() -> Any:
-    try:
-        import glfw
-    except ImportError as error:
-        raise NoDisplayError(f"A window ({user_site()}) needs GLFW: {error} {_HEADLESS}") from error
-    started, reason = _attempt(glfw.init)
-    if not started:
-        raise NoDisplayError(f"There is no display for a window ({user_site()}): {reason}. {_HEADLESS}")
-    return glfw
-
-
-def _attempt(function: Callable[..., Any], *arguments: object) -> tuple[Any, str]:
-    """Call GLFW, and return the result with the reason for a failure, which its binding gives as a warning."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        result = function(*arguments)
-    return result, "; ".join(str(warning.message) for warning in caught or ()) or "GLFW gives no reason"
-
-
-def create_surface(window: Window, instance: int) -> int:
-    return window._create_surface(instance)
-
-
-def closing_with(window: Window) -> list[Callable[[], None]]:
-    """What is called before the window goes. A renderer adds itself, and takes itself out."""
-    return window._on_close

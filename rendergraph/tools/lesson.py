@@ -76,6 +76,8 @@ class Sample:
     """Frames to render before a picture is taken, for a sample that builds on earlier frames."""
     read: Callable[[Moment], Sequence[str | View]] | None = None
     """In a window, `read(now)` names what to bring back. It arrives in a later `now.results`, with no wait."""
+    window: Callable[[Graph, Callable[[Moment], object], Moment], object] | None = None
+    """For a sample in another toolkit: `window(graph, update, now)` runs in place of the usual window."""
 
     def __post_init__(self) -> None:
         if not callable(self.build):

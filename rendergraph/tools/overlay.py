@@ -11,7 +11,7 @@ import numpy as np
 
 from rendergraph.core import bundled
 from rendergraph.core.checks import Array, Size, finite, instance, items, pixel_size, refuse
-from rendergraph.core.errors import GraphError, missing_extra, one_of, user_site
+from rendergraph.core.errors import Error, GraphError, missing_extra, one_of, user_site
 from rendergraph.core.state import Sampler
 from rendergraph.core.views import View
 from rendergraph.graph.display import checked_sight
@@ -22,7 +22,7 @@ from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.texture import Texture
-from rendergraph.present.window import Tick
+from rendergraph.present.ticks import Tick
 from rendergraph.tools.overlay_images import OverlayImages, corners_of
 
 _VERTEX = np.dtype([("at", "f4", 4), ("color", "u4")])
@@ -47,8 +47,10 @@ class Overlay:
     def __init__(self, graph: Graph, *, target: str | None = None, name: str = "overlay", scale: float = 1.0) -> None:
         try:
             from imgui_bundle import imgui
-        except ImportError as error:
+        except ModuleNotFoundError as error:
             raise missing_extra("Overlay", "imgui") from error
+        except ImportError as error:
+            raise Error(f"Overlay ({user_site()}) cannot load ImGui: {error}. Import it before `glfw`.") from error
         images = instance(graph, Graph, "Overlay: graph").frame_buffer
         target = one_of(graph.output if target is None else target, images, "Overlay: target")
         if not 0.25 <= finite(scale, "Overlay: scale") <= 8:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rendergraph.app.renderer import Renderer, engine_of
 from rendergraph.core.text import printable
-from rendergraph.present.window import Tick
+from rendergraph.present.ticks import Tick
 from rendergraph.tools.inspector import Inspector, show_problems
 from rendergraph.tools.inspector.passes import SmoothTimings
 from rendergraph.tools.lesson import Moment, Sample

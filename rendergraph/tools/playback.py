@@ -13,7 +13,8 @@ from rendergraph.app.renderer import Renderer
 from rendergraph.core.errors import Error
 from rendergraph.core.files import whole_file
 from rendergraph.engine.frame import Frame
-from rendergraph.present.window import NoDisplayError, Tick, Window
+from rendergraph.present.ticks import Tick
+from rendergraph.present.window import NoDisplayError, Window, check_display
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument, out_argument
 from rendergraph.tools.cli import size_argument
@@ -31,7 +32,7 @@ def make_parser(sample: Sample, prog: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=prog,
         description=sample.build.__globals__.get("__doc__"),
-        epilog=_controls(sample),
+        epilog=None if sample.window else _controls(sample),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
@@ -74,6 +75,10 @@ def play(sample: Sample, args: argparse.Namespace) -> int:
         print("Wrote", " and ".join(str(path) for path in (args.out, args.report) if path))
         return 0
     try:
+        if sample.window:
+            check_display()  # without one, Qt ends the process
+            sample.window(*sample.start(**_options(sample, args)), _moments(sample, args)[0])
+            return 0
         window = Window(args.size or sample.size, sample._file.stem)
     except NoDisplayError:
         path = Path(f"{sample._file.stem}.png").absolute()

@@ -17,7 +17,8 @@ from rendergraph.core.files import whole_file
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
 from rendergraph.inspect.plan import plan
-from rendergraph.present.window import NoDisplayError, Tick, Window
+from rendergraph.present.ticks import Tick
+from rendergraph.present.window import NoDisplayError, Window
 from rendergraph.spirv.process import scratch_folder
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument, out_argument

@@ -7,7 +7,7 @@ import numpy as np
 
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.texture import Texture
-from rendergraph.present.window import Tick
+from rendergraph.present.ticks import Tick
 
 # A browser's key codes, by GLFW's names.
 _KEY_CODES = {

@@ -11,7 +11,8 @@ from rendergraph.app.renderer import Renderer
 from rendergraph.core.errors import Error
 from rendergraph.core.text import printable
 from rendergraph.graph.graph import Graph
-from rendergraph.present.window import NoDisplayError, Tick, Window
+from rendergraph.present.ticks import Tick
+from rendergraph.present.window import NoDisplayError, Window
 from rendergraph.scene.drawing.eyes import eye_of
 from rendergraph.scene.drawing.view import SceneView
 from rendergraph.tools import video

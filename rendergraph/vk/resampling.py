@@ -33,7 +33,7 @@ def _program(name: str) -> Program:
     return build([Recipe(fragment=source, fullscreen=True)])[0]
 
 
-def _state(depth: bool) -> PipelineState:
+def overwriting_state(depth: bool) -> PipelineState:
     return PipelineState(
         depth_test="always" if depth else None,
         depth_write=depth,
@@ -62,7 +62,9 @@ class Resampling:
         spec = source.image.spec
         variant = "_samples" if spec.samples > 1 else "_3d" * spec.volume
         program = _program(("depth" if format.depth else format.scalar) + variant)
-        pipeline = pipelines.get(PipelineKey(program, (), _state(format.depth), self._targets[0].formats), where)
+        pipeline = pipelines.get(
+            PipelineKey(program, (), overwriting_state(format.depth), self._targets[0].formats), where
+        )
 
         self._values = Buffer(gpu, count * _ROW_BYTES, where).allocate(allocator, "values")
         rows = self._values.mapped()[: count * _ROW_BYTES].view(np.int32).reshape(count, -1)

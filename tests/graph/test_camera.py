@@ -6,7 +6,7 @@ import pytest
 from pyglm import glm
 
 import rendergraph as rg
-from rendergraph.present.window import Tick
+from rendergraph.present.ticks import Tick
 
 
 def project(matrix, point):

@@ -27,6 +27,11 @@ rendergraph.Window.ticks = lambda window, ticks=rendergraph.Window.ticks: iterto
 if not importlib.util.find_spec("torch"):  # the examples take nothing from it that numpy lacks
     sys.modules["torch"] = numpy
 """
+CANVAS_PRELUDE = """
+import os, rendercanvas
+os.environ["RENDERCANVAS_BACKEND"] = "glfw"
+rendercanvas.BaseLoop.run = lambda loop: [canvas.force_draw() for canvas in loop.get_canvases() * 3]
+"""
 COMMANDS = """
 from rendergraph.tools import cli
 for command in {!r}:
@@ -69,7 +74,7 @@ def run_beside_its_files(page, program, folder, env):
     (folder / "page.py").write_text(PRELUDE + program, encoding="utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "UserWarning" not in done.stderr
+    assert "UserWarning" not in done.stderr and "Draw error" not in done.stderr
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "python" in dict(blocks(page))], ids=name_of)
@@ -77,9 +82,11 @@ def test_the_examples_run(page, tmp_path, request):
     if page.stem in NEEDS and NEEDS[page.stem] not in request.getfixturevalue("device").features:
         pytest.skip(f"the device lacks {NEEDS[page.stem]}")
     program = "\n".join(text for language, text in blocks(page) if language == "python")
-    run_beside_its_files(
-        page, program, tmp_path, request.getfixturevalue("desktop") if "rg.Window" in program else None
-    )
+    if "rendercanvas" in program:
+        pytest.importorskip("rendercanvas")
+        program = CANVAS_PRELUDE + program
+    has_window = "rg.Window" in program or "rendercanvas" in program
+    run_beside_its_files(page, program, tmp_path, request.getfixturevalue("desktop") if has_window else None)
 
 
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=name_of)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2] / "rendergraph"
 NAMED_TUPLES = {"_replace", "_asdict", "_fields", "_field_defaults", "_make"}
-OF_PYTHON = {"_getframe"}
+OF_PYTHON = {"_getframe", "_is_owned"}
+OF_RENDERCANVAS = {"_rc_close", "_draw_and_present", "_present_method", "_canvas_context"}  # its interface for backends
 
 
 def trees():
@@ -30,6 +31,7 @@ def is_self(node):
 
 def trespasses(trees):
     own = defaultdict(lambda: NAMED_TUPLES | OF_PYTHON)
+    own["present"] |= OF_RENDERCANVAS
     for file, tree in trees.items():
         own[file.parts[0]].update(own_private_names(tree))
     for file, tree in trees.items():

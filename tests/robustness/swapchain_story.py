@@ -175,5 +175,5 @@ def main():
                 show = Show(window, renderer, graph)
                 show.recovers()
                 story(show, driver, patch)
-            made_by_glfw = driver.alive.pop("SurfaceKHR")
-            assert driver.alive == {"SurfaceKHR": made_by_glfw}, (story, driver.alive)
+            surfaces = driver.alive.pop("SurfaceKHR")  # made by a function that the loader need not export
+            assert driver.alive == {"SurfaceKHR": surfaces}, (story, driver.alive)

@@ -14,7 +14,8 @@ from rendergraph.core.views import View
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
-from rendergraph.present.window import Tick, Window
+from rendergraph.present.ticks import Tick
+from rendergraph.present.window import Window
 from rendergraph.tools.inspector.choice import OWN, Choice, member, rows_of
 from rendergraph.tools.inspector.images import available_images, image_settings, with_valid_sight
 from rendergraph.tools.inspector.passes import PassTable

@@ -10,7 +10,7 @@ from rendergraph.core.views import View
 from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Loop
-from rendergraph.present.window import Tick
+from rendergraph.present.ticks import Tick
 from rendergraph.tools.inspector.choice import OWN, Choice, Row, member, name_of, selectable
 
 _SMOOTHING = 0.3  # seconds over which the times that are shown are averaged

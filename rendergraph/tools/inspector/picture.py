@@ -10,7 +10,7 @@ from rendergraph.core.checks import Array, Size
 from rendergraph.core.spaces import Space
 from rendergraph.engine.frame import Frame
 from rendergraph.graph.display import Display, Measures
-from rendergraph.present.window import Tick
+from rendergraph.present.ticks import Tick
 from rendergraph.tools.overlay_images import Exhibit, corners_of
 
 _LARGEST_TEXEL = 128  # in pixels of the window

@@ -1,0 +1,98 @@
+"""A canvas of the rendercanvas package as a `Surface`."""
+
+import sys
+import weakref
+from typing import Any
+
+from rendercanvas.contexts import BaseContext
+
+from rendergraph.core.checks import Array, Size
+from rendergraph.core.errors import DeviceError, user_site
+from rendergraph.core.native import NativeWindow, WindowSystem
+from rendergraph.present import qt
+from rendergraph.present.signals import interruptible
+from rendergraph.present.surface import OwnSurface
+
+
+class SwapchainContext(BaseContext):  # type: ignore[misc]
+    """Tells a canvas that its window is drawn to directly."""
+
+    present_methods = ("screen",)
+
+    def __init__(self, present_info: dict[str, Any]) -> None:
+        super().__init__(present_info)
+        system: WindowSystem = "win32" if sys.platform == "win32" else "cocoa"
+        if "display" in present_info:
+            system = present_info["platform"]
+        handles = present_info["window"], present_info.get("display", 0)
+        self.native = NativeWindow(system, *handles, vsync=present_info["vsync"])
+
+    def _rc_present(self, *, force_sync: bool = False) -> dict[str, str]:
+        return {"method": "screen"}
+
+
+class CanvasSurface(OwnSurface):
+    def __init__(self, widget: Any) -> None:
+        super().__init__()
+        self._widget, self._is_qt = widget, qt.is_widget(widget)
+        self._context = _context_of(widget)
+        self._native: NativeWindow | None = getattr(self._context, "native", None)
+        if self._is_qt and self._native:
+            qt.before_losing_window(widget, self._tenants.vacate)
+        self._alive, self._close_window = weakref.ref(widget), widget._rc_close
+        widget._rc_close = self._close  # its "close" event comes after its window is destroyed
+        widget._draw_and_present = interruptible()(widget._draw_and_present)
+
+    def _close(self) -> None:
+        if self._tenants.are_busy:  # a signal's handler has come between two steps of a renderer: leave both alone
+            return
+        try:
+            if self._alive() is not None:  # or this is the garbage collector, which may have come anywhere too
+                self._tenants.close()
+        finally:
+            self._close_window()
+
+    @property
+    def size(self) -> Size:
+        width, height = self._widget.get_physical_size()
+        return width, height
+
+    @property
+    def native(self) -> NativeWindow | None:
+        return qt.window_now(self._widget, self._native) if self._is_qt and self._native else self._native
+
+    def present(self, pixels: Array) -> None:
+        if not self._native:  # or its window is not on the screen
+            self._context.set_bitmap(pixels)
+
+
+def widget_of(canvas: Any) -> Any:
+    """A toolkit's top-level canvas is a frame around the real one."""
+    return getattr(canvas, "_subwidget", canvas)
+
+
+def surface_of(canvas: Any) -> CanvasSurface:
+    if canvas.get_closed():
+        raise DeviceError(f"The canvas is used ({user_site()}) after it was closed.")
+    widget = widget_of(canvas)
+    if not hasattr(widget, "rendergraph_surface"):
+        widget.rendergraph_surface = CanvasSurface(widget)
+    surface: CanvasSurface = widget.rendergraph_surface
+    return surface
+
+
+def _context_of(widget: Any) -> Any:
+    asked = widget._present_method
+    if widget._canvas_context is not None:
+        raise DeviceError(f"The canvas ({user_site()}) is already drawn to by something else. Give each its own.")
+    if asked != "bitmap" and (not qt.is_widget(widget) or qt.lends_window(insisted=asked == "screen")):
+        try:
+            return widget.get_context(SwapchainContext)
+        except TypeError:  # as it says that it has no window
+            pass
+    try:
+        if asked != "screen":
+            return widget.get_bitmap_context()
+    except TypeError:
+        pass
+    raise DeviceError(f"The canvas ({user_site()}) cannot be shown with present_method={asked!r}. Leave that out.")
