@@ -81,11 +81,23 @@ def surface_of(canvas: Any) -> CanvasSurface:
     return surface
 
 
+def is_of_wx(widget: object) -> bool:
+    backend = sys.modules.get("rendercanvas.wx")
+    return backend is not None and isinstance(widget, backend.WxRenderWidget)
+
+
+def _may_lend_window(widget: object, *, insisted: bool) -> bool:
+    """rendercanvas offers some handles that cannot be drawn to. Under GTK, wx's widgets have no window of their own."""
+    if qt.is_widget(widget):
+        return qt.lends_window(insisted=insisted)
+    return not (is_of_wx(widget) and sys.platform == "linux")
+
+
 def _context_of(widget: Any) -> Any:
     asked = widget._present_method
     if widget._canvas_context is not None:
         raise DeviceError(f"The canvas ({user_site()}) is already drawn to by something else. Give each its own.")
-    if asked != "bitmap" and (not qt.is_widget(widget) or qt.lends_window(insisted=asked == "screen")):
+    if asked != "bitmap" and _may_lend_window(widget, insisted=asked == "screen"):
         try:
             return widget.get_context(SwapchainContext)
         except TypeError:  # as it says that it has no window

@@ -25,7 +25,7 @@ def start_glfw() -> tuple[Any, str]:
     for system in _systems() or [""]:
         try:
             glfw = _binding(system)
-        except ImportError as error:
+        except (ImportError, OSError) as error:
             reasons.append(f"GLFW cannot be loaded: {error}")
             continue
         started, reason = attempt(glfw.init)
@@ -63,6 +63,7 @@ def _binding(system: str) -> Any:
         return importlib.import_module("glfw")
     if system == "wayland":
         _load_imguis_library()
+    ctypes.CDLL(str(library))  # if it fails, then before the module is taken apart
     before = os.environ.get(_LIBRARY)
     os.environ[_LIBRARY] = str(library)
     try:
@@ -86,6 +87,8 @@ def _load_imguis_library() -> None:
 
 
 def _will_do(glfw: Any, system: str) -> bool:
-    """One that has been started may have windows, and so must stay."""
+    """One that has been started may have windows, and so must stay. GLFW 3.3 cannot be asked."""
+    if not hasattr(glfw, "get_platform"):
+        return True
     is_started = attempt(glfw.get_platform)[0]
     return bool(is_started or glfw.platform_supported(getattr(glfw, f"PLATFORM_{system.upper()}")))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from present.watching import ramp, shows, until
 from robustness.faults import Driver, amend
+from robustness.stuck import ended_by_ctrl_c, jammed
 
 import rendergraph as rg
 from rendergraph.vk.api import vk
@@ -153,13 +154,32 @@ def two_renderers_take_turns(stage, patch):
 
 def a_driver_with_one_way_to_x11(stage, patch):
     instance = stage.device._gpu.instance
-    others = [name for name in instance.extensions if name not in ("VK_KHR_xcb_surface", "VK_KHR_xlib_surface")]
-    for name in "VK_KHR_xcb_surface", "VK_KHR_xlib_surface":
+    ways = [name for name in instance.extensions if name in ("VK_KHR_xcb_surface", "VK_KHR_xlib_surface")]
+    others = [name for name in instance.extensions if name not in ways]
+    for name in ways:
         patch.setattr(instance, "extensions", [*others, name])
         stage.shows()
     patch.setattr(instance, "extensions", others)
     with pytest.raises(rg.DeviceError, match="lacks VK_KHR_xlib_surface"):
         stage.shows()
+
+
+def a_stuck_gpu(stage, patch):
+    """Ctrl-C ends the wait to present, the wait before a new swapchain, and the way out of `with`."""
+    window, device, graph = stage.window, stage.device, ramp()
+    with rg.Renderer(graph, window, device=device) as renderer:
+        for is_resized in False, True:
+            for _ in range(4):
+                renderer.render()
+            with jammed(device), ended_by_ctrl_c():
+                glfw.set_window_size(window.handle, SIZE[0] + is_resized, SIZE[1])
+                until(lambda: False, renderer.render)
+            graph["blue"] = is_resized
+            expected = [renderer.render("screen")["screen"] for _ in range(2)][-1]
+            until(lambda: shows(expected, glfw.get_window_pos(window.handle)))  # noqa: B023
+        with jammed(device), ended_by_ctrl_c(), renderer:
+            until(lambda: False, renderer.render)
+    stage.shows()
 
 
 def main():
@@ -170,6 +190,6 @@ def main():
     with rg.Device() as device, rg.Window(SIZE, vsync=False) as window:
         stage = Stage(window, device)
         assert isinstance(window, rg.Surface)
-        for story in *stories, a_driver_with_one_way_to_x11:
+        for story in *stories, a_driver_with_one_way_to_x11, a_stuck_gpu:
             with pytest.MonkeyPatch.context() as patch:
                 story(stage, patch)

@@ -7,6 +7,7 @@ import weakref
 import numpy as np
 import pytest
 from present.watching import ramp
+from robustness.stuck import ended_by_ctrl_c, jammed
 
 import rendergraph as rg
 
@@ -54,6 +55,18 @@ def test_a_surface_is_followed_through_sizes_and_keeps_its_frames(device):
     del expected[2]
     assert [each.shape[:2] for each in panel.frames] == [(10, 24), (10, 24), (33, 7)]
     assert all(map(np.array_equal, panel.frames, expected))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_the_wait_for_pixels_and_the_next_frame_is_right(device):
+    graph, panel = ramp("rgba8"), Panel()
+    with rg.Renderer(graph, panel, device=device, frames_in_flight=1) as renderer:
+        renderer.render()
+        with jammed(device), ended_by_ctrl_c():
+            renderer.render()
+        graph["blue"] = 1
+        renderer.render()
+    assert len(panel.frames) == 2 and (panel.frames[1][..., 2] == 255).all()
 
 
 def test_a_steady_surface_records_nothing_and_can_show_another_image(device, vulkan_calls):
