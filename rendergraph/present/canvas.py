@@ -9,7 +9,7 @@ from rendercanvas.contexts import BaseContext
 from rendergraph.core.checks import Array, Size
 from rendergraph.core.errors import DeviceError, user_site
 from rendergraph.core.native import NativeWindow, WindowSystem
-from rendergraph.present import qt
+from rendergraph.present import qt, wx
 from rendergraph.present.signals import interruptible
 from rendergraph.present.surface import OwnSurface
 
@@ -39,6 +39,8 @@ class CanvasSurface(OwnSurface):
         self._native: NativeWindow | None = getattr(self._context, "native", None)
         if self._is_qt and self._native:
             qt.before_losing_window(widget, self._tenants.vacate)
+        if wx.is_widget(widget) and not self._native:
+            wx.pause_between_frames(widget)
         self._alive, self._close_window = weakref.ref(widget), widget._rc_close
         widget._rc_close = self._close  # its "close" event comes after its window is destroyed
         widget._draw_and_present = interruptible()(widget._draw_and_present)
@@ -81,16 +83,11 @@ def surface_of(canvas: Any) -> CanvasSurface:
     return surface
 
 
-def is_of_wx(widget: object) -> bool:
-    backend = sys.modules.get("rendercanvas.wx")
-    return backend is not None and isinstance(widget, backend.WxRenderWidget)
-
-
 def _may_lend_window(widget: object, *, insisted: bool) -> bool:
-    """rendercanvas offers some handles that cannot be drawn to. Under GTK, wx's widgets have no window of their own."""
+    """rendercanvas offers some handles that cannot be drawn to."""
     if qt.is_widget(widget):
         return qt.lends_window(insisted=insisted)
-    return not (is_of_wx(widget) and sys.platform == "linux")
+    return not wx.is_widget(widget) or wx.lends_window()
 
 
 def _context_of(widget: Any) -> Any:

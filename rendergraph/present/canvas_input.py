@@ -6,7 +6,7 @@ from collections import deque
 from typing import Any
 
 from rendergraph.core.checks import refuse
-from rendergraph.present import qt
+from rendergraph.present import qt, wx
 from rendergraph.present.lookup import is_canvas
 from rendergraph.present.ticks import InputState, Tick
 
@@ -44,17 +44,20 @@ class CanvasInput:
     def __init__(self, canvas: Any) -> None:
         if not is_canvas(canvas):
             raise refuse("CanvasInput", f"needs a canvas of rendercanvas, not {type(canvas).__name__}.")
-        from rendergraph.present.canvas import is_of_wx, widget_of
+        from rendergraph.present.canvas import widget_of
 
         self._canvas, self._state = canvas, InputState()
         self._events: deque[dict[str, Any]] = deque(maxlen=_MOST_EVENTS)
         self._mouse = 0.0, 0.0  # in the canvas's logical units
         self._start: float | None = None
         self._time, self._frames_owed, widget = 0.0, 0, widget_of(canvas)
-        self._notch = 120 if qt.is_widget(widget) or is_of_wx(widget) else 100
+        self._notch = 120 if qt.is_widget(widget) or wx.is_widget(widget) else 100
         canvas.add_event_handler(self._note, *_EVENTS)
-        if qt.is_widget(widget):
-            qt.on_losing_focus(widget, self._let_go)
+        if wx.is_widget(widget):
+            wx.report_every_key(widget)
+        for toolkit in qt, wx:
+            if toolkit.is_widget(widget):
+                toolkit.on_losing_focus(widget, self._let_go)
 
     def tick(self) -> Tick:
         """What has happened since the last call. Call it once in the canvas's draw function."""
