@@ -9,10 +9,12 @@ from typing import get_args
 import numpy as np
 
 from rendergraph.core.bundled import ROOT
+from rendergraph.core.formats import FORMATS
 from rendergraph.core.mips import Reduce
-from rendergraph.core.specs import Resolve
+from rendergraph.core.specs import ImageSpec, Resolve
 from rendergraph.core.stages import TOPOLOGIES
 from rendergraph.core.state import PipelineState
+from rendergraph.core.synchronisation import Layout
 from rendergraph.core.views import Box
 from rendergraph.spirv import Program, Recipe, Source
 from rendergraph.spirv.programs import build
@@ -20,11 +22,13 @@ from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Commands, Region
 from rendergraph.vk.descriptors import DescriptorSets
+from rendergraph.vk.images import Image
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import PipelineKey, Pipelines
 from rendergraph.vk.rendering import Attachment, Call, Targets, record_calls, rendering
 
 _ROW_BYTES = 256  # of a layer's values: the largest alignment that a device may ask for
+_MOST_RATIO = 8  # along an axis, in one draw. Long sums lose bits, and lavapipe ends loops after 65,535 turns in all.
 
 
 @cache
@@ -56,6 +60,11 @@ class Resampling:
         self, allocator: Allocator, pipelines: Pipelines, source: Region, target: Region, reduce: Reduce = "average"
     ) -> None:
         gpu, format = allocator.gpu, target.image.format
+        self._first: tuple[Resampling, Image] | None = None
+        if format.scalar == "float" and (between := _between(source, target)):
+            image = Image(gpu, between, vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT | vk.IMAGE_USAGE_SAMPLED_BIT)
+            middle = Region(image.allocate(allocator), image.whole)
+            self._first, source = (Resampling(allocator, pipelines, source, middle, reduce), image), middle
         (x, y, _), (width, height, _) = target.offset, target.extent
         count, where = target.drawn_part.layers, f"resampling {source.image.name}"
         self._targets = [_one_layer(target, layer) for layer in range(count)]
@@ -92,9 +101,28 @@ class Resampling:
         ]
 
     def record(self, commands: Commands) -> None:
+        if self._first:
+            first, image = self._first
+            commands.change_layout(image, Layout.UNDEFINED, Layout.GENERAL)
+            first.record(commands)
+            commands.change_layout(image, Layout.GENERAL, Layout.GENERAL)
         for targets, call in zip(self._targets, self._calls, strict=True):
             with rendering(commands, targets, secondary=False):
                 record_calls(commands, [call])
+
+
+def _between(source: Region, target: Region) -> ImageSpec | None:
+    """An image to shrink to first, if one draw would not do. Whole texels of it make up each of the target's."""
+    before, after = ((*each.extent[:2], each.drawn_part.layers) for each in (source, target))
+    width, height, planes = (
+        b * min(-(-a // (b * _MOST_RATIO)), _MOST_RATIO) for a, b in zip(before, after, strict=True)
+    )
+    if (width, height, planes) == after:
+        return None
+    name, format = f"{source.image.spec.name}, partly shrunk", FORMATS["rgba32f"]
+    if planes != before[2]:
+        return ImageSpec(name, format, (width, height, planes), volume=True)
+    return ImageSpec(name, format, (width, height, 1), layers=planes)
 
 
 def _one_layer(target: Region, layer: int) -> Targets:

@@ -88,6 +88,30 @@ def test_a_copy_that_shrinks_keeps_the_mean_and_so_do_its_mips(device, size):
     np.testing.assert_allclose([level.mean() for level in levels], source.mean(), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("planes", "before", "after"),
+    [
+        ("layers", (1, 270, 1100), (1, 1, 1)),
+        ("layers", (2, 7, 1001), (2, 7, 3)),
+        ("slices", (2, 300, 9), (2, 2, 4)),
+        ("slices", (70, 64, 64), (1, 1, 1)),
+    ],
+)
+def test_a_copy_that_shrinks_very_much_misses_no_bright_texel(device, planes, before, after):
+    if planes == "slices" and "volume_targets" not in device.features:
+        pytest.skip("the device lacks volume_targets")
+    graph, source = rg.Graph(), noise("r32f", *before)
+    source[-1, -1, -1] = source.size
+    for name, (count, height, width) in ("source", before), ("small", after):
+        graph.image(name, "r32f", size=(width, height), persistent=True, **{planes: count})
+    graph.copy_pass("shrink", "source", "small")
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        for gain in 1, 3:
+            renderer.write("source", gain * (source[0] if before[0] == 1 else source))
+            small = renderer.render("small")["small"].reshape(after)
+            np.testing.assert_allclose(small, gain * box_filtered(source, after), atol=1e-5 * gain)
+
+
 @pytest.mark.parametrize("name", ["r16_snorm", "r16f"])
 def test_a_copy_that_enlarges_interpolates_into_any_format(device, name):
     graph = rg.Graph()

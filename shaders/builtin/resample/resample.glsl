@@ -2,7 +2,6 @@
 #extension GL_EXT_samplerless_texture_functions : require
 
 const int AVERAGE = 0, MIN = 1, MAX = 2, NEAREST = 3;
-const int MOST_TAPS = 128;  // along an axis. lavapipe ends a shader's loops after 65,535 turns in all.
 
 uniform Source source;
 uniform Target {
@@ -49,14 +48,13 @@ Texel resampled()
     vec3 centre = clamp((vec3(at) + 0.5) * vec3(above) / vec3(size) - 0.5, vec3(0), vec3(above - 1));
     ivec3 first = mix(ivec3(start / side), ivec3(centre), grows);
     ivec3 last = mix(ivec3((end - 1u) / side), ivec3(ceil(centre)), grows);
-    ivec3 stride = (last - first) / MOST_TAPS + 1;
 
     Texel low = texelFetch(source, corner + first, 0), high = low;
     vec4 sum = vec4(0);
     float total = 0.0;
-    for (int z = first.z; z <= last.z; z += stride.z)
-        for (int y = first.y; y <= last.y; y += stride.y)
-            for (int x = first.x; x <= last.x; x += stride.x) {
+    for (int z = first.z; z <= last.z; z++)
+        for (int y = first.y; y <= last.y; y++)
+            for (int x = first.x; x <= last.x; x++) {
                 uvec3 tap = uvec3(x, y, z);
                 Texel texel = texelFetch(source, corner + ivec3(tap), 0);
                 vec3 overlap = vec3(min(end, (tap + 1u) * side) - max(start, tap * side)) / vec3(above);
