@@ -8,6 +8,7 @@ ROOT = Path(__file__).parents[2] / "rendergraph"
 NAMED_TUPLES = {"_replace", "_asdict", "_fields", "_field_defaults", "_make"}
 OF_PYTHON = {"_getframe", "_is_owned"}
 OF_RENDERCANVAS = {"_rc_close", "_draw_and_present", "_present_method", "_canvas_context"}  # its interface for backends
+OF_RENDERCANVAS |= {"_rc_request_draw", "_time_to_draw", "_key_event"}  # to mend its backend for wx
 
 
 def trees():
