@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from rendergraph.tools.overlay import Overlay
     from rendergraph.vk.statistics import PassStatistics
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These are loaded at first use, so that a program which has no need of them starts sooner.
 _LATER = {
