@@ -40,6 +40,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for marker in (
         "both_compilers: a shader test with no device that `./run test` runs with each glslc",
+        "other_devices: `./run test --drivers` runs it with --every-profile",
         "slow: takes seconds, so `./run test --quick` leaves it out",
         "quick: one of those that quick.py chooses",
     ):
@@ -72,6 +73,7 @@ def pytest_runtest_call(item):
         if is_other and isinstance(refusal, rg.DeviceError):
             name = re.escape(device.info.name)
             if re.search(rf"{name} (lacks|allows at most [\d,]+ \(max)", str(refusal)):
+                item.was_refused = True
                 pytest.skip(str(refusal))
         raise
 
@@ -94,7 +96,8 @@ def device(_shared_device, request):
         renderer.close()
     _shared_device._gpu.instance.raise_reports()
     assert not left_open, "the test left a renderer open"
-    if request.session.testsfailed == failures:  # the traceback of a failure holds on to things
+    # The traceback of a failure or of a refusal holds on to things.
+    if request.session.testsfailed == failures and not hasattr(request.node, "was_refused"):
         assert _held_for_no_reason(_shared_device, before) <= 0, "Vulkan objects outlived their renderer"
 
 
@@ -110,6 +113,13 @@ def _held_for_no_reason(device, before):
     gpu.collect()
     landings = sum(type(each) is ReadbackBuffer and each.buffer.gpu is gpu for each in gc.get_objects())
     return gpu.live - before - 2 * landings  # a buffer and its memory
+
+
+@pytest.fixture
+def fine_edges(device):
+    """For a tolerance that takes vertices to land within 1/256 of a pixel. Vulkan demands only 1/16."""
+    if (bits := device._gpu.limits.subPixelPrecisionBits) < 8:
+        pytest.skip(f"needs a subPixelPrecisionBits of 8, not {bits}")
 
 
 @pytest.fixture

@@ -113,7 +113,7 @@ def test_dask_gives_the_same_also_when_a_worker_is_killed(device, graph):
         for result in rg.render_batch(graph, SIZE, frames(400), executor=client.get_executor()):
             results.append(result)
             if len(results) == 100:
-                os.kill(victim, signal.SIGKILL)
+                os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))  # as hard, on Windows
         while len(now := set(client.run(os.getpid, on_error="ignore").values()) - {victim}) < 2:
             time.sleep(0.1)  # its successor is starting
         assert now - workers

@@ -1,8 +1,8 @@
 """Frames with toggles, resizes, updates and reads. RENDERGRAPH_SOAK=100000 sets their number; -s shows the figures."""
 
 import gc
+import mmap
 import os
-import resource
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -32,9 +32,7 @@ def usage(device, scene, renderer):
     gc.collect()
     renderer.wait()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return Usage(
-        device._gpu.live, renderer.stats.device_bytes, sys.getallocatedblocks(), pages * resource.getpagesize()
-    )
+    return Usage(device._gpu.live, renderer.stats.device_bytes, sys.getallocatedblocks(), pages * mmap.PAGESIZE)
 
 
 def run_period(scene, renderer):

@@ -1,6 +1,6 @@
 """The samples on lavapipe presented as other devices: each gives its stored picture, or names what the device lacks.
 
-By default each sample runs as the minimal device and as one other. `--every-profile` runs every picture as every one.
+By default each sample runs as the minimal device and as one other. `./run test --drivers` runs every picture as each.
 """
 
 import re
@@ -13,6 +13,7 @@ from samples.test_stored_pictures import CASES, TIME, differences, stored, trili
 
 import rendergraph as rg
 
+pytestmark = pytest.mark.other_devices
 _NEW_CARDS_ONLY = {"lidar|path_tracing|ray_traced_shadows": "accelerationStructure", "meshlets": "meshShader"}
 _ON_A_MAC = _NEW_CARDS_ONLY | {"geometry_shader": "geometryShader"}
 REFUSED = {  # by the start of a case's name. Every other case must draw.

@@ -141,6 +141,7 @@ def test_a_reference_from_another_machine_is_found(nested, tmp_path, uri):
 @pytest.mark.parametrize(
     "uri", ["pipe", ".", "a%00b", "x" * 5000, "data:image/png;base64,AAAA", "data:;base64,A", "loop"]
 )
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_what_is_no_picture_is_a_warning(nested, tmp_path, uri):
     os.mkfifo(tmp_path / "model/pipe")
     (tmp_path / "model/loop").symlink_to("loop")

@@ -43,6 +43,8 @@ def shaders(tmp_path):
 
 
 def fake_glslc(folder, monkeypatch, script):
+    if os.name == "nt":
+        pytest.skip("the compiler is a shell script")
     (folder / "glslc").write_text(f"#!/bin/sh\n{script}\n")
     (folder / "glslc").chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
