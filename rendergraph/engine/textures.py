@@ -133,7 +133,8 @@ def _host_work(gpu: Gpu, spec: ImageSpec, data: TextureData) -> _HostWork:
     plain = replace(spec, format=decoded_format(spec.format)) if compressed else spec
     draws = not all(_blits(plain, mip) for mip in made)
     return _HostWork(
-        compressed and (not has_format(gpu, spec.format) or (bool(made) and swiftshader.blits_blocks_wrongly(gpu))),
+        compressed
+        and (not has_format(gpu, spec.format) or (bool(made) and swiftshader.prepares_images_for_draws_only(gpu))),
         data.swizzle != "rgba" and "imageViewFormatSwizzle" not in gpu.adapter.features,
         draws and not possible_usage(gpu, plain) & usage_for({Role.COLOR}, plain),
     )

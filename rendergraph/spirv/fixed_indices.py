@@ -17,17 +17,22 @@ from rendergraph.spirv.spec import Op, StorageClass
 _EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
 
 
-def with_fixed_indices(program: Program, codes: Sequence[Code], available: Set[int]) -> tuple[Code, ...]:
-    """It is slow, so it leaves the arrays for which one of the capabilities `available` lets an index vary."""
-    if available >= NON_UNIFORM_CAPABILITIES or not has_arrays(program):
+def with_fixed_indices(
+    program: Program, codes: Sequence[Code], available: Set[int], *, lengths: bool = False
+) -> tuple[Code, ...]:
+    """It is slow, so it leaves the arrays for which one of the capabilities `available` lets an index vary.
+
+    With `lengths`, the length of a storage block's array is fixed in any case.
+    """
+    if (available >= NON_UNIFORM_CAPABILITIES and not lengths) or not has_arrays(program):
         return tuple(codes)
     with reading(program.label):
-        return tuple(_fixed(code, available) for code in codes)
+        return tuple(_fixed(code, available, lengths) for code in codes)
 
 
-def _fixed(code: Code, available: Set[int]) -> Code:
+def _fixed(code: Code, available: Set[int], lengths: bool) -> Code:
     module, rounds = Module(code.spirv, code.stage, code.entry), 0
-    while _Fixer(module, available).rewrite():  # a use of several such elements loses one in each round
+    while _Fixer(module, available, lengths).rewrite():  # a use of several such elements loses one in each round
         rounds += 1
     if not rounds:
         return code
@@ -36,7 +41,8 @@ def _fixed(code: Code, available: Set[int]) -> Code:
 
 
 class _Fixer:
-    def __init__(self, module: Module, available: Set[int]) -> None:
+    def __init__(self, module: Module, available: Set[int], lengths: bool) -> None:
+        self._lengths = lengths
         self._module, self._available, self._types = module, available, value_types(module)
         self._carriers = {i.args[1]: i for i in module.code() if i.op in CARRIERS and not self._loads_numbers(i)}
         self._bool = module.declare_type(Op.TYPE_BOOL)
@@ -50,7 +56,9 @@ class _Fixer:
 
     def _edit(self, out: Emitter, i: Instruction) -> None:
         is_read = i.op in LOOKUPS or i.op in Op.ATOMIC_UPDATES or self._loads_numbers(i)
-        if is_read and (chain := self._computed(i.args[2])):
+        if (is_read and (chain := self._computed(i.args[2]))) or (
+            i.op == Op.ARRAY_LENGTH and self._lengths and (chain := self._computed(i.args[2], storage_too=True))
+        ):
             i = self._every_read(out, i, chain)
         elif i.op == Op.IMAGE_WRITE and (chain := self._computed(i.args[0])):
             for element, is_it in self._elements(out, chain, i.args[0]):
@@ -64,7 +72,7 @@ class _Fixer:
     def _loads_numbers(self, i: Instruction) -> bool:
         return i.op == Op.LOAD and self._types[i.args[2]].args[1] != StorageClass.UNIFORM_CONSTANT
 
-    def _computed(self, value: int) -> Instruction | None:
+    def _computed(self, value: int, *, storage_too: bool = False) -> Instruction | None:
         """The instruction that picks an element by a computed index, if that is where `value` is from."""
         if (step := self._carriers.get(value)) is None:
             return None
@@ -75,7 +83,7 @@ class _Fixer:
                 # A store to a block cannot be dropped without a branch. Mesa 22 indexes those rightly.
                 is_left = is_block and is_storage(module, step.args[2])
                 needed = capability_for(module, module.element(array), step.args[2])
-                return None if is_left or needed in self._available else step
+                return step if storage_too or not (is_left or needed in self._available) else None
         return next(filter(None, map(self._computed, carried(step))), None)
 
     def _array(self, chain: Instruction) -> Instruction:

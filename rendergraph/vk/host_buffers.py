@@ -90,13 +90,26 @@ class ImportedBuffer(HostBuffer):
 
 def host_buffer(allocator: Allocator, nbytes: int) -> HostBuffer:
     gpu = allocator.gpu
-    if nbytes > _WORTH_IMPORTING and IMPORT_EXTENSION in gpu.extensions and len(gpu.survivors) < _MOST_IMPORTS:
+    if nbytes > _WORTH_IMPORTING and len(gpu.survivors) < _MOST_IMPORTS and can_import(gpu):
         # Shared pages first: after a fork, private ones may move while the GPU goes on writing the old ones.
         # A driver that follows such moves may take only private ones.
         for access in mmap.ACCESS_WRITE, mmap.ACCESS_COPY:
             with suppress(DeviceError, OSError):
                 return ImportedBuffer(allocator, nbytes, mmap.mmap(-1, nbytes + 2 * _alignment(gpu), access=access))
     return HostBuffer(allocator, nbytes)
+
+
+def can_import(gpu: Gpu) -> bool:
+    """The extension does not promise that a buffer can have such memory."""
+    if IMPORT_EXTENSION not in gpu.extensions:
+        return False
+    asked = struct("PhysicalDeviceExternalBufferInfo", usage=_USAGE, handleType=_HOST_ALLOCATION)
+    vk.vkGetPhysicalDeviceExternalBufferProperties(gpu.adapter.raw, asked, answer := struct("ExternalBufferProperties"))
+    it = answer.externalMemoryProperties
+    return bool(
+        it.externalMemoryFeatures & vk.EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT
+        and it.compatibleHandleTypes & _HOST_ALLOCATION
+    )
 
 
 def _alignment(gpu: Gpu) -> int:

@@ -13,10 +13,10 @@ from rendergraph.spirv import Code, Program, cache
 from rendergraph.spirv.attributes import with_second_source
 from rendergraph.spirv.fixed_indices import with_fixed_indices
 from rendergraph.spirv.link import specialise
-from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, with_marked_indices
+from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, STORED_CAPABILITIES, with_marked_indices
 from rendergraph.spirv.opengl_space import front_face, has_flat_inputs, in_opengl_space
 from rendergraph.spirv.split_dispatch import as_a_part
-from rendergraph.vk import enums, lavapipe
+from rendergraph.vk import enums, lavapipe, swiftshader
 from rendergraph.vk.api import Raw, struct, vk
 from rendergraph.vk.descriptors import ProgramLayout
 from rendergraph.vk.gpu import Gpu, Handle
@@ -90,9 +90,7 @@ class Pipelines:
                 codes = in_opengl_space(key.program, codes, where)
             if key.split:
                 codes = as_a_part(key.program, codes)
-            varying = () if lavapipe.confuses_indexed_textures(self._gpu) else NON_UNIFORM_CAPABILITIES
-            indexing = supported(self._gpu, varying)
-            codes = with_marked_indices(key.program, with_fixed_indices(key.program, codes, indexing), indexing)
+            codes = _with_safe_indices(self._gpu, key.program, codes)
             if key.state and key.state.second_source_factors:
                 codes = (*codes[:-1], with_second_source(codes[-1]))
             check_program(self._gpu, key.program, codes, len(key.formats.colors) if key.formats else 0, where)
@@ -141,6 +139,14 @@ class Pipelines:
             )
         build = partial(create, gpu.raw, self._cache.raw, 1, info, vk.NULL)
         return gpu.make("Pipeline", label, build, f"build the pipeline of {where}")
+
+
+def _with_safe_indices(gpu: Gpu, program: Program, codes: Sequence[Code]) -> tuple[Code, ...]:
+    """Each computed index into an array of resources is marked as varying where that works, and else made constant."""
+    varying = set() if lavapipe.confuses_indexed_textures(gpu) else supported(gpu, NON_UNIFORM_CAPABILITIES)
+    if crashes := swiftshader.crashes_on_computed_indices(gpu):
+        varying -= STORED_CAPABILITIES
+    return with_marked_indices(program, with_fixed_indices(program, codes, varying, lengths=crashes), varying)
 
 
 def _state(kind: str, **fields: object) -> Raw:

@@ -10,7 +10,7 @@ import rendergraph as rg
 from rendergraph.vk import host_buffers
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.gpu import IMPORT_EXTENSION
+from rendergraph.vk.host_buffers import can_import
 
 SMALL, LARGE = (8, 8), (200, 100)
 ADD_ONE = "layout(local_size_x = 1) in; buffer B {{ {} numbers[]; }}; void main() {{ numbers[0] += 1; }}"
@@ -61,8 +61,8 @@ def test_results_outlive_their_device_without_keeping_it(device, monkeypatch, si
 
 
 def test_steady_large_readbacks_copy_and_allocate_nothing(device, vulkan_calls):
-    if IMPORT_EXTENSION not in device._gpu.extensions:
-        pytest.skip(f"the device lacks {IMPORT_EXTENSION}")
+    if not can_import(device._gpu):
+        pytest.skip("needs a device that writes to the host's memory")
     graph, places = flat(), set()
     with rg.Renderer(graph, LARGE, device=device) as renderer:
         held = numbered(graph, renderer, -1)["screen"]
@@ -97,5 +97,5 @@ def test_a_buffer_with_data_is_uploaded_and_read_with_no_copy_to_spare(device, m
     with rg.Renderer(graph, (1, 1), device=device) as renderer:
         numbers = renderer.render("numbers")["numbers"]
         assert np.array_equal(numbers, data)
-        assert not numbers.flags.owndata or IMPORT_EXTENSION not in device._gpu.extensions
+        assert not numbers.flags.owndata or not can_import(device._gpu)
         assert not device._gpu.retired, "the upload's memory is still held"

@@ -81,7 +81,9 @@ def share_that_differs(one, other):
 
 
 @pytest.mark.parametrize("name", SCENES)
-def test_the_pixels_are_opengls(device, pictures, name):
+def test_the_pixels_are_opengls(device, pictures, name, request):
+    if "shadow map" in name or name.startswith("render to"):  # these magnify the edges of an earlier pass
+        request.getfixturevalue("fine_edges")
     expected = pictures[name]
     assert share_that_differs(expected, expected[::-1]) > 0.04, "the scene shows too little"
     assert share_that_differs(rg.render(graph_of(SCENES[name]), SIZE, device=device), expected) < 0.004

@@ -3,6 +3,7 @@ import math
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -61,7 +62,8 @@ def test_the_editor_shows_two_views_that_follow_its_sliders_and_their_own_mice(l
             assert picture.std() > 20
 
     command = [sys.executable, "-m", "rendergraph", "sample", "qt_editor", "--size", "600x200"]
-    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as program:
+    heeds_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job starts with it ignored
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True, preexec_fn=heeds_ctrl_c) as program:
         try:
             until(find_views)
             views = until(lambda: (found := find_views()) and found[1][0] < 400 and found)

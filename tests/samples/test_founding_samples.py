@@ -129,6 +129,7 @@ def test_the_floor_shows_only_through_the_square(shoot):
 
 
 @pytest.mark.parametrize(("degrees", "in_front"), [(235, "first"), (55, "third")])
+@pytest.mark.usefixtures("fine_edges")
 def test_the_first_and_third_passes_share_their_depth(shoot, degrees, in_front):
     corners = np.array([(-0.5, -0.5, 0.5), (0.5, 0.5, 0.5), (-0.5, 0.5, -0.5), (0.5, -0.5, -0.5)])
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))

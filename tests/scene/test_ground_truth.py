@@ -11,10 +11,10 @@ from rendergraph.scene.deform import deformed, placements
 ALL = "depth", "normal", "object", "albedo", "position", "motion"
 
 
-def traced(triangles):
+def traced(triangles, shift=0):
     """For each pixel, the depth and number of the nearest triangle, and whether the ray stays clear of every edge."""
     first, second, third = np.moveaxis(triangles, 1, 0)
-    ray = rays()[:, :, None]
+    ray = (rays() + shift)[:, :, None]
     volumes = np.stack([np.vecdot(ray, np.cross(a, b)) for a, b in ((second, third), (third, first), (first, second))])
     total = volumes.sum(axis=0)
     inside = (volumes / total).min(axis=0)
@@ -41,6 +41,9 @@ def test_depth_lands_on_the_surface(device, space, samples, unit):
         shot.view.camera = rg.Camera.from_intrinsics(K, SIZE, FACING @ np.linalg.inv(place), space=space)
         depth, normal, objects, albedo, position, motion = shot(*ALL)
     expected, which, clear = traced(triangles.astype(float))
+    step = 2.0**-device._gpu.limits.subPixelPrecisionBits  # of a pixel, to which vertices snap
+    for x, y in (-1, -1), (-1, 1), (1, -1), (1, 1):
+        clear &= traced(triangles.astype(float), (x * step / K[0, 0], y * step / K[1, 1], 0))[1] == which
     hit = clear & (expected > 0)
     assert hit.sum() > 500 and (clear & ~hit).sum() > 200 and expected[hit].max() > 30 * unit
     np.testing.assert_allclose(depth[clear], expected[clear], rtol=3e-5)

@@ -36,6 +36,7 @@ def gltf_brdf(material, n, v, light):
 
 
 @pytest.mark.parametrize("space", ["default", "opengl"])
+@pytest.mark.usefixtures("fine_edges")
 def test_direct_light_is_the_formula_and_no_surface_shadows_itself(device, space):
     scene = rg.Scene()
     wall = scene.add(QUAD, transform=at(z=-4, scale=9, turn=0.4))

@@ -246,7 +246,7 @@ def test_a_mismatch_is_named_with_the_users_line(device, message):
 
 
 def test_a_device_without_tessellation_says_so(device, monkeypatch):
-    assert "tessellation" in device.features
+    assert ("tessellation" in device.features) == ("tessellationShader" in device._gpu.adapter.features)
     monkeypatch.setattr(device._gpu.adapter, "features", device._gpu.adapter.features - {"tessellationShader"})
     assert "tessellation" not in device.features
     with pytest.raises(rg.DeviceError, match=r'pass "p".*tess_control stage needs .*"tessellation" in device.features'):
