@@ -8,6 +8,7 @@ import ctypes
 import importlib
 import inspect
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -39,7 +40,8 @@ def attempt(function: Callable[..., Any], *arguments: object) -> tuple[Any, str]
     """Call GLFW, and return the result with the reason for a failure, which its binding gives as a warning."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         result = function(*arguments)
-    return result, "; ".join(str(warning.message) for warning in caught or ()) or "GLFW gives no reason"
+    reasons = (re.sub(r"^\(\d+\) b(['\"])(.*)\1$", r"\2", str(each.message)) for each in caught or ())  # (code) bytes
+    return result, "; ".join(reasons) or "GLFW gives no reason"
 
 
 def _systems() -> list[str]:

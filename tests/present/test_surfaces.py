@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 import weakref
 
 import numpy as np
@@ -10,6 +11,7 @@ from present.watching import ramp
 from robustness.stuck import ended_by_ctrl_c, jammed
 
 import rendergraph as rg
+from rendergraph.present.glfw_library import attempt
 
 
 class Panel:
@@ -135,3 +137,10 @@ def test_importing_the_library_imports_no_toolkit():
         "import sys, rendergraph as rg; rg.CanvasInput; print({'rendercanvas', 'PySide6', 'glfw'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_glfws_reason_is_given_as_plain_text():
+    def fail():
+        warnings.warn(f"(65550) {b'X11: no display'}", stacklevel=1)
+
+    assert attempt(fail) == (None, "X11: no display")
