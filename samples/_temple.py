@@ -70,7 +70,7 @@ def meshes():
         "ball": rg.shapes.sphere(segments=40),
         "bead": rg.shapes.sphere(segments=16),
         "block": rg.shapes.cube(),
-        "water": rg.shapes.plane(),
+        "water": rg.shapes.plane(segments=16),  # a triangle 800 m long loses its depth when it is clipped
         "dais": lathe(stairs((3.7, 0.16), (3.05, 0.32), (2.4, 0.48), (1.0, 0.62)), segments=96),
         "stand": lathe([*stairs((0.62, 0.08), (0.5, 0.16))[:-1], *stem]),
         "band": lathe(ring(0.95, 1, -0.055, 0.055), segments=96),

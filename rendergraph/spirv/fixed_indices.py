@@ -7,7 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 from rendergraph.spirv.bounds import DESCRIPTORS, outside_unless, spread
 from rendergraph.spirv.emitting import Emitter
-from rendergraph.spirv.image_code import CARRIERS, LOOKUPS, carried, rewrite_code, value_types
+from rendergraph.spirv.image_code import (
+    CARRIERS,
+    LOOKUPS,
+    QUERY_SIZE,
+    QUERY_SIZE_LOD,
+    carried,
+    rewrite_code,
+    value_types,
+)
 from rendergraph.spirv.interface import Code, Program
 from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
@@ -15,24 +23,25 @@ from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, capability_fo
 from rendergraph.spirv.spec import Op, StorageClass
 
 _EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
+_SIZES = Op.ARRAY_LENGTH, QUERY_SIZE_LOD, QUERY_SIZE, 106, 107  # and the numbers of mips and of samples
 
 
 def with_fixed_indices(
-    program: Program, codes: Sequence[Code], available: Set[int], *, lengths: bool = False
+    program: Program, codes: Sequence[Code], available: Set[int], *, sizes: bool = False
 ) -> tuple[Code, ...]:
     """It is slow, so it leaves the arrays for which one of the capabilities `available` lets an index vary.
 
-    With `lengths`, the length of a storage block's array is fixed in any case.
+    With `sizes`, asking for the size of a texture or a storage block is fixed in any case.
     """
-    if (available >= NON_UNIFORM_CAPABILITIES and not lengths) or not has_arrays(program):
+    if (available >= NON_UNIFORM_CAPABILITIES and not sizes) or not has_arrays(program):
         return tuple(codes)
     with reading(program.label):
-        return tuple(_fixed(code, available, lengths) for code in codes)
+        return tuple(_fixed(code, available, sizes) for code in codes)
 
 
-def _fixed(code: Code, available: Set[int], lengths: bool) -> Code:
+def _fixed(code: Code, available: Set[int], sizes: bool) -> Code:
     module, rounds = Module(code.spirv, code.stage, code.entry), 0
-    while _Fixer(module, available, lengths).rewrite():  # a use of several such elements loses one in each round
+    while _Fixer(module, available, sizes).rewrite():  # a use of several such elements loses one in each round
         rounds += 1
     if not rounds:
         return code
@@ -41,8 +50,8 @@ def _fixed(code: Code, available: Set[int], lengths: bool) -> Code:
 
 
 class _Fixer:
-    def __init__(self, module: Module, available: Set[int], lengths: bool) -> None:
-        self._lengths = lengths
+    def __init__(self, module: Module, available: Set[int], sizes: bool) -> None:
+        self._sizes = sizes and any(i.op in _SIZES for i in module.code())
         self._module, self._available, self._types = module, available, value_types(module)
         self._carriers = {i.args[1]: i for i in module.code() if i.op in CARRIERS and not self._loads_numbers(i)}
         self._bool = module.declare_type(Op.TYPE_BOOL)
@@ -56,23 +65,25 @@ class _Fixer:
 
     def _edit(self, out: Emitter, i: Instruction) -> None:
         is_read = i.op in LOOKUPS or i.op in Op.ATOMIC_UPDATES or self._loads_numbers(i)
-        if (is_read and (chain := self._computed(i.args[2]))) or (
-            i.op == Op.ARRAY_LENGTH and self._lengths and (chain := self._computed(i.args[2], storage_too=True))
-        ):
+        always = self._sizes and (i.op in _SIZES or i.op == Op.FUNCTION_CALL)  # a function may be the one that asks
+        if (is_read or (always and i.op in _SIZES)) and (chain := self._computed(i.args[2], always)):
             i = self._every_read(out, i, chain)
         elif i.op == Op.IMAGE_WRITE and (chain := self._computed(i.args[0])):
             for element, is_it in self._elements(out, chain, i.args[0]):
                 at = outside_unless(out, is_it, i.args[1], self._types[i.args[1]])
                 out.code.append(Instruction(i.op, [element, at, *i.args[2:]]))
             return
-        elif i.op == Op.FUNCTION_CALL and (places := [n for n in range(3, len(i.args)) if self._computed(i.args[n])]):
-            i = self._switched_call(i, places[0])
+        elif i.op == Op.FUNCTION_CALL:
+            for at in range(3, len(i.args)):
+                if chain := self._computed(i.args[at], always):
+                    i = self._switched_call(i, at, chain)
+                    break
         out.code.append(i)
 
     def _loads_numbers(self, i: Instruction) -> bool:
         return i.op == Op.LOAD and self._types[i.args[2]].args[1] != StorageClass.UNIFORM_CONSTANT
 
-    def _computed(self, value: int, *, storage_too: bool = False) -> Instruction | None:
+    def _computed(self, value: int, always: bool = False) -> Instruction | None:
         """The instruction that picks an element by a computed index, if that is where `value` is from."""
         if (step := self._carriers.get(value)) is None:
             return None
@@ -83,8 +94,8 @@ class _Fixer:
                 # A store to a block cannot be dropped without a branch. Mesa 22 indexes those rightly.
                 is_left = is_block and is_storage(module, step.args[2])
                 needed = capability_for(module, module.element(array), step.args[2])
-                return step if storage_too or not (is_left or needed in self._available) else None
-        return next(filter(None, map(self._computed, carried(step))), None)
+                return step if always or not (is_left or needed in self._available) else None
+        return next(filter(None, (self._computed(each, always) for each in carried(step))), None)
 
     def _array(self, chain: Instruction) -> Instruction:
         return self._module.globals[self._types[chain.args[2]].args[2]]
@@ -138,10 +149,9 @@ class _Fixer:
         ]
         return out.value(Op.COMPOSITE_CONSTRUCT, type_id, *chosen)
 
-    def _switched_call(self, call: Instruction, at: int) -> Instruction:
+    def _switched_call(self, call: Instruction, at: int, chain: Instruction) -> Instruction:
         """A function may have effects, so a new one takes the array and the index, and makes only the right call."""
-        module, out, chain = self._module, Emitter(self._module), self._computed(call.args[at])
-        assert chain
+        module, out = self._module, Emitter(self._module)
         returned, given = call.args[0], [*chain.args[2:4], *call.args[3:at], *call.args[at + 1 :]]
         types = [self._types[each].result for each in given]
         function = out.value(Op.FUNCTION, returned, 0, module.declare_type(Op.TYPE_FUNCTION, returned, *types))

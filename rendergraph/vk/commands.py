@@ -190,7 +190,11 @@ class Commands:
         elif other.stored.can("BLIT_DST"):
             self.blit(source, other.raw, target.layout, target.level(), target.extent, offset=target.offset)
         else:
-            raise DeviceError(f"{self.gpu.adapter.info.name} cannot scale into {other.name}. Use a fullscreen_pass.")
+            fix = (
+                'Without the stencil, as "depth", it needs none.' if other.format.stencil else "Use a fullscreen_pass."
+            )
+            lack = f'{self.gpu.adapter.info.name} lacks blits to "{other.format.name}" (BLIT_DST)'
+            raise DeviceError(f"{lack}, so it cannot scale into {other.name}. {fix}")
 
     def blit(
         self,

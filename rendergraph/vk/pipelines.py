@@ -144,9 +144,9 @@ class Pipelines:
 def _with_safe_indices(gpu: Gpu, program: Program, codes: Sequence[Code]) -> tuple[Code, ...]:
     """Each computed index into an array of resources is marked as varying where that works, and else made constant."""
     varying = set() if lavapipe.confuses_indexed_textures(gpu) else supported(gpu, NON_UNIFORM_CAPABILITIES)
-    if crashes := swiftshader.crashes_on_computed_indices(gpu):
+    if is_faulty := swiftshader.mishandles_computed_indices(gpu):
         varying -= STORED_CAPABILITIES
-    return with_marked_indices(program, with_fixed_indices(program, codes, varying, lengths=crashes), varying)
+    return with_marked_indices(program, with_fixed_indices(program, codes, varying, sizes=is_faulty), varying)
 
 
 def _state(kind: str, **fields: object) -> Raw:

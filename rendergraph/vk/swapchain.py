@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import DeviceError
 from rendergraph.core.native import NativeWindow
+from rendergraph.vk import swiftshader
 from rendergraph.vk.api import Raw, call_noting, check, listed, struct, vk
 from rendergraph.vk.commands import Region
 from rendergraph.vk.gpu import Handle
@@ -171,6 +172,8 @@ class Swapchain:
             presentMode=settings.present_mode,
             clipped=True,
         )
+        if swiftshader.races_the_x_server(gpu):
+            self._capabilities()  # which waits for the server's answer
         images = listed(vk.vkGetSwapchainImagesKHR, "VkImage", gpu.raw, self._chain.raw)
         self._images = [WindowImage(gpu, raw, settings) for raw in images]
         if settings.usage == vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT:

@@ -12,6 +12,11 @@ def prepares_images_for_draws_only(gpu: Gpu) -> bool:
     return drives(gpu)
 
 
-def crashes_on_computed_indices(gpu: Gpu) -> bool:
-    """Into an array of storage images, for an atomic outside the image; into one of buffers, for the length."""
+def mishandles_computed_indices(gpu: Gpu) -> bool:
+    """It crashes on an atomic outside an indexed image and on an indexed buffer's length, and mixes textures' sizes."""
+    return drives(gpu)
+
+
+def races_the_x_server(gpu: Gpu) -> bool:
+    """It does not wait for the server to attach a swapchain's memory. If that goes first, Xlib ends the process."""
     return drives(gpu)

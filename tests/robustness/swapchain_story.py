@@ -138,6 +138,10 @@ def lost(show, driver, patch):
         show.recovers()
 
 
+def three_images(adapter, surface, can):
+    can.minImageCount = max(can.minImageCount, 3)
+
+
 def indices_out_of_order(show, driver, patch):
     """The presentation engine is played here, so this is the one story that runs without validation."""
     indices, semaphores = iter([0, 1, 0, 0, 2]), defaultdict(set)
@@ -171,6 +175,7 @@ def main():
             driver = Driver(patch)
             if story is indices_out_of_order:
                 patch.setenv("RENDERGRAPH_VALIDATION", "0")
+                amend(patch, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR", three_images)
             with rg.Window(SIZE) as window, rg.Renderer(graph, window) as renderer:
                 show = Show(window, renderer, graph)
                 show.recovers()

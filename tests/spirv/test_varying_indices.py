@@ -51,3 +51,15 @@ def test_an_index_may_vary_in_every_kind_of_array(device, monkeypatch, lacking):
     assert frame["second"][0].tolist() == [[5, 0.25, 1, -1], [6, 0.5, 2, -2]] * 2
     assert [frame[name].item() for name in counts] == [3, 1]
     assert [frame[name][0].tolist() for name in marks] == [[1, 0, 1, 0], [0, 1, 0, 1]]
+
+
+def test_each_pixel_measures_its_own_texture(device):
+    source = """#version 450
+    uniform sampler2D maps[4];
+    out vec4 color;
+    int width(sampler2D map) { return textureSize(map, 0).x; }
+    void main() { int i = int(gl_FragCoord.x); color = vec4(width(maps[i]), textureQueryLevels(maps[i]), 0, 0); }"""
+    graph = rg.Graph()
+    graph["maps"] = [rg.Texture(np.ones((1, n), "f4")) for n in (1, 2, 4, 8)]
+    graph.fullscreen_pass("pick", rg.Shader(source=source), color=graph.image("screen", "rgba32f"))
+    assert rg.render(graph, (4, 1), device=device)[0].T[:2].tolist() == [[1, 2, 4, 8], [1, 2, 3, 4]]
