@@ -23,7 +23,7 @@ REFUSED = {  # by the start of a case's name. Every other case must draw.
         "dataset": "multiDrawIndirect",
         "dynamic_mesh-2|model-3|triangle-3": "fillModeNonSolid",
         "fluid": 'linear filtering of "rg32f"',
-        "occlusion_culling": "independentBlend",
+        "occlusion_culling-(?!3)": "independentBlend",
         "showcase": 'the format "rgba16"',
         "tessellation": "tessellationShader",
     },
