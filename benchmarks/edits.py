@@ -1,20 +1,22 @@
-"""What an edit adds to the next frame's CPU time, in graphs that are large: python benchmarks/edits.py [WORD...]
+"""The CPU time that an edit adds, in graphs that are large: python benchmarks/edits.py [WORD...]
 
-Each figure is the median time of the edit and the `render` after it, less that of a `render` with no edit. The images
-are tiny, so that a software driver does little. With words, only the rows that contain one of them run.
+The first figure is for the edit and the `render` after it. The second adds the frames that follow until all are steady
+again, since each frame in flight has its own recordings. Both are medians, less as many frames with no edit.
+The images are tiny, so that a software driver does little. With words, only the rows that contain one of them run.
 """
 
 import sys
 import time
 from collections.abc import Callable
-from statistics import median
+from functools import partial
 
 import numpy as np
 from planning import BLEND, chain
 
 import rendergraph as rg
 
-SIZE, RUNS = (16, 16), 3
+SIZE, RUNS = (16, 16), 7
+UNTIL_STEADY = 6  # each of three frames in flight is recorded with timestamps, and then without
 
 TEXTURED = rg.Shader(
     source="""Texture2D picture; SamplerState linear_clamp;
@@ -45,6 +47,20 @@ def add_a_pass(device: rg.Device) -> tuple[rg.Renderer, Edit]:
     return rg.Renderer(graph, SIZE, device=device), edit
 
 
+def add_a_pass_and_an_image(device: rg.Device) -> tuple[rg.Renderer, Edit]:
+    """Each later image of the chain then shares its memory with other images than before."""
+    graph = chain(1000)
+    reader = graph.passes["pass 501"]
+
+    def edit(run: int) -> None:
+        bind = {"one": reader["one"], "other": reader["one"], "amount": 0.5}
+        with graph.before(reader):
+            graph.fullscreen_pass(f"added {run}", BLEND, color=graph.image(f"new {run}"), bind=bind)
+        reader["one"] = reader["other"] = f"new {run}"
+
+    return rg.Renderer(graph, SIZE, device=device), edit
+
+
 def change_a_scissor(device: rg.Device) -> tuple[rg.Renderer, Edit]:
     graph = chain(10_000)
     middle = graph.passes["pass 5000"]
@@ -70,6 +86,7 @@ def resize(device: rg.Device) -> tuple[rg.Renderer, Edit]:
 
 ROWS = {
     "One pass added to 1,000": add_a_pass,
+    "The same with a new image, halfway along the chain": add_a_pass_and_an_image,
     "One scissor changed among 10,000 passes": change_a_scissor,
     "One texture changed among 5,000 draws": change_a_texture,
     "An unused image declared beside 5,000 draws": declare_an_image,
@@ -77,26 +94,31 @@ ROWS = {
 }
 
 
-def seconds(renderer: rg.Renderer, edit: Edit, run: int) -> float:
-    for _ in range(3):  # each frame in flight catches up with the edit before
+def seconds(renderer: rg.Renderer, edit: Edit, run: int) -> list[float]:
+    """For each frame from the edit on."""
+    times = []
+    for frame in range(UNTIL_STEADY):
+        renderer.wait()
+        start = time.thread_time()
+        if not frame:
+            edit(run)
         renderer.render()
-    renderer.wait()
-    start = time.thread_time()
-    edit(run)
-    renderer.render()
-    return time.thread_time() - start
+        times.append(time.thread_time() - start)
+    return times
 
 
 def main(words: list[str]) -> None:
     with rg.Device() as device:
-        print("| Edit | Adds |\n|---|---|")
+        print("| Edit | Next frame | Until steady |\n|---|---|---|")
         for row, make in ROWS.items():
             if words and not any(word in row for word in words):
                 continue
             renderer, edit = make(device)
             with renderer:
-                added = [seconds(renderer, edit, run) - seconds(renderer, lambda _: None, run) for run in range(RUNS)]
-            print(f"| {row} | {median(added) * 1e3:,.2f} ms |", flush=True)
+                unedited = partial(seconds, renderer, lambda _: None, 0)
+                unedited()
+                added = np.array([np.subtract(seconds(renderer, edit, run), unedited()) for run in range(RUNS)]) * 1e3
+            print(f"| {row} | {np.median(added[:, 0]):,.2f} ms | {np.median(added.sum(1)):,.2f} ms |", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class Stats:
 
     frames: int
     plans: int
-    recordings: int  # command buffers of frames and of passes
+    recordings: int  # how often a part of a frame or of a pass was recorded anew
     device_bytes: int  # the memory that its device holds, for all of its renderers
 
 

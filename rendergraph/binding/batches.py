@@ -20,6 +20,7 @@ from rendergraph.core.views import View
 from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
+from rendergraph.graph.texture import Texture
 from rendergraph.graph.values import Ref, Refs
 from rendergraph.spirv import Leaf, Program, ShaderResource
 from rendergraph.spirv.rays import hit_table
@@ -183,7 +184,7 @@ class BatchBinder:
         elif isinstance(target, TextureTable):
             problem = table_problem(resource, among)
         else:
-            problem = texture_problem(resource, target) if target else None
+            problem = texture_problem(resource, target) if isinstance(target, Texture) else None
         if problem:
             raise BindingError(f'{self._where}: {self._program.label} declares "{resource.name}" {problem}')
 

@@ -2,22 +2,25 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
+from operator import is_, is_not
 from pathlib import Path
 from typing import NamedTuple
 
+from rendergraph.binding.alike import AlikePasses
 from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.binding.buffers import BufferLayout, buffer_layout
 from rendergraph.binding.counters import bypassing_counters, with_counter_pairs, with_counters_in_use
-from rendergraph.binding.kinds import bind_pass, recipes_of
-from rendergraph.binding.lookups import Lookups
+from rendergraph.binding.draws import retouched
+from rendergraph.binding.kinds import recipes_of
+from rendergraph.binding.lookups import Changes, Lookups, Names, changes_between, names_of
 from rendergraph.binding.names import is_declared
 from rendergraph.binding.structures import bind_structures, with_structures
 from rendergraph.core.declarations import BufferDeclaration
 from rendergraph.core.errors import GraphError, ShaderError, closest, user_site
 from rendergraph.core.outline import GroupSpec, Outline, SizedBuffer
 from rendergraph.core.text import printable
-from rendergraph.core.views import View
 from rendergraph.graph.assets import UPDATES, reshapes_of, version_of
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.model import GraphState, PassState
@@ -39,13 +42,15 @@ class _Remembered(NamedTuple):
     bound: BoundPass
     stamp: object
     structure: object  # which spares a pass that is refilled with the same draws
-    programs: dict[Recipe, Program]
+    programs: tuple[tuple[Recipe, Program], ...]
     lookups: Lookups
-    assets: list[int]
+    versions: list[int]  # of its assets, where it `offsets_indices`
+    retouches: int
 
 
 class _Result(NamedTuple):
     inputs: _Inputs
+    names: Names
     passes: dict[PassState, _Remembered]
     graph: BoundGraph
 
@@ -58,7 +63,7 @@ class Binder:
         self.programs: dict[Recipe, Program] = {}  # it grows in place; to change a program, assign another dict
         self.warned: set[tuple[str, str]] = set()
         nothing = BoundGraph({}, Outline(graph.output, (), (), ()), {}, {}, {})
-        self._last = _Result(_Inputs(None, None, None, None), {}, nothing)
+        self._last = _Result(_Inputs(None, None, None, None), {}, {}, nothing)
 
     @property
     def files(self) -> set[Path]:
@@ -73,81 +78,99 @@ class Binder:
     def bound(self) -> BoundGraph:
         graph, last = self.graph, self._last
         inputs = _Inputs(graph.stamp, graph.names_stamp, UPDATES.stamp, self.programs)
-        changed = _Inputs(*(now is not then for now, then in zip(inputs, last.inputs, strict=True)))
+        changed = _Inputs(*map(is_not, inputs, last.inputs))
         if not any(changed):
             return last.graph
-        owners = graph.passes
-        kept = {owner: each for owner in owners if (each := self._still_valid(last.passes.get(owner), changed))}
-        stale = {owner: _structure(owner) for owner in owners if owner not in kept}
+        owners, names = graph.passes, names_of(graph) if changed.names_stamp else last.names
+        changes = changes_between(last.names, names) if changed.names_stamp else {}
+        passes = {owner: self._still_valid(last.passes.get(owner), changed, changes) for owner in owners}
+        stale = {owner: recipes_of(owner) for owner, known in passes.items() if known is None}
         self._compile(stale)
-        passes = {owner: kept.get(owner) or self._bind(owner, stale[owner]) for owner in owners}
-        same = not (stale or changed.names_stamp) and owners == list(last.passes)
-        self._last = _Result(inputs, passes, last.graph if same else self._assemble(passes.values()))
+        alike = AlikePasses(graph)
+        now = {owner: known or self._bind(owner, stale[owner], alike) for owner, known in passes.items()}
+        bound = [each.bound for each in now.values()]
+        same = not (stale or changed.names_stamp) and len(bound) == len(last.passes)
+        same = same and all(map(is_, bound, last.graph.passes.values()))
+        self._last = _Result(inputs, names, now, last.graph if same else self._assemble(bound))
         for owner in stale:
-            self._warn_of_unknown_keys(owner, [passes[owner].bound])
+            self._warn_of_unknown_keys(owner, [now[owner].bound])
         if not same:
-            self._warn_of_unknown_keys(graph, self.last.passes.values())
+            self._warn_of_unknown_keys(graph, bound)
             for group in graph.groups:
-                self._warn_of_unknown_keys(
-                    group, (passes[each].bound for each in group.inside() if isinstance(each, PassState))
-                )
+                inside = (now[each].bound for each in group.inside() if isinstance(each, PassState))
+                self._warn_of_unknown_keys(group, inside)
         return self.last
 
-    def _still_valid(self, known: _Remembered | None, changed: _Inputs) -> _Remembered | None:
+    def _still_valid(self, known: _Remembered | None, changed: _Inputs, changes: Changes) -> _Remembered | None:
         if (
             known is None
-            or (changed.names_stamp and not known.lookups.still_hold())
-            or (changed.updates and _asset_counts(known.bound) != known.assets)
-            or (changed.programs and any(self.programs.get(r) is not p for r, p in known.programs.items()))
+            or (changes and known.lookups.saw(changes))
+            or (changed.updates and _is_outdated(known))
+            or (changed.programs and any(self.programs.get(r) is not p for r, p in known.programs))
         ):
             return None
         owner = known.bound.owner
-        if known.stamp == owner.stamp:
+        draws = owner.draws
+        if known.stamp != owner.stamp:
+            is_refilled = not _differs(_structure(owner), known.structure)
+            return known._replace(stamp=owner.stamp, retouches=draws.retouches) if is_refilled else None
+        if known.retouches == draws.retouches:
             return known
-        return None if _differs(_structure(owner), known.structure) else known._replace(stamp=owner.stamp)
+        bound = retouched(known.bound, draws.retouched_since(known.retouches), known.lookups)
+        return known._replace(bound=bound, structure=None, retouches=draws.retouches) if bound else None
 
-    def _bind(self, owner: PassState, structure: object) -> _Remembered:
-        lookups, programs = Lookups(owner), {recipe: self.programs[recipe] for recipe in recipes_of(owner)}
-        bound, before = bind_pass(owner, lookups, programs), self._last.passes.get(owner)
-        bound = before.bound if before and before.bound == bound else bound  # which keeps its recorded commands
-        return _Remembered(bound, owner.stamp, structure, programs, lookups, _asset_counts(bound))
+    def _bind(self, owner: PassState, recipes: list[Recipe], alike: AlikePasses) -> _Remembered:
+        lookups, programs = Lookups(owner), [self.programs[recipe] for recipe in recipes]
+        structure, bound = _structure(owner), alike.bind(owner, lookups, programs, self.programs)
+        if before := self._last.passes.get(owner):  # what stays the same object stays planned and recorded
+            if before.bound == bound:
+                bound = before.bound
+            elif before.bound.spec == bound.spec:
+                bound = replace(bound, spec=before.bound.spec)
+        used = tuple(zip(recipes, programs, strict=True))
+        return _Remembered(bound, owner.stamp, structure, used, lookups, _versions(bound), owner.draws.retouches)
 
-    def _assemble(self, remembered: Iterable[_Remembered]) -> BoundGraph:
+    def _assemble(self, passes: list[BoundPass]) -> BoundGraph:
         graph, last = self.graph, self.last
-        passes = {each.bound.spec.name: each.bound for each in remembered}
-        users = _buffer_users(passes.values())
-        accessed = {access.view.name for bound in passes.values() for access in bound.spec.accesses}
-        pairs = [pair for group in graph.groups for pair in (*group.swap, *group.bypass)]
-        pairs += [pair for bound in passes.values() for pair in bound.spec.bypass]
-        declared = with_counters_in_use(graph.buffers, accessed, pairs)
-        layouts = {name: self._layout(buffer, tuple(users[name])) for name, buffer in declared.items()}
+        specs = [bound.spec for bound in passes]
+        declared, layouts = self._buffers(passes) if graph.buffers else ({}, {})
         buffers = tuple(SizedBuffer(name, layouts[name].nbytes, each.persistent) for name, each in declared.items())
-        structures = bind_structures(passes.values(), layouts, {*graph.images, *graph.buffers})
-        specs = tuple(with_structures(bound, structures) if structures else bound.spec for bound in passes.values())
-        specs = tuple(bypassing_counters(spec, declared) for spec in specs)
-        traced = tuple(each.spec for each in structures)
-        groups = tuple(
-            GroupSpec(
-                g.name,
-                g.times is not None,
-                with_counter_pairs(g.swap, declared),
-                with_counter_pairs(g.bypass, declared),
-                g.site,
-            )
-            for g in graph.groups
+        tracing = [bound for bound in passes if bound.common_assets and bound.traces]
+        structures = bind_structures(tracing, layouts, {*graph.images, *graph.buffers}) if tracing else []
+        if structures:
+            specs = [with_structures(bound, structures) if bound.traces else bound.spec for bound in passes]
+        if declared:
+            specs = [bypassing_counters(spec, declared) if spec.bypass else spec for spec in specs]
+        groups = tuple(_group_spec(group, declared) for group in graph.groups)
+        images, traced = tuple(graph.images.values()), tuple(each.spec for each in structures)
+        outline = Outline(graph.output, images, buffers, tuple(specs), graph.space, groups, traced)
+        return BoundGraph(
+            {bound.spec.name: bound for bound in passes},
+            last.outline if outline == last.outline else outline,  # whose hash is known
+            dict(graph.images),
+            declared,
+            last.layouts if layouts == last.layouts else layouts,
+            {each.spec.name: each for each in structures},
         )
-        outline = Outline(graph.output, tuple(graph.images.values()), buffers, specs, graph.space, groups, traced)
-        outline = last.outline if outline == last.outline else outline  # whose hash is known
-        named = {each.spec.name: each for each in structures}
-        return BoundGraph(passes, outline, dict(graph.images), declared, layouts, named)
+
+    def _buffers(self, passes: list[BoundPass]) -> tuple[dict[str, BufferDeclaration], dict[str, BufferLayout]]:
+        """The buffers with the counters that are in use, and how their shaders lay them out."""
+        users: dict[str, dict[ShaderResource, None]] = defaultdict(dict)
+        for name, resource in (pair for bound in passes for pair in bound.buffer_users):
+            users[name][resource] = None
+        accessed = {access.view.name for bound in passes for access in bound.spec.accesses}
+        pairs = [pair for group in self.graph.groups for pair in (*group.swap, *group.bypass)]
+        pairs += [pair for bound in passes for pair in bound.spec.bypass]
+        declared = with_counters_in_use(self.graph.buffers, accessed, pairs)
+        return declared, {name: self._layout(buffer, tuple(users[name])) for name, buffer in declared.items()}
 
     def _layout(self, buffer: BufferDeclaration, users: tuple[ShaderResource, ...]) -> BufferLayout:
         last = self.last
         known = last.buffers.get(buffer.name) is buffer and last.layouts[buffer.name].users == users
         return last.layouts[buffer.name] if known else buffer_layout(buffer, users)
 
-    def _compile(self, owners: Iterable[PassState]) -> None:
-        wanted = {recipe: owner for owner in owners for recipe in recipes_of(owner) if recipe not in self.programs}
+    def _compile(self, recipes: Mapping[PassState, list[Recipe]]) -> None:
+        wanted = {recipe: owner for owner, each in recipes.items() for recipe in each if recipe not in self.programs}
         if not wanted:
             return
         try:
@@ -161,12 +184,12 @@ class Binder:
             raise
 
     def _warn_of_unknown_keys(self, scope: GraphState | GroupState | PassState, passes: Iterable[BoundPass]) -> None:
-        programs = {batch.program for bound in passes for batch in bound.batches} if scope.store.values else ()
-        if not programs:
+        each = {batch.program.declared for bound in passes for batch in bound.batches} if scope.store.values else ()
+        if not each:
             return
-        declared = {name for program in programs for name in program.declared}
+        declared = frozenset[str]().union(*each) if len(each) > 1 else next(iter(each))
         for key in scope.store.values:
-            if not is_declared(key, declared) and (str(scope), key) not in self.warned:
+            if key not in declared and not is_declared(key, declared) and (str(scope), key) not in self.warned:
                 self.warned.add((str(scope), key))
                 hint = f' Did you mean "{match}"?' if (match := closest(key, declared)) else ""
                 site = user_site() if isinstance(scope, GraphState) else scope.site
@@ -174,14 +197,30 @@ class Binder:
                 warnings.warn_explicit(printable(message), UserWarning, site.file, site.line)
 
 
-def _asset_counts(bound: BoundPass) -> list[int]:
-    count = version_of if bound.offsets_indices else reshapes_of
-    return [count(asset) for asset, _ in bound.assets]
+def _group_spec(group: GroupState, buffers: Container[str]) -> GroupSpec:
+    swap, bypass = with_counter_pairs(group.swap, buffers), with_counter_pairs(group.bypass, buffers)
+    return GroupSpec(group.name, group.times is not None, swap, bypass, group.site)
+
+
+def _versions(bound: BoundPass) -> list[int]:
+    return [version_of(asset) for asset, _ in bound.common_assets] if bound.offsets_indices else []
+
+
+def _is_outdated(known: _Remembered) -> bool:
+    """Whether an asset was updated in a way that binding or recording must see."""
+    bound = known.bound
+    return (
+        any(reshapes_of(asset) != reshapes for asset, reshapes in bound.common_assets)
+        or any(reshapes_of(texture) != reshapes for texture, reshapes in bound.own_textures)
+        or _versions(bound) != known.versions
+    )
 
 
 def _structure(owner: PassState) -> object:
     """A snapshot of what binding reads of a pass itself. Comparing two runs at the speed of C, even for many draws."""
     draws = owner.draws
+    if not draws.added:
+        return owner.declaration, owner.groups, owner.store.kinds()
     return (
         owner.declaration,
         owner.groups,
@@ -201,13 +240,3 @@ def _differs(one: object, other: object) -> bool:
         return one != other
     except (ValueError, TypeError):  # an array where none belongs; binding will say which
         return True
-
-
-def _buffer_users(passes: Iterable[BoundPass]) -> dict[str, dict[ShaderResource, None]]:
-    users: dict[str, dict[ShaderResource, None]] = defaultdict(dict)
-    for bound in passes:
-        for batch in bound.batches:
-            for resource, binding in batch.pairs():
-                if isinstance(binding, View):
-                    users[binding.name][resource] = None
-    return users

@@ -10,6 +10,7 @@ from rendergraph.core.checks import Array
 from rendergraph.core.declarations import COUNT, BufferDeclaration, ImageDeclaration
 from rendergraph.core.errors import BindingError
 from rendergraph.core.outline import Disabled, Outline
+from rendergraph.core.stages import STAGES
 from rendergraph.core.state import PipelineState
 from rendergraph.core.structures import RayGroups
 from rendergraph.core.views import View
@@ -19,8 +20,10 @@ from rendergraph.graph.draws import Rect
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.model import PassState
 from rendergraph.graph.shared import SharedImage
+from rendergraph.graph.structures import AccelerationStructure
+from rendergraph.graph.texture import Texture
 from rendergraph.graph.tree import GroupState
-from rendergraph.graph.values import Refs
+from rendergraph.graph.values import OwnTexture, Refs
 from rendergraph.spirv import Program, Variable
 from rendergraph.spirv.interface import Element, ShaderResource
 
@@ -74,6 +77,12 @@ class Batch:
     def pairs(self) -> "zip[tuple[ShaderResource, Binding]]":
         return zip(self.program.resources, self.bindings, strict=True)
 
+    @cached_property
+    def own_textures(self) -> list[tuple[ShaderResource, int]]:
+        """What reads which of a draw's own textures."""
+        refs = ((resource, ref) for resource, refs in self.pairs() if isinstance(refs, tuple) for ref in refs)
+        return [(resource, ref.target.at) for resource, ref in refs if isinstance(ref.target, OwnTexture)]
+
 
 @dataclass(frozen=True)
 class Geometry:
@@ -83,6 +92,14 @@ class Geometry:
     inputs: tuple[Variable, ...]
     attributes: tuple[tuple[str, ...], ...]
     merged: bool  # the meshes of a draw_many
+
+
+class BoundTexture(NamedTuple):
+    """What an `OwnTexture` stands for in one draw."""
+
+    texture: Texture
+    reshapes: int
+    version: int  # one that was updated while no pass had it must be uploaded, and recording does that
 
 
 class BoundDraw(NamedTuple):
@@ -98,6 +115,7 @@ class BoundDraw(NamedTuple):
     viewport: Rect | None = None
     scissor: Rect | None = None
     groups: tuple[int, ...] = ()  # of a task or mesh stage
+    textures: tuple[BoundTexture, ...] = ()
 
 
 class BoundDispatch(NamedTuple):
@@ -123,12 +141,46 @@ class BoundPass:
     geometries: tuple[Geometry, ...] = ()
     draws: tuple[BoundDraw, ...] = ()
     dispatch: BoundDispatch | None = None
-    assets: tuple[tuple[Asset, int], ...] = ()  # with how often each has changed its outline
+    common_assets: tuple[tuple[Asset, int], ...] = ()  # all but draws' own textures, with their `reshapes_of`
     extent: View | tuple[int, ...] | None = None  # the first target, or a dispatch's threads
     record: Callable[..., None] | None = None
     missing: tuple[Missing, ...] = ()
     multiview: bool = False
     statistics: bool = False
+    counters: tuple[View, ...] = ()  # those that its `instances=` or `threads=` name
+    offsets_indices: bool = False  # then the range of a draw's vertices depends on what the indices are
+    lineage: object = field(default_factory=object, compare=False)  # stays while only single draws are retouched
+
+    @cached_property
+    def own_textures(self) -> list[tuple[Texture, int]]:
+        """Those of all its draws, with their `reshapes_of`."""
+        return list({each[:2]: None for draw in self.draws for each in draw.textures})
+
+    @cached_property
+    def assets(self) -> list[Asset]:
+        return [asset for asset, _ in (*self.common_assets, *self.own_textures)]
+
+    @cached_property
+    def with_optional_stages(self) -> list[Batch]:
+        return [batch for batch in self.batches if any(STAGES[code.stage].feature[1:] for code in batch.program.stages)]
+
+    @cached_property
+    def by_instance(self) -> bool:
+        """Whether a shader indexes an array by the instance."""
+        return any(resource.by_instance for batch in self.batches for resource in batch.program.resources)
+
+    @cached_property
+    def traces(self) -> bool:
+        return any(isinstance(asset, AccelerationStructure) for asset, _ in self.common_assets)
+
+    @cached_property
+    def buffer_users(self) -> list[tuple[str, ShaderResource]]:
+        pairs = (pair for batch in self.batches for pair in batch.pairs())
+        return list({(binding.name, resource): None for resource, binding in pairs if isinstance(binding, View)})
+
+    @cached_property
+    def shared(self) -> list[SharedImage]:
+        return [asset for asset, _ in self.common_assets if isinstance(asset, SharedImage)]
 
     def merged_draws(self) -> Iterator[tuple[BoundDraw, Geometry]]:
         """Each draw_many, with its meshes."""
@@ -139,14 +191,8 @@ class BoundPass:
     @cached_property
     def laid_out(self) -> list[str]:
         """The graph buffers whose layouts decide its commands: texel buffers, and those whose counters it names."""
-        counters = [*(draw.instances for draw in self.draws), self.dispatch and self.dispatch.counter]
         texels = (binding for batch in self.batches for resource, binding in batch.pairs() if resource.texels)
-        return [view.name.removesuffix(COUNT) for view in (*counters, *texels) if isinstance(view, View)]
-
-    @cached_property
-    def offsets_indices(self) -> bool:
-        """Then the range of a draw's vertices depends on what the indices are, not only on their number."""
-        return any(draw.base_vertex for draw in self.draws)
+        return [view.name.removesuffix(COUNT) for view in (*self.counters, *texels) if isinstance(view, View)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,15 +209,18 @@ class BoundGraph:
     @cached_property
     def assets(self) -> list[Asset]:
         """Those that are uploaded."""
-        return [asset for asset in self._every_asset if not isinstance(asset, SharedImage)]
+        every = {asset: None for bound in self.passes.values() for asset in bound.assets}
+        return [asset for asset in every if not isinstance(asset, SharedImage)]
 
     @cached_property
     def shared(self) -> list[Asset]:
-        return [asset for asset in self._every_asset if isinstance(asset, SharedImage)]
+        return list({image: None for bound in self.passes.values() if bound.common_assets for image in bound.shared})
 
     @cached_property
-    def _every_asset(self) -> list[Asset]:
-        return list({asset: None for bound in self.passes.values() for asset, _ in bound.assets})
+    def measured(self) -> frozenset[str]:
+        """The images that only give a dispatch its size may be among these."""
+        extents = (bound.extent for bound in self.passes.values() if bound.dispatch)
+        return frozenset(extent.name for extent in extents if isinstance(extent, View))
 
     @cached_property
     def _incomplete(self) -> list[BoundPass]:

@@ -1,17 +1,18 @@
 """One binder for each kind of pass: a pure function of its declaration, its shaders and the names that it looks up."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rendergraph.binding.bound import Batch, BoundDispatch, BoundDraw, BoundPass
 from rendergraph.binding.counters import as_counter, counter_access
+from rendergraph.binding.draws import bind_draws
 from rendergraph.binding.geometry import buffer_view
 from rendergraph.binding.lookups import Lookups
 from rendergraph.binding.mips import bind_mip_shader
 from rendergraph.binding.rays import check_rays
-from rendergraph.binding.shader_passes import Programs, ShaderPassBuilder, pass_spec
+from rendergraph.binding.shader_passes import Programs, ShaderPassBuilder, extent_of_target, pass_spec
 from rendergraph.binding.targets import check_targets, image_named, state_for, target_accesses
 from rendergraph.core.accesses import Access, Role, Traits
 from rendergraph.core.errors import BindingError, GraphError
@@ -36,11 +37,11 @@ from rendergraph.spirv.multiview import picks_layer
 
 class PassBinder(NamedTuple):
     bind: Callable[[PassState, Any, Lookups, Programs], BoundPass]
-    recipes: Callable[[PassState, Any], Iterable[Recipe]] = lambda owner, declared: ()
+    recipes: Callable[[PassState, Any], list[Recipe]] = lambda owner, declared: []
 
 
-def recipes_of(owner: PassState) -> set[Recipe]:
-    return set(BINDERS[type(owner.declaration)].recipes(owner, owner.declaration))
+def recipes_of(owner: PassState) -> list[Recipe]:
+    return BINDERS[type(owner.declaration)].recipes(owner, owner.declaration)
 
 
 def bind_pass(owner: PassState, graph: Lookups, programs: Programs) -> BoundPass:
@@ -49,19 +50,19 @@ def bind_pass(owner: PassState, graph: Lookups, programs: Programs) -> BoundPass
 
 def _drawing_into(owner: PassState, targets: TargetDeclaration, graph: Lookups) -> ShaderPassBuilder:
     first = next(iter(targets.colors.values()), targets.depth)
-    builder = ShaderPassBuilder(owner, graph, first and View(first.name, mip=first.mip))
+    builder = ShaderPassBuilder(owner, graph, first and extent_of_target(first))
     check_targets(targets, graph, builder.where)
     return builder
 
 
-def _render_recipes(owner: PassState, declared: RenderDeclaration) -> Iterable[Recipe]:
+def _render_recipes(owner: PassState, declared: RenderDeclaration) -> list[Recipe]:
     pipelines = {id(call[0]): call[0] for call in owner.draws.calls.values()}
     return [recipe_of(each) for each in pipelines.values() if isinstance(each, Pipeline)]
 
 
 def _bind_render(owner: PassState, declared: RenderDeclaration, graph: Lookups, programs: Programs) -> BoundPass:
     builder = _drawing_into(owner, declared, graph)
-    draws = builder.add_draws(declared, programs)
+    draws = bind_draws(builder, declared, programs)
     builder.accesses += target_accesses(declared, graph, builder.batches)
     for batch in builder.batches if declared.multiview else ():
         if picks_layer(batch.program):
@@ -134,7 +135,7 @@ def _bind_copy(owner: PassState, declared: CopyDeclaration, graph: Lookups, prog
     return BoundPass(owner, pass_spec(owner, "copy", accesses, Traits.FILLS_MIPS))
 
 
-def _mipmap_recipes(owner: PassState, declared: MipmapDeclaration) -> Iterable[Recipe]:
+def _mipmap_recipes(owner: PassState, declared: MipmapDeclaration) -> list[Recipe]:
     return [_with_triangle(recipe_of(declared.pipeline))] if declared.pipeline else []
 
 

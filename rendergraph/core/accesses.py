@@ -2,6 +2,7 @@
 
 from dataclasses import field
 from enum import Flag, StrEnum, auto
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from rendergraph.core.errors import Site
@@ -67,6 +68,18 @@ class PassSpec:
     site: Site | None = field(default=None, compare=False)
     groups: tuple[str, ...] = ()  # from the outermost inwards
     reduce: Reduce = "average"  # how it fills a mip from the one above
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The resources that it names."""
+        views = (view for access in self.accesses for view in (access.view, access.view.resolve))
+        return *[view.name for view in views if isinstance(view, View)], *[
+            name for pair in self.bypass for name in pair
+        ]
+
+    @cached_property
+    def may_be_async(self) -> bool:
+        return Traits.ASYNC in self.traits
 
     def __str__(self) -> str:
         return f'pass "{self.name}" ({self.site})'

@@ -1,7 +1,9 @@
 """A graph as the planner sees it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from rendergraph.core.accesses import PassSpec
@@ -54,9 +56,19 @@ class Outline:
     groups: tuple[GroupSpec, ...] = ()
     structures: tuple[StructureSpec, ...] = ()
 
+    def without_unused_images(self, kept: Set[str]) -> "Outline":
+        used = {self.output, *kept}.union(*map(attrgetter("names"), self.passes))
+        used.update(name for group in self.groups for pair in (*group.swap, *group.bypass) for name in pair)
+        likes = {image.name: image.like for image in self.images if image.like}
+        for name in used & likes.keys():
+            while (name := likes.get(name, name)) not in used:
+                used.add(name)
+        return replace(self, images=tuple([image for image in self.images if image.name in used]))
+
     @cached_property
     def _hash(self) -> int:
-        return hash((self.images, self.passes))
+        """Few outlines are compared, and their parts are mostly the same objects, so names tell them apart enough."""
+        return hash((len(self.images), *map(attrgetter("name"), self.passes)))
 
     def __hash__(self) -> int:
         return self._hash

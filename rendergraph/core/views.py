@@ -117,6 +117,11 @@ def clear_numbers(value: object, what: str) -> tuple[float, ...]:
     return tuple(part.item() if isinstance(part, np.generic) else part for part in parts)
 
 
+def is_bare(view: View) -> bool:
+    """Whether it says no more than its name does."""
+    options = view.mip, view.layer, view.rect, view.clear, view.resolve
+    return options == (None,) * 5 and type(view) is View and not view.stencil
+
+
 def as_written(view: View) -> str | View:
-    """The bare name, for a view with no options."""
-    return view.name if view == View(view.name) else view
+    return view.name if is_bare(view) else view

@@ -51,16 +51,15 @@ class Engine(Preparer):
             or presenter
             or recording is None
             or recording.generation != values.generation
-            or recording.plain is recording.timed
+            or not recording.plain
             or frame >= self.timings.next_frame
             or self.writes.pending
             or self.context.uploads.pending
         ):
             return self._render_in_full(prepared, slot, presenter, window_size)
-        recording.runs += 1
         serial = queue.submitted + 1
         try:
-            queue.submit(recording.plain.buffers)
+            queue.submit(recording.plain)
             slots.serials[slot], slots.frames = serial, frame + 1
         except BaseException:
             if queue.submitted == serial:  # what `then=` would do, for the price of a function
@@ -79,7 +78,7 @@ class Engine(Preparer):
                 if replay.recordings[other] is None:
                     self.replays.record(replay, prepared.graph, self.graph.turns, other)
         switched, held = replay is not self.last, self.holdings
-        timed = switched or frame >= timings.next_frame or recording.plain is recording.timed
+        timed = switched or frame >= timings.next_frame or recording.counts
         if timed:
             timings.collect(gpu.queue.completed)
 
@@ -96,7 +95,9 @@ class Engine(Preparer):
             has_more = replay.is_eventful or builds or prepared.shared_frames or self.shares.any
             self._steady = None if has_more else prepared
 
-        buffers = recording.commands(timed)
+        if not (timed or recording.plain):
+            recording.record_plain(self.replays.inputs(replay, prepared.graph, self.graph.turns, slot))
+        buffers = [*(recording.timed if timed else recording.plain)]
         if prepared.shared_frames:  # their writers' frames come before and after
             buffers.append(self.context.full_barrier.raw)
         if switched or prepared.shared_frames:  # a plan's own barriers know only of the same plan before it

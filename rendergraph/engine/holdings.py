@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.structures import BoundStructure
-from rendergraph.core.accesses import Traits
 from rendergraph.core.checks import Array
 from rendergraph.core.declarations import BufferDeclaration, ImageDeclaration
 from rendergraph.core.specs import ResourceSpec
 from rendergraph.engine.resources import DeviceResource
 from rendergraph.planner.model import Request
+from rendergraph.planner.recall import Recall
 from rendergraph.planner.resolves import resolved_name
 from rendergraph.planner.sizes import sized_resources
 
@@ -51,20 +51,24 @@ class Holdings:
         return declared.data if isinstance(declared, BufferDeclaration) else None
 
 
-def holdings_for(graph: BoundGraph, request: Request, before: Holdings, read: Callable[[str], Array]) -> Holdings:
+def holdings_for(
+    graph: BoundGraph, request: Request, before: Holdings, read: Callable[[str], Array], recall: Recall | None = None
+) -> Holdings:
     """What follows `before`. `read` gives a buffer of `before`, whose numbers move if its shaders' layout changes."""
-    specs = sized_resources(graph.outline, request.size, request.disabled)
+    specs = dict(sized_resources(graph.outline, request.size, request.disabled, recall))
     declarations: dict[str, Declaration] = {**graph.images, **graph.buffers, **graph.structures}
     if (output := specs[graph.outline.output]).samples > 1:
         single = replace(output, name=resolved_name(output.name), samples=1, persistent=False, retained=True)
         specs[single.name], declarations[single.name] = single, declarations[output.name]
 
-    hinted = () if request.one_queue else (each for each in graph.outline.passes if Traits.ASYNC in each.traits)
+    hinted = () if request.one_queue else (each for each in graph.outline.passes if each.may_be_async)
     aside = {access.view.name for each in hinted for access in each.accesses}
 
     def content_of(name: str) -> Content:
         declared, old = declarations[name], before.contents.get(name)
         spec = replace(specs[name], concurrent=True) if name in aside and specs[name].has_layout else specs[name]
+        if old and old.spec is spec and old.declaration is declared and old.layout is graph.layouts.get(name):
+            return old
         new = Content(spec, declared, graph.layouts.get(name))
         if old and old.form == new.form and (old.resource or old.spec.concurrent == spec.concurrent):
             return old

@@ -50,7 +50,7 @@ class OncePasses:
         up_to_date = frozenset(
             name for name in keys if prints[name] == ran_with.get(name) and needs[name].inputs.isdisjoint(written)
         )
-        assets = (asset for name in keys for each in needs[name].passes for asset, _ in graph.passes[each].assets)
+        assets = (asset for name in keys for each in needs[name].passes for asset in graph.passes[each].assets)
         return OnceReview(
             ran_with if up_to_date == prints.keys() == ran_with.keys() else prints,
             up_to_date,
@@ -81,7 +81,7 @@ def _fingerprint(needs: OnceNeeds, keys: list[ValueKey], graph: BoundGraph, hold
         [group.times for bound in passes for group in bound.owner.groups],
         [turns.get(step.loop.name) for step in needs.steps if step.loop],
         passes,
-        [version_of(asset) for bound in passes for asset, _ in bound.assets],
+        [version_of(asset) for bound in passes for asset in bound.assets],
         {each: holdings.contents.get(each) or holdings.specs.get(each) for each in needs.resources},
         [(spec.extent, spec.layers) for spec in measured if isinstance(spec, ImageSpec)],
         [list(map(_comparable, address.every_value(key))) for address, key in keys],

@@ -6,6 +6,8 @@ Preparing derives results and remembers them, but changes nothing that a later f
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
+from weakref import WeakKeyDictionary
 
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundGraph
@@ -28,6 +30,7 @@ from rendergraph.graph.assets import UPDATES, Asset, version_of
 from rendergraph.graph.display import Sight
 from rendergraph.graph.graph import Graph
 from rendergraph.planner.model import Request
+from rendergraph.planner.recall import Recall
 from rendergraph.vk.rendering import resolves_integers
 
 
@@ -59,7 +62,8 @@ class Preparer(ABC):
         self.storage = Storage(context)
         self.dirty = self.graph.watchers.subscribe()
         self.value_buffers = ValueBuffers(context.allocator, self.slots, context.uploads, self.dirty)
-        self.replays = Replays(context, self.storage, self.value_buffers, slots)
+        self._recall = Recall()
+        self.replays = Replays(context, self.storage, self.value_buffers, slots, self._recall)
         self.request = Request(  # as the user asked
             size, alias=alias, one_queue=self.gpu.compute is None, resolves_integers=resolves_integers(self.gpu)
         )
@@ -76,7 +80,8 @@ class Preparer(ABC):
         self._next_holdings = Latest[Holdings]()
         self._once = OncePasses()
         self._live_view = LiveView(self.graph, self.dirty)
-        self._uploaded: tuple[list[Asset], list[int]] = [], []
+        self._updates_seen: object = None
+        self._uploaded: WeakKeyDictionary[Asset, int] = WeakKeyDictionary()
 
     @abstractmethod
     def _read(self, view: View, holdings: Holdings) -> Array:
@@ -129,16 +134,16 @@ class Preparer(ABC):
         try:
             once = self._once.review(graph, holdings, request, self.writes.names(holdings), self._ran_with)
             request = replace(request, up_to_date=once.up_to_date, built=built_structures(graph.structures, holdings))
-            planned = self.replays.schedule(graph.outline, request, holdings)
+            planned = self.replays.schedule(graph, request, holdings)
         except GraphError:
             graph.refuse_missing(request.disabled)  # the likelier cause
             raise
         graph.refuse_missing(request.disabled, planned.culled)
         if graph.shared:
             check_shares(map(graph.passes.__getitem__, planned.passes), self.storage)
-        replay = self.replays.get(graph.outline, request, holdings, planned)
+        replay = self.replays.get(graph, request, holdings, planned)
         self.value_buffers.lay_out(graph, holdings.specs, self.graph.turns)
-        self._upload_updates(graph.assets)
+        self._upload_updates(graph)
         structures = None
         if graph.structures:
             structures = StructureReview(self.context, graph.structures, replay.physical, request.built, once.inputs)
@@ -153,18 +158,18 @@ class Preparer(ABC):
         identities += [each.identity for each in graph.structures.values()]
         inputs = graph.outline, identities, graph.buffers, graph.layouts, request.size, request.disabled
         before = self.holdings
-        holdings = self._next_holdings.get(
-            inputs, lambda: holdings_for(graph, request, before, lambda name: self._read(View(name), before))
-        )
+        make = partial(holdings_for, graph, request, before, lambda name: self._read(View(name), before), self._recall)
+        holdings = self._next_holdings.get(inputs, make)
         return graph, replace(request, confined=holdings.confined), holdings
 
-    def _upload_updates(self, assets: list[Asset]) -> None:
-        now = assets, list(map(version_of, assets))
-        if now != self._uploaded:
-            known = dict(zip(*self._uploaded, strict=True))
-            if updated := {asset for asset, version in zip(*now, strict=True) if version != known.get(asset, 0)}:
-                self.context.assets.refresh(updated)
-            self._uploaded = now
+    def _upload_updates(self, graph: BoundGraph) -> None:
+        """An asset that joins the graph is brought up to date as it is recorded, so only an update calls for this."""
+        if (stamp := UPDATES.stamp) is not self._updates_seen:
+            changed = filter(version_of, graph.assets)
+            if due := {asset: version_of(asset) for asset in changed if version_of(asset) != self._uploaded.get(asset)}:
+                self.context.assets.refresh(due.keys())
+                self._uploaded.update(due)
+            self._updates_seen = stamp
 
     def write(self, view: View, array: object, offset: int) -> None:
         known = self._prepared

@@ -16,7 +16,7 @@ from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.views import View
 from rendergraph.engine.engine import Engine
 from rendergraph.engine.recording.context import RecordingContext, region_of
-from rendergraph.engine.recording.recorder import Recorder, timed_steps
+from rendergraph.engine.recording.recorder import FrameInputs, Recorder, Recording
 from rendergraph.engine.resource_kinds import create_resource
 from rendergraph.engine.resources import DeviceResource
 from rendergraph.engine.results.previews import shown_planes
@@ -26,7 +26,6 @@ from rendergraph.planner.model import Schedule
 from rendergraph.planner.order import declared_steps
 from rendergraph.planner.pipeline import schedule
 from rendergraph.vk.commands import EVERYTHING, Commands, Region
-from rendergraph.vk.timestamps import Timestamps
 
 _BUDGET = 256 << 20  # bytes of copies in one run; a longer chain is run several times
 _TIMED_RUNS = 3
@@ -82,18 +81,12 @@ class Rehearsal:
 
     def seconds(self) -> dict[str, float]:
         """Each pass's GPU time in the real plan: the median of a few runs."""
-        gpu, planned = self._engine.gpu, self.schedule
-        if not Timestamps.valid_bits(gpu):
-            return {}
-        names = timed_steps(planned, self._engine.graph.turns)
-        runs: dict[str, list[float]] = defaultdict(lambda: [0.0] * _TIMED_RUNS)
-        for run in range(_TIMED_RUNS):
-            stamps = Timestamps(self._engine.context.allocator, len(names) + len(planned.submissions))
-            self._run(planned, self._replay.physical, stamps=stamps)
-            stamps.fetch()
-            for name, seconds in zip(names, stamps.seconds().tolist(), strict=True):
-                runs[name][run] += seconds
-        return {name: median(each) for name, each in runs.items()}
+        runs = []
+        for _ in range(_TIMED_RUNS):
+            recording = self._run(self.schedule, self._replay.physical)
+            recording.fetch()
+            runs.append(recording.seconds())
+        return {name: median(run[name] for run in runs) for name in runs[0]}
 
     def _probes(self) -> Iterator[Probe]:
         resources, shown = self.schedule.resources, {*self.schedule.passes, *self.request.up_to_date}
@@ -137,12 +130,11 @@ class Rehearsal:
         planned: Schedule,
         physical: Mapping[str, DeviceResource],
         results: Sequence[Result] = (),
-        stamps: Timestamps | None = None,
-    ) -> None:
+    ) -> Recording:
         """One submission: set aside all that outlives a frame, run the frame, and put everything back."""
         engine, context = self._engine, self._engine.context
         recording_context = RecordingContext(context, engine.value_buffers, self.graph, physical)
-        frame = Recorder().frame(recording_context, planned, engine.graph.turns, self._slot, stamps)
+        frame = Recorder().frame(FrameInputs(recording_context, planned, engine.graph.turns, self._slot))
         writes = engine.writes.jobs(self._holdings)  # they stay pending, for the real frame
         made = (content.resource for content in self._holdings.contents.values())
         spares = {kept: self._spare(kept) for kept in made if kept and not kept.is_derived}
@@ -153,8 +145,9 @@ class Rehearsal:
         commands.barrier(EVERYTHING)
         undo = commands.end()
         saves = [job for kept, spare in spares.items() for job in (spare.start, partial(kept.copy_to, spare))]
-        buffers = [context.full_barrier.raw, *frame.buffers, *(result.commands for result in results), undo.raw]
+        buffers = [context.full_barrier.raw, *frame.timed, *(result.commands for result in results), undo.raw]
         engine.gpu.queue.wait(context.uploads.submit(buffers, [*saves, *writes]))
+        return frame
 
     def _spare(self, kept: DeviceResource) -> DeviceResource:
         spare = create_resource(self._engine.gpu, kept.spec, None, kept.held.name)

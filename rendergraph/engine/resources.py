@@ -113,7 +113,8 @@ class GraphImage(DeviceResource):
 
     def _require(self, role: Role) -> None:
         """A retained image was made before its uses were known."""
-        self.held.require(usage_for({role}, self.spec))
+        if self.spec.retained:
+            self.held.require(usage_for({role}, self.spec))
 
     def copy_to(self, other: "GraphImage", commands: Commands) -> None:
         for mip in range(self.spec.mips):

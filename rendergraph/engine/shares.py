@@ -66,7 +66,7 @@ class Shares:
 def check_shares(passes: Iterable[BoundPass], storage: Storage) -> None:
     """That the renderer with this storage can read the shared images of these passes."""
     for bound in passes:
-        for image in (asset for asset, _ in bound.assets if isinstance(asset, SharedImage)):
+        for image in bound.shared:
             showing, where = showing_of(image), f"{bound.spec} binds {image}"
             if showing.gone:
                 raise BindingError(f"{where}, and {showing.gone}. Bind something else.")

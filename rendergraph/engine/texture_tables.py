@@ -85,7 +85,7 @@ class ResidentTables:
         self.uses: list[TableUse] = []
 
     def follow(self, graph: BoundGraph) -> None:
-        batches = (batch for bound in graph.passes.values() for batch in bound.batches)
+        batches = (batch for bound in graph.passes.values() if bound.common_assets for batch in bound.batches)
         self.uses = list({use: None for batch in batches for use in table_uses(batch).values()})
 
     def get(self, context: DeviceContext, use: TableUse, slot: int, *, concurrent: bool) -> ResidentTable:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, overload
 
 import numpy as np
@@ -16,7 +17,7 @@ from rendergraph.graph.arrays import numbers
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.scope import Scope, ValueStore
-from rendergraph.graph.values import Bindings, Refs, capture, capture_all, kind_of, release
+from rendergraph.graph.values import Bindings, Refs, capture, capture_all, differ_in_textures_alone, kind_of, release
 
 if TYPE_CHECKING:
     from rendergraph.graph.model import PassState
@@ -106,6 +107,8 @@ class DrawList:
         "recent",
         "records",
         "refs",
+        "retouched",
+        "retouches",
         "sites",
     )
 
@@ -121,6 +124,18 @@ class DrawList:
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured or CUDA value among those
         self.refs: dict[str, dict[int, Refs]] = {}
         self.sites: dict[int, Site] = {}
+        self.retouches = 0
+        self.retouched: dict[int, int] = {}  # for each draw, the count at its last one. The latest is last.
+
+    def retouch(self, number: int) -> None:
+        """Stamps one draw and not its pass: it keeps its pipeline, its mesh, and all that it binds but textures."""
+        self.retouches += 1
+        self.retouched.pop(number, None)
+        self.retouched[number] = self.retouches
+        self.owner.graph.edited()
+
+    def retouched_since(self, count: int) -> list[int]:
+        return list(takewhile(lambda number: self.retouched[number] > count, reversed(self.retouched)))
 
     @property
     def calls(self) -> dict[int, Any]:
@@ -162,6 +177,7 @@ class DrawList:
         del self.calls[number]
         self.many.pop(number, None)
         self.sites.pop(number, None)
+        self.retouched.pop(number, None)
         self.owner.edited()
 
 
@@ -187,7 +203,10 @@ class _Argument(Generic[_T]):
         call = list(draw._list.calls[draw._number])
         call[self._index] = _CAPTURES[self._name](value) if self._name in _CAPTURES else value
         draw._list.calls[draw._number] = tuple(call)
-        draw._list.owner.edited()
+        if self._name in ("pipeline", "mesh"):
+            draw._list.owner.edited()
+        else:
+            draw._list.retouch(draw._number)
 
 
 class Draw:
@@ -223,7 +242,12 @@ class Draw:
         draws, number = self._list, self._number
         draws.require(number)
         new = capture(value, key, draws.owner)
-        if kind_of(new) != kind_of(draws.numbers.get(key, {}).get(number, draws.refs.get(key, {}).get(number))):
+        old = draws.numbers.get(key, {}).get(number, draws.refs.get(key, {}).get(number))
+        if differ_in_textures_alone(new, old):
+            draws.retouch(number)
+            draws.store(number, key, new)
+            return
+        if kind_of(new) != kind_of(old):
             draws.unbind(number, key)
             draws.owner.edited()
         draws.store(number, key, new)

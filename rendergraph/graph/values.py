@@ -22,10 +22,18 @@ Bindings = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class OwnTexture:
+    """Stands for a texture of each draw, by its place among them, so that draws which differ in no more bind alike."""
+
+    at: int
+
+
+@dataclass(frozen=True)
 class Ref:
     """A bound texture, graph resource or sampler, or a pair of them."""
 
-    target: View | Texture | TextureTable | SharedImage | AccelerationStructure | None = None  # an empty table is false
+    # An empty table is false.
+    target: View | Texture | OwnTexture | TextureTable | SharedImage | AccelerationStructure | None = None
     sampler: Sampler | None = None
 
 
@@ -137,3 +145,12 @@ def kind_of(value: Array | Refs | bytes | None) -> object:
     if isinstance(value, np.ndarray):
         return str(value.dtype) if value.dtype.names else "numbers"
     return "numbers" if isinstance(value, bytes) else "cuda" if isinstance(value, CudaArray) else value
+
+
+def differ_in_textures_alone(one: object, other: object) -> bool:
+    if not (isinstance(one, tuple) and isinstance(other, tuple) and len(one) == len(other)):
+        return False
+    return all(
+        a == b or (isinstance(a.target, Texture) and isinstance(b.target, Texture) and a.sampler == b.sampler)
+        for a, b in zip(one, other, strict=True)
+    )

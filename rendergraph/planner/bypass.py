@@ -23,8 +23,8 @@ def enabled_steps(declared: Declared, end: Step, disabled: Disabled, resources: 
         is_off = (GroupName(spec.name) if isinstance(entry, Boundary) else spec.name) in disabled
         if not is_off:
             later += reversed(steps)
-            loops += sum((step.kind == "turn") - (step.kind == "loop") for step in steps)
         if isinstance(entry, Boundary):
+            loops += 0 if is_off else sum((step.kind == "turn") - (step.kind == "loop") for step in steps)
             steps = [] if entry.begins else _inside(declared, index)
         if not (spec.bypass and steps):
             continue

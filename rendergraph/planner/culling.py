@@ -1,12 +1,12 @@
 """Walks the frame backwards, keeping what feeds a result. The same walk decides which targets are stored."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rendergraph.core.accesses import Role
 from rendergraph.planner.loops import exchange_steps, spans, swapped_masks
-from rendergraph.planner.model import Step
+from rendergraph.planner.model import Step, Use
 from rendergraph.planner.steps import TARGETS, Resources
 
 
@@ -16,7 +16,7 @@ def cull(steps: list[Step], results: Mapping[str, int], resources: Resources) ->
     while True:
         live = _live(steps, _Demand(defaultdict(int, results), defaultdict(int, retained)), resources)
         wanted = defaultdict(int, results)
-        for source in (step.uses[0] for step in live if step.kind == "history"):
+        for source in [step.uses[0] for step in live if step.kind == "history"]:
             wanted[source.resource] |= source.mask
         if wanted == results:
             return live
@@ -75,24 +75,35 @@ def _live_loop(steps: list[Step], demand: _Demand, resources: Resources) -> list
 
 
 def _if_needed(step: Step, needed: dict[str, int], lasting: dict[str, int]) -> Step | None:
-    feeding = [use for use in step.uses if use.writes and use.mask & needed[use.resource]]
-    resolving = [use.location for use in feeding if use.role is Role.RESOLVE]
-    if step.kind != "end" and not (resolving if step.kind == "resolve" else feeding):
-        return None
-    resolving += [u.location for u in step.uses if u.role is Role.RESOLVE and u.mask & lasting[u.resource]]
-    uses = []
+    feeding, unwanted = [], False
     for use in step.uses:
-        if not use.writes or use in feeding or use.mask & lasting[use.resource]:
-            uses.append(use)
-        elif use.role is not Role.RESOLVE:
-            matters = use.observes or (use.role in TARGETS and use.location in resolving)
-            clear = use.clear if matters else None
-            uses.append(use._replace(store=False, reads=use.reads and matters, clear=clear))
-    for use in uses:
+        if use.writes and use.mask & needed[use.resource]:
+            feeding.append(use)
+        elif use.writes:
+            unwanted = True
+    if step.kind == "resolve" and not any(use.role is Role.RESOLVE for use in feeding):
+        return None
+    if not feeding and step.kind != "end":
+        return None
+    if unwanted:
+        step = step.using(_without_waste(step, feeding, lasting))
+    for use in step.uses:
         if use.writes and not use.reads:
             needed[use.resource] &= ~use.mask
             lasting[use.resource] &= ~use.mask
-    for use in uses:
+    for use in step.uses:
         if use.reads:
             needed[use.resource] |= use.mask
-    return step.using(uses)
+    return step
+
+
+def _without_waste(step: Step, feeding: list[Use], lasting: dict[str, int]) -> Iterator[Use]:
+    """Its uses, where what nothing wants is neither stored nor resolved."""
+    resolves = (use for use in step.uses if use.role is Role.RESOLVE)
+    resolving = [use.location for use in resolves if use in feeding or use.mask & lasting[use.resource]]
+    for use in step.uses:
+        if not use.writes or use in feeding or use.mask & lasting[use.resource]:
+            yield use
+        elif use.role is not Role.RESOLVE:
+            matters = use.observes or (use.role in TARGETS and use.location in resolving)
+            yield use._replace(store=False, reads=use.reads and matters, clear=use.clear if matters else None)

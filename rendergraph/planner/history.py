@@ -13,7 +13,7 @@ from rendergraph.planner.model import Step, Use
 
 def remembered_masks(steps: Iterable[Step]) -> dict[str, int]:
     masks: dict[str, int] = defaultdict(int)
-    for use in (use for step in steps for use in step.uses if isinstance(use.view, Previous)):
+    for use in [use for step in steps for use in step.uses if type(use.view) is Previous]:
         masks[use.resource] |= use.mask
     return masks
 

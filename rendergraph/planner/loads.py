@@ -33,7 +33,11 @@ def with_clears(
         if not (step.once and step.name in up_to_date):
             uses = []
             for use in step.uses:
-                resource, blank = resources[use.resource], use.mask & ~defined[use.resource]
+                blank = use.mask & ~defined[use.resource]
+                if not (use.clear or (blank and use.reads)):
+                    uses.append(use)
+                    continue
+                resource = resources[use.resource]
                 if blank and use.clears_in_part:  # what it keeps must have been cleared
                     clear(resource, blank, resource.clear, before_loops if loops else result)
                     blank = 0

@@ -42,7 +42,7 @@ class Use(NamedTuple):
         return None in (self.clear or ())
 
     def in_layout(self, layout: Layout) -> "Use":
-        return Use(*self[:-1], layout)
+        return self if layout is self.layout else Use(*self[:-1], layout)
 
 
 class Step(NamedTuple):
@@ -60,7 +60,8 @@ class Step(NamedTuple):
     queue: QueueName = "main"
 
     def using(self, uses: Iterable[Use]) -> "Step":
-        return Step(self.name, self.kind, tuple(uses), *self[3:])
+        """Itself if nothing changes, which is what most of the planner's steps do to most passes."""
+        return self if (new := tuple(uses)) == self.uses else Step(self.name, self.kind, new, *self[3:])
 
 
 class Barrier(NamedTuple):

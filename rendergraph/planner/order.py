@@ -12,18 +12,23 @@ from rendergraph.planner.copies import copy_steps
 from rendergraph.planner.groups import Boundary, boundary_steps, with_boundaries
 from rendergraph.planner.levels import level_steps
 from rendergraph.planner.model import Step, Use
+from rendergraph.planner.recall import Recall
 from rendergraph.planner.steps import Resources, describe_subresource, has_nothing_to_write, locate, shader_step
 
 Declared = list[tuple[PassSpec | Boundary, list[Step]]]
+_DEPTH = Role.DEPTH  # an enum's members are slow to look up
 
 
-def declared_steps(outline: Outline, resources: Resources) -> Declared:
-    return [(spec, _steps_of(spec, resources)) for spec in with_boundaries(outline)]
+def declared_steps(outline: Outline, resources: Resources, recall: Recall | None = None) -> Declared:
+    entries, find = list(with_boundaries(outline)), resources.get
+    inputs = {spec.name: (spec, *map(find, spec.names)) for spec in outline.passes}
+    steps = (recall or Recall()).steps.get(inputs, lambda spec, *_: _steps_of(spec, resources))
+    return [
+        (each, boundary_steps(each, resources) if isinstance(each, Boundary) else steps[each.name]) for each in entries
+    ]
 
 
-def _steps_of(spec: PassSpec | Boundary, resources: Resources) -> list[Step]:
-    if isinstance(spec, Boundary):
-        return boundary_steps(spec, resources)
+def _steps_of(spec: PassSpec, resources: Resources) -> list[Step]:
     if has_nothing_to_write(spec, resources):
         return []
     if Traits.FILLS_MIPS in spec.traits:
@@ -39,18 +44,23 @@ def written_masks(declared: Declared, resources: Resources) -> dict[str, int]:
         if isinstance(entry, Boundary) and not entry.begins:
             written |= {name: resources[name].whole for pair in entry.group.swap for name in pair}
             continue
-        for source in dict(spec.bypass).values():
+        for _, source in spec.bypass:
             resource, part = locate(View(source), resources, f"{spec}, in bypass=")
             _require(Use(source, resource.mask(part), Role.COPY_FROM), written, resources, spec, declared)
         for step in steps:
-            makes = [use for use in step.uses if use.writes or use.role is Role.DEPTH]
-            in_place = {use.resource for use in makes if use.role in (Role.STORAGE, Role.CUSTOM)}
             for use in step.uses:
-                if use not in makes and not (use.resource in in_place and use.role is not Role.SAMPLED):
+                if not use.writes and use.mask & ~written[use.resource] and not _makes_its_own(step, use):
                     _require(use, written, resources, spec, declared)
-            for use in makes:
-                written[use.resource] |= use.mask
+            for use in step.uses:
+                if use.writes or use.role is _DEPTH:
+                    written[use.resource] |= use.mask
     return written
+
+
+def _makes_its_own(step: Step, read: Use) -> bool:
+    """A depth target starts cleared, and so does what a step changes in place."""
+    in_place = (use.resource for use in step.uses if use.writes and use.role in (Role.STORAGE, Role.CUSTOM))
+    return read.role is Role.DEPTH or (read.role is not Role.SAMPLED and read.resource in in_place)
 
 
 def end_step(outline: Outline, read: Iterable[View], written: dict[str, int], resources: Resources) -> Step:

@@ -27,9 +27,10 @@ from rendergraph.planner.queues import (
     while_unordered,
     with_sharing,
 )
+from rendergraph.planner.recall import Recall
 from rendergraph.planner.resolves import with_resolves
 from rendergraph.planner.sizes import sized_resources
-from rendergraph.planner.waves import in_waves
+from rendergraph.planner.waves import events_of, in_waves
 
 Measure = Callable[[ResourceSpec, frozenset[Role]], Requirement]
 
@@ -44,18 +45,17 @@ class Expansion(NamedTuple):
     results: dict[str, int]  # what must outlast the frame
 
 
-def expand(outline: Outline, request: Request) -> Expansion:
-    resources = sized_resources(outline, request.size, request.disabled)
-    declared = declared_steps(outline, resources)
+def expand(outline: Outline, request: Request, recall: Recall | None = None) -> Expansion:
+    resources = sized_resources(outline, request.size, request.disabled, recall)
+    declared = declared_steps(outline, resources, recall)
     written = written_masks(declared, resources)
     end = end_step(outline, request.read | {request.shown} if request.shown else request.read, written, resources)
     steps = enabled_steps(declared, end, request.disabled, resources, outline.output)
 
     remembered = remembered_masks([end, *(step for _, each in declared for step in each)])
     # A pass that is switched on again must find its history current.
-    results = remembered_masks(
-        step for spec, each in declared if isinstance(spec, PassSpec) and spec.name in request.disabled for step in each
-    )
+    off = (each for spec, each in declared if isinstance(spec, PassSpec) and spec.name in request.disabled)
+    results = remembered_masks(step for each in off for step in each) if remembered else defaultdict(int)
     results.update({name: resource.whole for name, resource in resources.items() if resource.persistent})
     for use in (use for step in steps if step.once for use in step.uses if use.writes):
         results[use.resource] |= use.mask
@@ -64,9 +64,9 @@ def expand(outline: Outline, request: Request) -> Expansion:
     return Expansion(steps, resources, written, remembered, results)
 
 
-def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
-    steps, resources, _, remembered, results = expand(outline, request)
-    steps, resources = with_history(steps, resources)
+def schedule(outline: Outline, request: Request, measure: Measure, recall: Recall | None = None) -> Schedule:
+    steps, resources, _, remembered, results = expand(outline, request, recall)
+    steps, resources = with_history(steps, resources) if remembered else (steps, resources)
     steps, resources = with_resolves(steps, resources, outline.output, request.resolves_integers)
     steps = with_clears(steps, resources, request.up_to_date, remembered)
     resources = with_spares(steps, resources)
@@ -80,21 +80,21 @@ def schedule(outline: Outline, request: Request, measure: Measure) -> Schedule:
     waits = between_waves(waits, waves)
     touching = with_partners(waves)
 
-    roles: dict[str, frozenset[Role]] = defaultdict(frozenset)
-    for use in (use for wave in touching for step in wave for use in step.uses):
-        roles[use.resource] |= {use.role}
-    needs = {name: measure(resources[name], used) for name, used in roles.items() if not resources[name].retained}
-    placements, heaps = place(needs, while_unordered(lifetimes(touching), waves, waits), request.alias)
-    barriers = barriers_for(touching, resources, predecessors(placements))
+    events = events_of(touching)
+    roles = {name: frozenset([use.role for _, _, use in each]) for name, each in events.items()}
+    transient = {name: (resources[name], used) for name, used in roles.items() if not resources[name].retained}
+    needs = (recall or Recall()).needs.get(transient, measure)
+    placements, heaps = place(needs, while_unordered(lifetimes(events, touching), waves, waits), request.alias)
+    barriers = barriers_for(events, touching, resources, predecessors(placements))
 
     accounted = request.disabled.union(request.up_to_date, (step.name for step in steps if step.declared))
     culled = tuple(spec.name for spec in outline.passes if spec.name not in accounted)
-    ordered = tuple(Wave(before, tuple(wave)) for before, wave in zip(barriers, waves, strict=True))
+    ordered = tuple(map(Wave, barriers, map(tuple, waves)))
     groups = {spec.name: spec.groups for spec in outline.passes if spec.groups}
-    return Schedule(ordered, submissions_of(waves, waits), resources, dict(roles), placements, heaps, culled, groups)
+    return Schedule(ordered, submissions_of(waves, waits), resources, roles, placements, heaps, culled, groups)
 
 
 def estimate(resource: ResourceSpec, roles: frozenset[Role]) -> Requirement:
     """Stands in for a device's memory requirements."""
-    nbytes = sum(resource.part_bytes(Part(mip, 1, 0, resource.layers)) for mip in range(resource.mips))
+    nbytes = sum([resource.part_bytes(Part(mip, 1, 0, resource.layers)) for mip in range(resource.mips)])
     return Requirement(nbytes * resource.samples, 256)

@@ -117,6 +117,8 @@ def while_unordered(
 
 def submissions_of(waves: list[list[Step]], waits: Waits) -> tuple[Submission, ...]:
     """Each queue's waves, cut before each that waits and after each that is awaited."""
+    if not waits:
+        return (Submission("main", tuple(range(len(waves))), None),)
     made, awaited = [Submission("main", (), None)], set(waits.values())
     holder = {_START: 0}
     growing: dict[QueueName, int] = {} if _START in awaited else {"main": 0}

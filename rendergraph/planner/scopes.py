@@ -3,7 +3,8 @@
 from rendergraph.core.accesses import Role
 from rendergraph.core.stages import STAGES
 from rendergraph.core.synchronisation import MemoryAccess, PipelineStage
-from rendergraph.planner.model import Step, Use
+from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
+from rendergraph.planner.steps import TARGETS
 
 WRITES = int(
     MemoryAccess.COLOR_WRITE
@@ -46,8 +47,11 @@ def scope_of(use: Use, step: Step) -> tuple[int, int]:
     stages, read, write = _SCOPES[use.role]
     for stage in use.stages:
         stages |= _SHADERS[stage]
-    is_target = use.role is Role.COLOR or use.role is Role.DEPTH
-    access = (read if (use.reads if is_target else use.observes) else 0) | (write if use.writes else 0)
-    if use.role is Role.DEPTH and any(u.role is Role.RESOLVE and u.location == use.location for u in step.uses):
+    access = (read if (use.reads if use.role in TARGETS else use.observes) else 0) | (write if use.writes else 0)
+    if (
+        use.location == DEPTH_LOCATION
+        and use.role is Role.DEPTH
+        and any(u.role is Role.RESOLVE and u.location == use.location for u in step.uses)
+    ):
         return stages | _SCOPES[Role.COLOR][0], access | _SCOPES[Role.COLOR][1]
     return stages, access

@@ -11,12 +11,15 @@ from rendergraph.core.declarations import clear_value
 from rendergraph.core.errors import GraphError, suggestion
 from rendergraph.core.specs import ImageSpec, Part, ResourceSpec
 from rendergraph.core.structures import StructureSpec
-from rendergraph.core.views import Previous, View
+from rendergraph.core.synchronisation import Layout
+from rendergraph.core.views import Box, Previous, View, is_bare
 from rendergraph.planner.boxes import Place, box_of, is_volume
 from rendergraph.planner.model import DEPTH_LOCATION, Step, Use
 
 Resources = Mapping[str, ResourceSpec]
 TARGETS = (Role.COLOR, Role.DEPTH)
+# `with_layouts` decides. Where it agrees, a step stays the same object from one plan to the next.
+_LIKELY = {Role.COLOR: Layout.ATTACHMENT, Role.SAMPLED: Layout.READ_ONLY}
 
 
 def _is_past_the_chain(view: View, resources: Resources) -> bool:
@@ -72,8 +75,11 @@ def has_stencil(resource: ResourceSpec) -> bool:
 
 
 def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Use]:
-    view, role = access.view, access.role
-    if access.stages and isinstance(resources.get(view.name), StructureSpec):
+    view, role, known = access.view, access.role, resources.get(access.view.name)
+    if type(known) is ImageSpec and known.mips == known.layers == 1 and is_bare(view):  # most are, and have no pitfalls
+        yield _use(access, 1, None, None)
+        return
+    if access.stages and isinstance(known, StructureSpec):
         yield Use(view.name, 1, role, view=view, stages=access.stages)
         return
     resource, part = locate_read(view, resources, spec, all_mips=role in (Role.SAMPLED, Role.CUSTOM))
@@ -93,22 +99,7 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
         clear = None if view.clear is None or not is_written else _clear_for(view.clear, resource)
     except ValueError as error:
         raise GraphError(f"{spec}: for {view}, {error}.") from None
-    location = DEPTH_LOCATION if role is Role.DEPTH else access.location
-    yield Use(
-        resource.name,
-        resource.mask(part),
-        role,
-        access.writes,
-        reads=bool(box) or not (access.covers or (clear and None not in clear and role in TARGETS)),
-        observes=access.reads and role is not Role.COLOR,
-        view=view,
-        stages=access.stages,
-        location=location,
-        stencil_only=access.stencil_only,
-        resolved=access.resolved,
-        clear=None if access.covers else clear,
-        box=box,
-    )
+    yield (drawn := _use(access, resource.mask(part), clear, box))
     if is_written and isinstance(view.resolve, View):
         target, at = locate(view.resolve, resources, spec)
         check_written(view.resolve, spec, target=False)
@@ -125,8 +116,17 @@ def uses_of(access: Access, spec: PassSpec, resources: Resources) -> Iterator[Us
             reads=False,
             observes=False,
             view=view.resolve,
-            location=location,
+            location=drawn.location,
         )
+
+
+def _use(access: Access, mask: int, clear: tuple[float | None, ...] | None, box: Box | None) -> Use:
+    view, role, writes, observes, stages, location, covers, stencil_only, resolved, _, _ = access
+    reads = bool(box) or not (covers or (clear and None not in clear and role in TARGETS))
+    if role in TARGETS:
+        observes, location = (False, location) if role is Role.COLOR else (observes, DEPTH_LOCATION)
+    what = view.name, mask, role, writes, reads, observes, view, stages, location, stencil_only, resolved
+    return Use(*what, None if covers else clear, True, box, _LIKELY.get(role) or Layout.UNDEFINED)
 
 
 def _shape(resource: ResourceSpec, part: Part) -> object:
@@ -162,9 +162,10 @@ def _clear_for(value: Any, resource: ResourceSpec) -> tuple[float | None, ...]:
 
 
 def shader_step(spec: PassSpec, resources: Resources) -> Step:
-    uses = tuple(use for access in spec.accesses for use in uses_of(access, spec, resources))
+    uses = tuple([use for access in spec.accesses for use in uses_of(access, spec, resources)])
     _check_targets([use for use in uses if use.role in TARGETS], spec, resources)
-    _check_shapes(spec, resources)
+    if shaped := [access for access in spec.accesses if access.shape != "any"]:
+        _check_shapes(shaped, spec, resources)
     check_feedback(uses, spec)
     return Step(spec.name, spec.kind, uses, True, spec.once, spec.site, spec.traits)
 
@@ -186,13 +187,13 @@ def _check_targets(targets: list[Use], spec: PassSpec, resources: Resources) -> 
         raise GraphError(f"{spec}: its targets differ: {listed}. Declare them alike, with like= and the same samples=.")
 
 
-def _check_shapes(spec: PassSpec, resources: Resources) -> None:
+def _check_shapes(shaped: list[Access], spec: PassSpec, resources: Resources) -> None:
     def size_of(view: View) -> Size:
         resource, part = locate(view, resources, spec)
         assert isinstance(resource, ImageSpec)
         return resource.size_at(part.mip)
 
-    for access in (each for each in spec.accesses if each.shape != "any"):
+    for access in shaped:
         view, size = access.view, size_of(access.view)
         if access.shape == "row" and size[1] > 1:
             raise GraphError(f"{spec}: {view} is used as 1D, but its size is {size}. Give it size=({size[0]}, 1).")

@@ -94,22 +94,24 @@ def struct(kind: str, /, **fields: Any) -> Raw:
     """A `Vk<kind>*` with its sType set. Lists and strings become C arrays; what it points to lives as long as it."""
     pointer, tag, arrays = _describe(kind)
     kept: list[object] = []
-    for name, value in fields.items():
-        if name in arrays and isinstance(value, list | str):
+    for name, array in arrays.items():
+        if isinstance(value := fields.get(name), (list, str)):  # a union would be made anew each time
             kept.append(value)
-            fields[name] = _array(arrays[name], value, kept)
+            fields[name] = _array(array, value, kept)
     return vk.ffi.gc(vk.ffi.new(pointer, tag | fields), (fields, kept).count)  # C, so it swallows no Ctrl-C
 
 
 def _array(kind: Any, items: list[Any] | str, kept: list[object]) -> Raw:
     if isinstance(items, str):
         return vk.ffi.new(kind, items.encode(errors="replace"))
+    if not items:
+        return vk.NULL
     if kind.item.kind == "struct":
-        items = [item if isinstance(item, tuple | dict) else item[0] for item in items]
-    elif items and isinstance(items[0], str):
+        items = [item if isinstance(item, (tuple, dict)) else item[0] for item in items]
+    elif isinstance(items[0], str):
         items = [vk.ffi.new("char[]", item.encode()) for item in items]
         kept.append(items)
-    return vk.ffi.new(kind, items) if items else vk.NULL
+    return vk.ffi.new(kind, items)
 
 
 def listed(function: Callable[..., int | None], kind: str, *arguments: Any) -> Raw:

@@ -75,8 +75,9 @@ def with_all_slices(part: Part) -> Part:
 
 
 def transition(image: Raw, aspects: int, part: Part, old: int, new: int, scopes: Scopes) -> Raw:
-    fields = {"image": image, "subresourceRange": (aspects, *part), "oldLayout": old, "newLayout": new}
-    return struct("ImageMemoryBarrier2", **fields, **_SAME_OWNER, **_scopes(scopes))
+    """The fields of a `VkImageMemoryBarrier2`. A frame may have thousands, and a tuple is the quickest to convert."""
+    families = _SAME_OWNER.values()
+    return vk.STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2, vk.NULL, *scopes, old, new, *families, image, (aspects, *part)
 
 
 class Commands:
@@ -113,8 +114,8 @@ class Commands:
         if self.gpu.instance.can_name:
             function("vkCmdEndDebugUtilsLabelEXT")(self.raw)
 
-    def execute(self, secondary: Handle) -> None:
-        vk.vkCmdExecuteCommands(self.raw, 1, [secondary.raw])
+    def execute(self, *secondaries: Handle) -> None:
+        vk.vkCmdExecuteCommands(self.raw, len(secondaries), [each.raw for each in secondaries])
 
     def barrier(
         self, *memory: Scopes, buffers: Iterable[tuple[Buffer, Scopes]] = (), images: Sequence[Raw] = ()

@@ -4,7 +4,7 @@ import operator
 import weakref
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
 
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk import process
@@ -142,8 +142,7 @@ class Gpu(Lifetime):
     def name(self, kind: str, raw: Raw, name: str) -> None:
         """What RenderDoc and the validation layer call the object."""
         if self._set_name:
-            words = "".join(f"_{c}" if c.isupper() else c for c in kind.replace("KHR", "Khr")).upper()
-            fields = {"objectType": getattr(vk, "OBJECT_TYPE" + words), "objectHandle": address(raw)}
+            fields = {"objectType": _object_type(kind), "objectHandle": address(raw)}
             self._set_name(self.raw, struct("DebugUtilsObjectNameInfoEXT", pObjectName=name, **fields))
 
     def require(self, feature: str, where: str) -> None:
@@ -153,6 +152,12 @@ class Gpu(Lifetime):
     def within(self, amount: int, limit: int, what: str) -> None:
         if amount > limit:
             raise DeviceError(f"{what} is {amount:,}, and {self.adapter.info.name} allows at most {limit:,}.")
+
+
+@cache
+def _object_type(kind: str) -> int:
+    words = "".join(f"_{c}" if c.isupper() else c for c in kind.replace("KHR", "Khr")).upper()
+    return int(getattr(vk, "OBJECT_TYPE" + words))
 
 
 def destroyer(function: Callable[..., object], device: Raw, out: Raw) -> Callable[[], object]:

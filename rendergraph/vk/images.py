@@ -23,13 +23,19 @@ _USAGES = {  # the feature of a format that each needs, and what users would cal
     _COLOR_TARGET: ("COLOR_ATTACHMENT", "drawing to"),
     _DEPTH_TARGET: ("DEPTH_STENCIL_ATTACHMENT", "drawing to"),
 }
+_USAGE_OF = {  # any other role is a target's
+    Role.SAMPLED: _SAMPLED,
+    Role.STORAGE: _STORAGE,
+    Role.COPY_FROM: _SOURCE,
+    Role.COPY_TO: _DESTINATION,
+    Role.CLEAR: _DESTINATION,
+    Role.CUSTOM: 0,
+}
 
 
 def usage_for(roles: Set[Role], resource: ImageSpec) -> int:
     target = _DEPTH_TARGET if resource.format.depth else _COLOR_TARGET
-    bits = {Role.SAMPLED: _SAMPLED, Role.STORAGE: _STORAGE, Role.COPY_FROM: _SOURCE, Role.CUSTOM: 0}
-    bits |= dict.fromkeys((Role.COPY_TO, Role.CLEAR), _DESTINATION)
-    return sum({bits.get(role, target) for role in roles})
+    return sum({_USAGE_OF.get(role, target) for role in roles})
 
 
 def possible_usage(gpu: Gpu, spec: ImageSpec) -> int:

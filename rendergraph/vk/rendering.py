@@ -69,6 +69,7 @@ class Call(NamedTuple):
     vertices: tuple[list[Raw], list[int]] | None = None
     indices: tuple[Raw, int, int] | None = None
     area: tuple[tuple[float, ...], tuple[tuple[int, int], ...], int] | None = None  # viewport, scissor, stencil ref
+    needs: object = None
 
 
 def _may_discard(gpu: Gpu) -> bool:

@@ -14,7 +14,6 @@ from rendergraph.vk.queries import Queries
 class Timestamps:
     def __init__(self, allocator: Allocator, count: int) -> None:
         self._gpu, self._count = allocator.gpu, count
-        self._starts: set[int] = set()
         self._queries = Queries(allocator, "timings", count, 1, queryType=vk.QUERY_TYPE_TIMESTAMP)
 
     @staticmethod
@@ -29,16 +28,10 @@ class Timestamps:
         if index == self._count - 1:
             self._queries.ended(commands, 0, self._count)
 
-    def start(self, commands: Commands, index: int) -> None:
-        """A mark that begins a submission, and so ends no span of time."""
-        self._starts.add(index)
-        self.mark(commands, index)
-
     def fetch(self) -> None:
         """Call this once the commands have finished."""
         self._queries.fetch()
 
     def seconds(self) -> Array:
         ticks = np.diff(self._queries.results[:, 0]) & np.uint64((1 << self.valid_bits(self._gpu)) - 1)
-        ticks = np.delete(ticks, [index - 1 for index in self._starts if index])
         return ticks * (float(self._gpu.limits.timestampPeriod) * 1e-9)

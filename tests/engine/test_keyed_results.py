@@ -71,8 +71,8 @@ def test_only_a_pass_that_looked_up_a_name_is_bound_again(device, monkeypatch):
     graph.image("first")
     graph.fullscreen_pass("fill", FILL, color="first")
     graph.fullscreen_pass("show", COPY, color="screen")
-    bind_pass = binder.bind_pass
-    monkeypatch.setattr(binder, "bind_pass", lambda owner, *rest: bound.append(owner.name) or bind_pass(owner, *rest))
+    bind = binder.Binder._bind
+    monkeypatch.setattr(binder.Binder, "_bind", lambda it, of, *rest: bound.append(of.name) or bind(it, of, *rest))
     with rg.Renderer(graph, (1, 1), device=device) as renderer:
         with pytest.raises(rg.BindingError, match='"src"'):
             renderer.render()

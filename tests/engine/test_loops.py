@@ -38,7 +38,7 @@ def test_jacobi_equals_numpy_and_other_times_bind_and_plan_nothing(device, monke
     graph, loop = jacobi(2)
     with rg.Renderer(graph, (4, 4), device=device) as renderer:
         renderer.render(read)
-        monkeypatch.setattr(binder, "bind_pass", None)
+        monkeypatch.setattr(binder.Binder, "_bind", None)
         for loop.times in 1, 2, 7, 70, 3:
             renderer.write("pressure", START)
             frame = renderer.render(read)

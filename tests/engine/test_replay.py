@@ -295,7 +295,7 @@ def test_a_steady_frame_runs_the_same_python_for_few_passes_and_for_many(device)
                 graph["amount"] = np.zeros(4, "f4")
                 renderer.render()
 
-            for _ in range(5):
+            for _ in range(8):  # each slot is recorded with timestamps, and then without
                 frame()
             renderer.wait()
             counts.append(python_calls(frame))
@@ -313,7 +313,7 @@ def test_moving_the_objects_of_a_draw_many_measures_their_array_only_when_its_le
                 many["models"] = array
             renderer.render()
 
-        for _ in range(5):
+        for _ in range(8):
             frame(models)
         renderer.wait()
         assert python_calls(lambda: frame(models), ["call"]) <= 25

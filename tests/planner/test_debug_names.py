@@ -78,7 +78,9 @@ def test_each_pass_is_labelled_and_has_at_most_one_barrier_call_before_it(log, d
         graph.fullscreen_pass(name, COPY, color=graph.image(name), bind={"src": source})
     graph.fullscreen_pass("join", COPY, color="screen", bind={"src": "left"})
     graph.fullscreen_pass("over", COPY, color="screen", bind={"src": "right"}, scissor=(0, 0, 1, 1))
-    rg.render(graph, (2, 2), device=device)
+    with rg.Renderer(graph, (2, 2), device=device, frames_in_flight=1) as renderer:
+        renderer.render()
+        renderer.render()  # recorded again, with no upload in between
     marks = {"vkCmdPipelineBarrier2": "|", "vkCmdBeginRendering": ":draw", "vkCmdEndDebugUtilsLabelEXT": ")"}
     recorded = "".join(f"({label}" if label else marks[name] for name, label in log[3])
     assert "|(left:draw)(right:draw)|(join:draw)|(over:draw)|" in recorded

@@ -1,6 +1,5 @@
 """The draws of a render pass, each with all of its state."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -35,20 +34,23 @@ class DrawCalls:
         self._setups: dict[tuple[int, int | None, bool], tuple[DevicePipeline, Streams]] = {}
         self._areas: dict[object, Any] = {}
 
-    def __iter__(self) -> Iterator[Call]:
-        for draw in self._bound.draws:
-            batch = self._bound.batches[draw.batch]
-            if batch.program.meshes:
-                self._check_mesh_draw(draw, batch)  # before the driver sees its pipeline
-            can_shift = not (draw.indirect or batch.program.numbers_vertices)
-            if (key := (draw.batch, draw.geometry, can_shift)) not in self._setups:
-                self._setups[key] = self._set_up(draw, batch, can_shift)
-            pipeline, streams = self._setups[key]
-            area = self._area(draw, batch.where)
-            function, arguments = self._draw(draw, streams, batch.where)
-            if function and area:
-                descriptors = self._shaders.descriptors(draw.batch, draw.number, pipeline)
-                yield Call(pipeline, *descriptors, function, arguments, streams.vertices, streams.indices, area)
+    def call(self, draw: BoundDraw) -> Call | None:
+        """None where nothing would be drawn."""
+        batch = self._bound.batches[draw.batch]
+        if batch.program.meshes:
+            self._check_mesh_draw(draw, batch)  # before the driver sees its pipeline
+        can_shift = not (draw.indirect or batch.program.numbers_vertices)
+        if (key := (draw.batch, draw.geometry, can_shift)) not in self._setups:
+            self._setups[key] = self._set_up(draw, batch, can_shift)
+        pipeline, streams = self._setups[key]
+        area = self._area(draw, batch.where)
+        function, arguments = self._draw(draw, streams, batch.where)
+        if not (function and area):
+            return None
+        textures = self._shaders.own_textures(batch, draw) if draw.textures else {}
+        sets, offsets = self._shaders.descriptors(draw.batch, draw.number, pipeline, textures)
+        needs = self._shaders.needs, textures
+        return Call(pipeline, sets, offsets, function, arguments, streams.vertices, streams.indices, area, needs)
 
     def _set_up(self, draw: BoundDraw, batch: Batch, can_shift: bool) -> tuple[DevicePipeline, Streams]:
         streams, shaders = Streams(), self._shaders

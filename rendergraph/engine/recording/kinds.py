@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,11 +10,10 @@ from rendergraph.core.checks import Size
 from rendergraph.core.mips import ChainView, at_any_level
 from rendergraph.core.names import Named
 from rendergraph.core.views import View, as_written
-from rendergraph.engine.recording.bodies import Body, body_of_calls
+from rendergraph.engine.recording.bodies import Body, Run, body_of_calls, body_of_draws
 from rendergraph.engine.recording.builds import record_build, record_gather
 from rendergraph.engine.recording.context import RecordingContext, image_region_of, region_of
 from rendergraph.engine.recording.dispatches import dispatch_calls
-from rendergraph.engine.recording.draws import DrawCalls
 from rendergraph.engine.recording.rays import ray_calls
 from rendergraph.engine.recording.shaders import PassShaders
 from rendergraph.planner.model import DEPTH_LOCATION, Step
@@ -42,12 +40,15 @@ class RawBuffer(NamedTuple):
     nbytes: int
 
 
+Make = Callable[[Body | None], Body]  # takes the body that the pass had before its draws were retouched, if any
+
+
 class StepRecording(NamedTuple):
     commands: Commands
     step: Step
     context: RecordingContext
     slot: int
-    remembered: Callable[..., Body]  # takes what makes the pass's body, and any view mask, and makes it only if it must
+    remembered: Callable[[Make, int], Body]  # makes the pass's body for a view mask, but only if it must
     needs: list[object]  # what else must outlive the commands
 
     def shaders(self) -> PassShaders:
@@ -57,7 +58,7 @@ class StepRecording(NamedTuple):
         mip = next(use.view.mip for use in self.step.uses if isinstance(use.view, ChainView) and not use.view.above)
         step = self.step.using(use._replace(view=at_any_level(use.view)) for use in self.step.uses)
         shaders = PassShaders(self.context, step, self.slot)
-        shaders.bound = replace(shaders.bound, draws=tuple(each for each in shaders.bound.draws if each.number == mip))
+        shaders.draws = tuple(each for each in shaders.draws if each.number == mip)
         return shaders
 
 
@@ -71,11 +72,7 @@ def _render(at: StepRecording) -> None:
         check_multiview(gpu, targets.first.drawn_part.layers, stages, where)
         renderings = targets.for_every_view(gpu)
 
-    def make(targets: Targets) -> Body:
-        shaders = at.shaders()
-        return body_of_calls(shaders, DrawCalls(shaders, targets), targets.formats)
-
-    bodies = [at.remembered(partial(make, each), each.view_mask) for each in renderings]
+    bodies = [at.remembered(partial(body_of_draws, at.shaders, each), each.view_mask) for each in renderings]
     for body in bodies:
         record_counting(at.commands, body.counted)
     counters = at.context.counters if bound.statistics else None
@@ -83,26 +80,26 @@ def _render(at: StepRecording) -> None:
         for each, body in zip(renderings, bodies, strict=True):
             if body is not bodies[0]:
                 at.commands.barrier(EVERYTHING)
-            with rendering(at.commands, each, secondary=bool(body.secondary)):
-                body.run(at.commands)
+            with rendering(at.commands, each, secondary=not body.is_inline):
+                body.record(at.commands)
 
 
 def _compute(at: StepRecording) -> None:
-    def make() -> Body:
+    def make(_: Body | None) -> Body:
         shaders = at.shaders()
         return body_of_calls(shaders, dispatch_calls(shaders))
 
-    body = at.remembered(make)
+    body = at.remembered(make, 0)
     record_counting(at.commands, body.counted)
-    body.run(at.commands)
+    body.record(at.commands)
 
 
 def _rays(at: StepRecording) -> None:
-    def make() -> Body:
+    def make(_: Body | None) -> Body:
         shaders = at.shaders()
         return body_of_calls(shaders, ray_calls(shaders))
 
-    at.remembered(make).run(at.commands)
+    at.remembered(make, 0).record(at.commands)
 
 
 def _gather(at: StepRecording) -> None:
@@ -114,14 +111,14 @@ def _build(at: StepRecording) -> None:
 
 
 def _custom(at: StepRecording) -> None:
-    def make() -> Body:
+    def make(_: Body | None) -> Body:
         bound = at.context.graph.passes[at.step.name]
         commands = Commands(at.commands.gpu, str(bound.owner), inherits=inheritance(None), shared=True)
         assert bound.record
         bound.record(commands.raw, _raw_handles(at.step, at.context))
-        return Body(commands.end(), [], 0, bound)
+        return Body(bound, [Run(commands.end(), (), None)])
 
-    at.remembered(make).run(at.commands)
+    at.remembered(make, 0).record(at.commands)
 
 
 def _copy(at: StepRecording) -> None:

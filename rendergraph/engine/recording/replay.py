@@ -1,52 +1,29 @@
 """A plan with its memory and its recorded frames, and the cache that keeps a few of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
-from itertools import product
 
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Size
 from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.memo import Latest
 from rendergraph.core.outline import Outline
 from rendergraph.core.views import View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.holdings import Holdings
 from rendergraph.engine.recording.context import RecordingContext, region_of
-from rendergraph.engine.recording.recorder import Recorded, Recorder, timed_steps
+from rendergraph.engine.recording.recorder import FrameInputs, Recorder, Recording
 from rendergraph.engine.results.readback import Reading, buffer_reading, image_reading
 from rendergraph.engine.storage import Storage
 from rendergraph.engine.values.buffers import ValueBuffers
 from rendergraph.planner.boxes import box_of
-from rendergraph.planner.loops import written_out
 from rendergraph.planner.model import Request, Schedule
 from rendergraph.planner.pipeline import schedule
-from rendergraph.vk.api import Raw
+from rendergraph.planner.recall import Recall
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
-from rendergraph.vk.features import FEATURES
-from rendergraph.vk.memory import Allocator
-from rendergraph.vk.statistics import Counters
-from rendergraph.vk.timestamps import Timestamps
 
 _PLANS_KEPT = 32
-
-
-@dataclass(eq=False)
-class Recording:
-    """One slot's frame. Timestamps cost GPU time, so most frames run a second recording that has none."""
-
-    generation: int
-    timed: Recorded
-    plain: Recorded
-    stamps: Timestamps | None
-    steps: list[str]
-    counters: Counters | None
-    runs: int = 0
-
-    def commands(self, timed: bool) -> list[Raw]:
-        self.runs += 1
-        return [*(self.timed if timed else self.plain).buffers]
 
 
 def reading_of(source: Region | Buffer, view: View, holdings: Holdings) -> Reading:
@@ -90,17 +67,6 @@ class Replay:
         return self._output
 
 
-def _counters(allocator: Allocator, planned: Schedule, graph: BoundGraph, turns: Mapping[str, int]) -> Counters | None:
-    counted = {name: graph.passes[name].owner for name in planned.passes if graph.passes[name].statistics}
-    if not counted:
-        return None
-    for owner, feature in product(counted.values(), FEATURES["statistics"]):
-        allocator.gpu.require(feature, f"{owner} ({owner.site}): statistics=True")
-    steps = (step for wave, *_ in written_out(planned.waves, turns) for step in wave.steps)
-    runs = [step.name for step in steps if step.kind == "render" and step.name in counted]
-    return Counters(allocator, runs) if runs else None
-
-
 def _buffers_of(holdings: Holdings) -> object:
     return [(holdings.declarations[name], layout) for name, layout in holdings.layouts.items()]
 
@@ -108,28 +74,36 @@ def _buffers_of(holdings: Holdings) -> object:
 class Replays:
     """The most recently used plans. Switching back to one of them costs no planning and no recording."""
 
-    def __init__(self, context: DeviceContext, storage: Storage, value_buffers: ValueBuffers, slots: int) -> None:
+    def __init__(
+        self, context: DeviceContext, storage: Storage, value_buffers: ValueBuffers, slots: int, recall: Recall
+    ) -> None:
         self._context, self._storage, self._value_buffers, self._slots = context, storage, value_buffers, slots
         # The latest is last. An OrderedDict would hash keys as it iterates, and turn a Ctrl-C there into a KeyError.
         self._known: dict[tuple[Outline, Request], Replay] = {}
+        self._recall, self._in_use = recall, Latest[Outline]()
         self.recorder = Recorder()
         self.planned = 0
 
-    def schedule(self, outline: Outline, request: Request, holdings: Holdings) -> Schedule:
-        if known := self._known.get((outline, request)):
+    def _key(self, graph: BoundGraph, request: Request) -> tuple[Outline, Request]:
+        """An image that nothing uses is no reason to plan again."""
+        kept = graph.measured.union(view.name for view in (*request.read, request.shown) if view)
+        return self._in_use.get((graph.outline, kept), lambda: graph.outline.without_unused_images(kept)), request
+
+    def schedule(self, graph: BoundGraph, request: Request, holdings: Holdings) -> Schedule:
+        if known := self._known.get(self._key(graph, request)):
             return known.schedule
-        planned = schedule(outline, request, partial(self._storage.measure, holdings))
+        planned = schedule(graph.outline, request, partial(self._storage.measure, holdings), self._recall)
         self.planned += 1
         return planned
 
-    def get(self, outline: Outline, request: Request, holdings: Holdings, planned: Schedule) -> Replay:
-        key, storage = (outline, request), self._storage
+    def get(self, graph: BoundGraph, request: Request, holdings: Holdings, planned: Schedule) -> Replay:
+        key, storage = self._key(graph, request), self._storage
         replay = self._known.pop(key, None)
         if not replay or (replay.retained, replay.buffers) != (
             storage.retained_by(holdings, planned),
             _buffers_of(holdings),
         ):
-            replay = Replay(planned, request, holdings, storage, outline.output, self._slots)
+            replay = Replay(planned, request, holdings, storage, graph.outline.output, self._slots)
         self._known[key] = replay
         if len(self._known) > _PLANS_KEPT:
             del self._known[next(iter(self._known))]
@@ -146,21 +120,12 @@ class Replays:
                 del self._known[key]
 
     def record(self, replay: Replay, graph: BoundGraph, turns: Mapping[str, int], slot: int) -> Recording:
-        gpu, planned, before = self._context.gpu, replay.schedule, replay.recordings[slot]
-        steps = timed_steps(planned, turns)
-        allocator = self._context.allocator
-        counters = _counters(allocator, planned, graph, turns)
-        context = RecordingContext(self._context, self._value_buffers, graph, replay.physical, counters=counters)
-        stamps = Timestamps(allocator, len(steps) + len(planned.submissions)) if Timestamps.valid_bits(gpu) else None
-        timed = self.recorder.frame(context, planned, turns, slot, stamps)
-        # A recording's first run is timed. While each lasts only one frame, an untimed one would be wasted.
-        churns = before is not None and before.runs == 1
-        has_plain = stamps and not churns and not counters  # statistics come from every frame
-        plain = self.recorder.frame(context, planned, turns, slot, None) if has_plain else timed
-        recording = replay.recordings[slot] = Recording(
-            self._value_buffers.generation, timed, plain, stamps, steps, counters
-        )
+        recording = replay.recordings[slot] = self.recorder.frame(self.inputs(replay, graph, turns, slot))
         for other in self._known.values():  # a stale frame of an idle plan would keep old textures and meshes alive
             if (old := other.recordings[slot]) and old.generation != recording.generation:
                 other.recordings[slot] = None
         return recording
+
+    def inputs(self, replay: Replay, graph: BoundGraph, turns: Mapping[str, int], slot: int) -> FrameInputs:
+        context = RecordingContext(self._context, self._value_buffers, graph, replay.physical)
+        return FrameInputs(context, replay.schedule, turns, slot)

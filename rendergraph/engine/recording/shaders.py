@@ -1,10 +1,10 @@
 """Gives a bound pass real pipelines and descriptors, for one slot."""
 
-from functools import partial
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from rendergraph.binding.batches import role_of
-from rendergraph.binding.bound import Batch, Values
+from rendergraph.binding.bound import Batch, BoundDraw, Values
 from rendergraph.binding.buffers import BufferLayout
 from rendergraph.binding.tables import table_uses
 from rendergraph.binding.texel_buffers import texel_format
@@ -19,9 +19,10 @@ from rendergraph.engine.recording.context import RecordingContext, image_region_
 from rendergraph.engine.recording.indirections import Indirections
 from rendergraph.engine.shares import shared_region
 from rendergraph.engine.texture_tables import ResidentTable
+from rendergraph.engine.textures import ResidentTexture
 from rendergraph.graph.shared import SharedImage
 from rendergraph.graph.texture import Texture
-from rendergraph.graph.values import Ref
+from rendergraph.graph.values import OwnTexture, Ref
 from rendergraph.planner.model import Step, Use
 from rendergraph.spirv import ShaderResource
 from rendergraph.vk import lavapipe
@@ -30,9 +31,12 @@ from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.commands import Region
 from rendergraph.vk.counting import Prelude
 from rendergraph.vk.descriptors import DescriptorSets
+from rendergraph.vk.gpu import Handle
 from rendergraph.vk.pipelines import DevicePipeline, Formats, PipelineKey, VertexInput
 
 Elements = tuple[tuple[Any, ...], ...]
+OwnTextures = Mapping[tuple[int, int], ResidentTexture]  # by binding, and by their place among the draw's
+_NO_TEXTURES: OwnTextures = {}
 
 
 class PassShaders:
@@ -48,12 +52,14 @@ class PassShaders:
         self.is_async = step.queue == "async"
         self._uses = {(use.view, use.role, use.resolved): use for use in step.uses}
         self._sets = DescriptorSets(self.gpu, f'pass "{step.name}"')
-        self._fixed: dict[int, list[Elements]] = {}
+        self._fixed: dict[Hashable, list[Elements]] = {}
+        self._samplers: set[Handle] = set()
         self._tables: dict[int, dict[int, ResidentTable]] = {}
         self._indirections = Indirections(context.device.allocator)
         self.counted: list[Prelude] = []
         self.rewrites: dict[object, Prelude] = {}
-        self.needs: list[object] = [self._sets, self._indirections, self.bound, self._tables]
+        self.needs: list[object] = [self._sets, self._indirections, self._tables, self._samplers]
+        self.draws = self.bound.draws
 
     def buffer(self, view: View, role: Role) -> tuple[Buffer, BufferLayout]:
         buffer = self.context.physical[self._uses[view, role, False].resource].held
@@ -94,19 +100,29 @@ class PassShaders:
         self.needs.append(pipeline := self.context.device.pipelines.get(key, batch.where))
         return pipeline
 
-    def descriptors(self, index: int, draw: int, pipeline: DevicePipeline) -> tuple[list[Any], list[int]]:
+    def own_textures(self, batch: Batch, draw: BoundDraw) -> OwnTextures:
+        """They are not among `needs`, so that one which is swapped out can go while the other draws stay recorded."""
+        return {
+            (resource.binding, at): self._resident(resource, draw.textures[at].texture)
+            for resource, at in batch.own_textures
+        }
+
+    def descriptors(
+        self, index: int, draw: int, pipeline: DevicePipeline, own: OwnTextures = _NO_TEXTURES
+    ) -> tuple[list[Any], list[int]]:
         """The sets and their dynamic offsets, for a draw of the batch `index`."""
         batch = self.bound.batches[index]
-        if index not in self._fixed:
-            resident = partial(
-                self.context.value_buffers.texture_tables.get, self.context.device, concurrent=self.is_async
-            )
-            tables = self._tables[index] = {at: resident(use, self.slot) for at, use in table_uses(batch).items()}
-            self._fixed[index] = [
-                (tables[at].length(self.slot),) if at in tables else self._elements(batch, *pair)
+        if index not in self._tables:
+            resident, device = self.context.value_buffers.texture_tables.get, self.context.device
+            uses = table_uses(batch).items()
+            self._tables[index] = {at: resident(device, use, self.slot, concurrent=self.is_async) for at, use in uses}
+        tables, key = self._tables[index], (index, *own.values())
+        if key not in self._fixed:
+            self._fixed[key] = [
+                (tables[at].length(self.slot),) if at in tables else self._elements(batch, *pair, own)
                 for at, pair in enumerate(batch.pairs())
             ]
-        contents, offsets = self._fixed[index].copy(), []
+        contents, offsets = self._fixed[key].copy(), []
         for binding, values in enumerate(batch.bindings):
             offset = 0
             if isinstance(values, Values):
@@ -116,14 +132,14 @@ class PassShaders:
                 contents[binding] = (self._described(batch, batch.program.resources[binding], span),)
             if binding in pipeline.layout.dynamic:
                 offsets.append(offset)
-        tables_sets = [table.sets.raw[self.slot] for table in self._tables[index].values()]
+        tables_sets = [table.sets.raw[self.slot] for table in tables.values()]
         return self._sets.get(pipeline.layout, tuple(contents)) + tables_sets, offsets
 
-    def _elements(self, batch: Batch, resource: ShaderResource, binding: object) -> Elements:
+    def _elements(self, batch: Batch, resource: ShaderResource, binding: object, own: OwnTextures) -> Elements:
         if isinstance(binding, tuple) and resource.kind in ("structure", "storage"):
             return tuple(self._structure(batch, resource, ref) for ref in binding)
         if isinstance(binding, tuple):
-            return tuple(self._picture(batch, resource, ref) for ref in binding)
+            return tuple(self._picture(batch, resource, ref, own) for ref in binding)
         if not isinstance(binding, View) or not resource.block:
             return ()
         use = self._uses[binding, role_of(resource), False]
@@ -145,40 +161,45 @@ class PassShaders:
         use = self._uses[View(name), Role.TRACED if resource.kind == "structure" else Role.STORAGE, False]
         return self.context.physical[name].descriptor(use, resource, batch.where)
 
-    def _picture(self, batch: Batch, resource: ShaderResource, ref: Ref) -> tuple[Any, ...]:
+    def _picture(self, batch: Batch, resource: ShaderResource, ref: Ref, own: OwnTextures) -> tuple[Any, ...]:
         samples = resource.kind in ("sampler", "combined")
-        sampler = self._sampler(batch, resource, ref.sampler) if ref.sampler and samples else vk.NULL
+        sampler = self._sampler(batch, resource, ref.sampler, own) if ref.sampler and samples else vk.NULL
         if ref.target is None:
             return sampler, vk.NULL, 0
         if isinstance(ref.target, View):
             use = self._use(resource, ref)
             return sampler, *self.context.physical[use.resource].descriptor(use, resource, batch.where)
-        image, part, layout, _ = self._region(resource, ref)
+        image, part, layout, _ = self._region(resource, ref, own)
         return sampler, image.view(part, resource.dimension, image.read_aspect()), layout
 
-    def _region(self, resource: ShaderResource, ref: Ref) -> Region:
+    def _region(self, resource: ShaderResource, ref: Ref, own: OwnTextures) -> Region:
+        if isinstance(ref.target, View):
+            return image_region_of(self._use(resource, ref), self.context.physical)
         if isinstance(ref.target, SharedImage):
             self.needs.append(region := shared_region(ref.target))
             return region
-        if isinstance(ref.target, Texture):
-            resident = self.context.device.assets.texture(
-                ref.target, resource.scalar, resource.name, concurrent=self.is_async
-            )
-            self.needs.append(resident)
-            return Region(resident.target, resident.target.whole, Layout.READ_ONLY)
-        return image_region_of(self._use(resource, ref), self.context.physical)
+        if isinstance(ref.target, OwnTexture):
+            image = own[resource.binding, ref.target.at].target
+        else:
+            assert isinstance(ref.target, Texture)
+            self.needs.append(resident := self._resident(resource, ref.target))
+            image = resident.target
+        return Region(image, image.whole, Layout.READ_ONLY)
+
+    def _resident(self, resource: ShaderResource, texture: Texture) -> ResidentTexture:
+        return self.context.device.assets.texture(texture, resource.scalar, resource.name, concurrent=self.is_async)
 
     def _use(self, resource: ShaderResource, ref: Ref) -> Use:
         assert isinstance(ref.target, View)
         role = Role.STORAGE if resource.kind == "image" else Role.SAMPLED
         return self._uses[ref.target, role, role is Role.SAMPLED and not resource.multisampled]
 
-    def _sampler(self, batch: Batch, resource: ShaderResource, sampler: Sampler) -> Any:
+    def _sampler(self, batch: Batch, resource: ShaderResource, sampler: Sampler, own: OwnTextures) -> Any:
         textures = [
             (r, refs) for r, refs in batch.pairs() if resource.binding in r.samplers and isinstance(refs, tuple)
         ]
         images = [
-            self._region(texture, ref).image for texture, refs in textures if not texture.capacity for ref in refs
+            self._region(texture, ref, own).image for texture, refs in textures if not texture.capacity for ref in refs
         ]
         rough = [image for image in images if not image.stored.can("SAMPLED_IMAGE_FILTER_LINEAR")]
         if rough and "linear" in (sampler.filter, sampler.mip_filter, sampler.mag_filter) and not sampler.compare:
@@ -191,5 +212,5 @@ class PassShaders:
                 raise DeviceError(f"{batch.where}: {lack}, so it cannot filter {rough[0].name}. {fix}")
         integer = any(texture.scalar != "float" for texture, _ in textures)
         made = self.context.device.assets.sampler(sampler, integer, batch.where)
-        self.needs.append(made)
+        self._samplers.add(made)
         return made.raw

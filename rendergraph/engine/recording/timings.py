@@ -1,7 +1,7 @@
 """GPU time and statistics for each pass, collected without a stall."""
 
 from rendergraph.core.names import Named
-from rendergraph.engine.recording.replay import Recording
+from rendergraph.engine.recording.recorder import Recording
 from rendergraph.vk.queues import Queue
 from rendergraph.vk.statistics import PassStatistics
 
@@ -25,22 +25,16 @@ class Timings:
         """Call this before a timed frame is submitted, which overwrites what its slot measured last."""
         finished = [recording for serial, recording in self._running if serial <= completed]
         if finished and not any(r is finished[-1] and s > completed for s, r in self._running):
-            for queries in finished[-1].stamps, finished[-1].counters:
-                if queries:
-                    queries.fetch()
+            finished[-1].fetch()
             self._latest = finished[-1]
         del self._running[: len(finished)]
 
     def seconds(self, frame: int) -> dict[str, float]:
         self.next_frame, self._watched_until = frame, frame + _INTERVAL
         self.collect(self._queue.poll())
-        totals = Named[str, float](lacks="no finished frame has timed the pass")
-        if self._latest and self._latest.stamps:
-            for name, seconds in zip(self._latest.steps, self._latest.stamps.seconds().tolist(), strict=True):
-                totals[name] = totals.get(name, 0) + seconds
-        return totals
+        return Named(self._latest.seconds() if self._latest else {}, "no finished frame has timed the pass")
 
     def statistics(self) -> dict[str, PassStatistics]:
         self.collect(self._queue.poll())
-        counts = self._latest.counters.results() if self._latest and self._latest.counters else {}
+        counts = self._latest.statistics() if self._latest else {}
         return Named(counts, "no finished frame has run, with statistics=True, the pass")

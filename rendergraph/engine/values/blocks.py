@@ -1,8 +1,8 @@
 """Decides which blocks of values share a table, and in which rows."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import count
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import count, filterfalse
 from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundPass, Values, ValueSource
@@ -16,6 +16,8 @@ from rendergraph.graph.addresses import BuiltinAddress, ColumnAddress, ManyAddre
 from rendergraph.spirv import Block, ShaderResource
 from rendergraph.vk.memory import Allocator, Purpose
 from rendergraph.vk.uploads import Uploads
+
+_Takers = tuple[int, ValueSource, tuple[int, ...], str]  # a leaf, its source, the rows that take it, and who for
 
 
 class Member(NamedTuple):
@@ -45,18 +47,20 @@ def grouped(members: Iterable[Member]) -> dict[Hashable, list[Member]]:
     Arrays have their own, since each grows by itself, and so do a pass's rows of draws, since those are many.
     """
     groups: dict[Hashable, list[Member]] = defaultdict(list)
+    shared: dict[int, list[Member]] = {}  # by the block's identity, since a layout is slow to hash
     for member in members:
         block = member.resource.block
-        alone = member.values if member.draws or (block and block.stride) or member.values.loop else None
-        groups[block, alone].append(member)
+        if member.draws or (block and block.stride) or member.values.loop:
+            groups[block, member.values].append(member)
+        else:
+            (shared.get(id(block)) or shared.setdefault(id(block), groups[block, None])).append(member)
     return groups
 
 
 def _rows_for(members: list[Member], before: dict[Values, int]) -> dict[Values, int]:
-    wanted = dict.fromkeys(member.values for member in members)
-    taken = {before[values] for values in wanted if values in before}
-    free = (row for row in count() if row not in taken)
-    return {values: before[values] if values in before else next(free) for values in wanted}
+    kept = {member.values: before.get(member.values) for member in members}
+    free = filterfalse(set(kept.values()).__contains__, count())
+    return {values: next(free) if row is None else row for values, row in kept.items()}
 
 
 class BlockGroup:
@@ -90,20 +94,17 @@ class BlockGroup:
         self._measured = any(member.resource.measured for member in members)
         self.lengths = self._measure()
         self.feeds: list[Feed] = []
+        self._fed: dict[_Takers, Feed] = {}
         self.table: Table
         if before and max(self._row_of_values.values()) < before.table.rows:
-            self.table, self.feeds = before.table, list(self._feeds(before.table, streams=False))
+            self.table = before.table
+            self._feed(False, before._fed)
         else:
             self._allocate()
 
-    def identity(self, values: Values, turn: int) -> Hashable:
-        """What recorded commands depend on."""
-        return (
-            self.table,
-            self._row_of_values[values],
-            self._loop and turn,
-            tuple(self.lengths) if self._measured else None,
-        )
+    def identity(self, values: Values) -> Hashable:
+        """What recorded commands depend on, besides a loop's turn."""
+        return self.table, self._row_of_values[values], tuple(self.lengths) if self._measured else None
 
     def locate(self, values: Values, draw: int, slot: int, turn: int) -> tuple[int, int]:
         """The offset and range of a draw's block. A shader that asks for an array's length must see its exact end."""
@@ -163,7 +164,8 @@ class BlockGroup:
             self._allocator, self._slots.count, self._block, rows, capacity, purpose, first.resource.name, turns
         )
         self.detach()
-        self.table, self.feeds = table, list(self._feeds(table, streams))
+        self.table = table
+        self._feed(streams, {})
 
     def _streams(self) -> bool:
         """Whether the table is in host memory, where it can serve as the graph's own copy of a draw_many's array.
@@ -177,27 +179,32 @@ class BlockGroup:
         moves_near = nbytes >= LARGE_COPY and 2 * nbytes * self._slots.count <= self._allocator.aperture
         return of_objects and not (moves_near or self._row_of_draw or self._loop)
 
-    def _feeds(self, table: Table, streams: bool) -> Iterator[Feed]:
+    def _feed(self, streams: bool, known: Mapping[_Takers, Feed]) -> None:
+        """Give the table its feeds. Those that are `known` have already written into it."""
         takers: dict[tuple[int, ValueSource], list[int]] = defaultdict(list)
         for values, row in self._row_of_values.items():
             for index, source in enumerate(values.sources):
                 if source:
                     takers[index, source] += self._row_of_draw.values() or [row]
         wheres = {self._row_of_values[member.values]: member.where for member in reversed(self.members)}
-        for (index, source), rows in takers.items():
-            leaf, where = self._block.leaves[index], wheres[rows[0]]
-            if source.on_gpu:
-                yield CudaFeed(table, source, leaf, rows, self._row_of_draw, where, self._uploads)
-            elif isinstance(source.address, ColumnAddress):
-                yield ColumnFeed(table, source, leaf, self._row_of_draw, where)
-            elif isinstance(source.address, TurnAddress):
-                yield TurnFeed(table, source, leaf, rows, where)
-            elif isinstance(source.address, BuiltinAddress):
-                yield BuiltinFeed(table, source, leaf, rows, where, self._builtins)
-            elif streams and leaf.unsized and not source.fields and isinstance(source.address, ManyAddress):
-                yield StreamFeed(table, source, leaf, rows, where, self._slots)
-            else:
-                yield Feed(table, source, leaf, rows, where)
+        keys = [(index, source, tuple(rows), wheres[rows[0]]) for (index, source), rows in takers.items()]
+        self._fed = {key: known.get(key) or self._new_feed(key, streams) for key in keys}
+        self.feeds = list(self._fed.values())
+
+    def _new_feed(self, takers: _Takers, streams: bool) -> Feed:
+        (index, source, rows, where), table = takers, self.table
+        leaf = self._block.leaves[index]
+        if source.on_gpu:
+            return CudaFeed(table, source, leaf, rows, self._row_of_draw, where, self._uploads)
+        if isinstance(source.address, ColumnAddress):
+            return ColumnFeed(table, source, leaf, self._row_of_draw, where)
+        if isinstance(source.address, TurnAddress):
+            return TurnFeed(table, source, leaf, rows, where)
+        if isinstance(source.address, BuiltinAddress):
+            return BuiltinFeed(table, source, leaf, rows, where, self._builtins)
+        if streams and leaf.unsized and not source.fields and isinstance(source.address, ManyAddress):
+            return StreamFeed(table, source, leaf, rows, where, self._slots)
+        return Feed(table, source, leaf, rows, where)
 
     def detach(self) -> None:
         for feed in self.feeds:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.core.specs import ImageSpec, ResourceSpec
@@ -38,6 +40,13 @@ class BuiltinValues:
         return width, height, image.layers * slices if extent.layer is None else 1
 
 
+class Blocks(NamedTuple):
+    """What one pass's recorded commands know of the transform buffers."""
+
+    places: tuple[Hashable, ...]
+    take_turns: bool
+
+
 class ValueBuffers:
     def __init__(self, allocator: Allocator, slots: Slots, uploads: Uploads, dirty: DirtyValues) -> None:
         self._uploads, self._dirty = uploads, dirty
@@ -49,6 +58,7 @@ class ValueBuffers:
         self.objects: dict[ManyAddress, Objects] = {}
         self._passes: dict[str, tuple[BoundPass, list[Member]]] = {}
         self._groups: dict[Hashable, BlockGroup] = {}
+        self._identities: dict[str, Blocks] = {}
         self._checks: list[LengthCheck] = []
         self._feeds: dict[ValueKey, list[Feed | Objects]] = {}
         self._guards: dict[ValueKey, list[BlockGroup | Objects | LengthCheck]] = {}  # what must look at a new length
@@ -63,15 +73,13 @@ class ValueBuffers:
 
     def lay_out(self, graph: BoundGraph, resources: Mapping[str, ResourceSpec], turns: Mapping[str, int]) -> None:
         """Follow a change of structure or size. Tables whose members stayed the same are kept."""
-        known, before, self._graph = self._passes, self._graph, graph
+        before = self._graph
         if not self._whole:
+            self._graph = graph
             self._start_afresh()
-        elif (
-            graph.passes.keys() != known.keys()
-            or any(known[name][0] is not bound for name, bound in graph.passes.items())
-            or (self._checks and before and before.layouts != graph.layouts)
-        ):
-            self._rebuild(graph)
+        elif graph is not before:
+            self._follow(graph, before)
+            self._graph = graph
         if turns != self._turns:
             for counter in [each for each in self._feeds if isinstance(each[0], TurnAddress)]:
                 self._note(counter)
@@ -84,6 +92,14 @@ class ValueBuffers:
                 if refilled or (resized and isinstance(address, BuiltinAddress)):
                     self._note((address, key))
             self._stamps, self.builtins.resources = stamps, resources
+
+    def identity(self, name: str) -> Blocks:
+        if (known := self._identities.get(name)) is None:
+            bound, members = self._passes[name]
+            blocks = (self.places[each.place].identity(each.values) for each in members)
+            merged = (objects.buffer for (owner, _), objects in self.objects.items() if owner is bound.owner)
+            known = self._identities[name] = Blocks((*blocks, *merged), any(each.values.loop for each in members))
+        return known
 
     def write(self, slot: int) -> None:
         """Bring a slot up to date. If a value does not fit, this raises, and tries again in the next frame."""
@@ -154,6 +170,7 @@ class ValueBuffers:
                 self._whole = False
                 if guard.make_room():
                     self.generation += 1
+                    self._identities = {}
                     self._index([guard])
                 self._whole = True
             self._unguarded.pop(guard, None)
@@ -161,21 +178,36 @@ class ValueBuffers:
     def _start_afresh(self) -> None:
         assert self._graph
         self.detach()
-        self._passes, self._groups, self.objects = {}, {}, {}
+        self._passes, self._groups, self.objects, self._identities = {}, {}, {}, {}
         self._rebuild(self._graph)
+
+    def _follow(self, graph: BoundGraph, before: BoundGraph | None) -> None:
+        known = self._passes
+        changed = {
+            name: bound for name, bound in graph.passes.items() if name not in known or known[name][0] is not bound
+        }
+        if (
+            len(known) != len(graph.passes)
+            or (self._checks and before and before.layouts != graph.layouts)
+            or not all(name in known and _has_the_same_values(bound, *known[name]) for name, bound in changed.items())
+        ):
+            self._rebuild(graph)
+        elif changed:
+            self.generation += 1
+            known.update({name: (bound, known[name][1]) for name, bound in changed.items()})
 
     def _rebuild(self, graph: BoundGraph) -> None:
         passes, objects, services = {}, {}, (self._allocator, self._slots, self.builtins, self._uploads)
         for name, bound in graph.passes.items():
             same = name in self._passes and self._passes[name][0] is bound
             passes[name] = self._passes[name] if same else (bound, list(members_of(bound)))
-            for draw, geometry in bound.merged_draws():
+            for draw, geometry in bound.merged_draws() if bound.geometries else ():
                 address, where = ManyAddress(bound.owner, draw.number), bound.batches[draw.batch].where
                 if same:
                     objects[address] = self.objects[address]
                 else:
                     objects[address] = Objects(self._allocator, self._slots.count, address, geometry, where)
-        groups = {}
+        groups, known, kept = {}, self._passes, self._groups
         for key, members in grouped(member for _, each in passes.values() for member in each).items():
             old = self._groups.get(key)
             groups[key] = old if old and old.members == members else BlockGroup(members, old, *services)
@@ -183,9 +215,21 @@ class ValueBuffers:
         before: set[BlockGroup | Objects] = {*self._groups.values(), *self.objects.values()}
         self._whole = False
         self.detach()
+        moved = [group for key, group in groups.items() if key not in kept or kept[key].table is not group.table]
+        outdated = {member.place[0] for group in moved for member in group.members}
+        self._identities = {
+            name: each
+            for name, each in self._identities.items()
+            if passes.get(name) is known[name] and name not in outdated
+        }
         self._passes, self._groups, self.objects = passes, groups, objects
         self.places = {member.place: group for group in groups.values() for member in group.members}
-        self._checks = [check for bound in graph.passes.values() for check in length_checks(bound, graph.layouts)]
+        self._checks = [
+            check
+            for bound in graph.passes.values()
+            if bound.by_instance
+            for check in length_checks(bound, graph.layouts)
+        ]
         self.texture_tables.follow(graph)
         self.generation += 1
         now: list[BlockGroup | Objects] = [*groups.values(), *objects.values()]
@@ -194,7 +238,7 @@ class ValueBuffers:
         self._whole = True
 
     def _index(self, new: Sequence[BlockGroup | Objects]) -> None:
-        """Map keys to what they affect. `new` are the groups and objects whose memory is still empty."""
+        """Map keys to what they affect. `new` are the groups and objects that may have new feeds."""
         feeds: dict[ValueKey, list[Feed | Objects]] = defaultdict(list)
         guards: dict[ValueKey, list[BlockGroup | Objects | LengthCheck]] = defaultdict(list)
         for group in self._groups.values():
@@ -208,6 +252,7 @@ class ValueBuffers:
         for check in self._checks:
             for key in check.triggers:
                 guards[key].append(check)
+        written = set(chain.from_iterable(self._feeds.values()))
         self._feeds, self._guards, self._counts_frames = dict(feeds), dict(guards), FRAME_KEY in feeds
 
         alive = {each for table in (feeds, guards) for listed in table.values() for each in listed}
@@ -215,4 +260,13 @@ class ValueBuffers:
         self._stale_draws = {feed: pending for feed, pending in self._stale_draws.items() if feed in alive}
         self._unguarded = {guard: None for guard in self._unguarded if guard in alive or guard in self._checks}
         for each in new:
-            self._stale.update(dict.fromkeys(each.feeds if isinstance(each, BlockGroup) else [each], self._all_slots))
+            empty = [feed for feed in each.feeds if feed not in written] if isinstance(each, BlockGroup) else [each]
+            self._stale.update(dict.fromkeys(empty, self._all_slots))
+
+
+def _has_the_same_values(bound: BoundPass, before: BoundPass, members: list[Member]) -> bool:
+    """As after a change of scissor or texture. Then no table changes."""
+    if bound.lineage is before.lineage:
+        return True
+    is_plain = not any(each.geometries or each.by_instance or each.common_assets for each in (bound, before))
+    return is_plain and bound.owner is before.owner and list(members_of(bound)) == members

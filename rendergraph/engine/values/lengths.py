@@ -41,8 +41,6 @@ class LengthCheck:
 
 def length_checks(bound: BoundPass, layouts: Mapping[str, BufferLayout]) -> Iterator[LengthCheck]:
     indexed = [[pair for pair in batch.pairs() if pair[0].by_instance] for batch in bound.batches]
-    if not any(indexed):
-        return
     for draw in bound.draws:
         if draw.indirect or isinstance(draw.instances, View):
             continue
