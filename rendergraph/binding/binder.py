@@ -84,10 +84,11 @@ class Binder:
         owners, names = graph.passes, names_of(graph) if changed.names_stamp else last.names
         changes = changes_between(last.names, names) if changed.names_stamp else {}
         passes = {owner: self._still_valid(last.passes.get(owner), changed, changes) for owner in owners}
-        stale = {owner: recipes_of(owner) for owner, known in passes.items() if known is None}
-        self._compile(stale)
+        stale = {owner: _structure(owner) for owner, known in passes.items() if known is None}
+        recipes = {owner: recipes_of(owner) for owner in stale}  # only now, since reading draws files them anew
+        self._compile(recipes)
         alike = AlikePasses(graph)
-        now = {owner: known or self._bind(owner, stale[owner], alike) for owner, known in passes.items()}
+        now = {each: known or self._bind(each, stale[each], recipes[each], alike) for each, known in passes.items()}
         bound = [each.bound for each in now.values()]
         same = not (stale or changed.names_stamp) and len(bound) == len(last.passes)
         same = same and all(map(is_, bound, last.graph.passes.values()))
@@ -119,9 +120,9 @@ class Binder:
         bound = retouched(known.bound, draws.retouched_since(known.retouches), known.lookups)
         return known._replace(bound=bound, structure=None, retouches=draws.retouches) if bound else None
 
-    def _bind(self, owner: PassState, recipes: list[Recipe], alike: AlikePasses) -> _Remembered:
+    def _bind(self, owner: PassState, structure: object, recipes: list[Recipe], alike: AlikePasses) -> _Remembered:
         lookups, programs = Lookups(owner), [self.programs[recipe] for recipe in recipes]
-        structure, bound = _structure(owner), alike.bind(owner, lookups, programs, self.programs)
+        bound = alike.bind(owner, lookups, programs, self.programs)
         if before := self._last.passes.get(owner):  # what stays the same object stays planned and recorded
             if before.bound == bound:
                 bound = before.bound

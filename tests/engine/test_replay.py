@@ -9,6 +9,7 @@ from programs import ADD, FLAT, MANY, MESH, hlsl, quad
 from pyglm import glm
 
 import rendergraph as rg
+from rendergraph.binding.binder import Binder
 
 STEADY = {"vkQueueSubmit", "vkWaitSemaphores"}
 
@@ -80,7 +81,7 @@ def test_switching_back_to_a_known_plan_plans_and_records_nothing(device, vulkan
         assert (renderer.stats.plans, renderer.stats.recordings) == (before.plans, before.recordings)
 
 
-def test_a_pass_refilled_with_the_same_structure_records_nothing(device, vulkan_calls):
+def test_a_pass_refilled_with_the_same_structure_binds_and_records_nothing(device, vulkan_calls, monkeypatch):
     graph, pipeline, mesh = rg.Graph(), rg.Pipeline(MESH), quad()
     scene = graph.render_pass("scene", color="screen", bind={"camera": np.eye(4)})
 
@@ -91,6 +92,7 @@ def test_a_pass_refilled_with_the_same_structure_records_nothing(device, vulkan_
 
     with rg.Renderer(graph, (20, 2), device=device) as renderer:
         warm_up(renderer, vulkan_calls, refill)
+        monkeypatch.setattr(Binder, "_bind", None)
         refill(3)
         renderer.render()
         assert vulkan_calls.keys() <= STEADY
