@@ -3,6 +3,7 @@
 from dataclasses import field
 from enum import Flag, StrEnum, auto
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from rendergraph.core.errors import Site
@@ -73,9 +74,7 @@ class PassSpec:
     def names(self) -> tuple[str, ...]:
         """The resources that it names."""
         views = (view for access in self.accesses for view in (access.view, access.view.resolve))
-        return *[view.name for view in views if isinstance(view, View)], *[
-            name for pair in self.bypass for name in pair
-        ]
+        return *[view.name for view in views if isinstance(view, View)], *chain(*self.bypass)
 
     @cached_property
     def may_be_async(self) -> bool:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from types import FrameType
 from typing import NamedTuple, TypeVar
 
@@ -40,6 +41,9 @@ class WaitTimeoutError(Error, TimeoutError):
     """The GPU did not finish within the time that was given. Nothing is wrong with the renderer."""
 
 
+_file_name = lru_cache(os.path.basename)
+
+
 class Site(NamedTuple):
     """A line of the user's program."""
 
@@ -47,7 +51,7 @@ class Site(NamedTuple):
     line: int
 
     def __str__(self) -> str:
-        return f"{os.path.basename(self.file)}:{self.line}"
+        return f"{_file_name(self.file)}:{self.line}"
 
 
 def user_site() -> Site:

@@ -101,9 +101,19 @@ def struct(kind: str, /, **fields: Any) -> Raw:
     return vk.ffi.gc(vk.ffi.new(pointer, tag | fields), (fields, kept).count)  # C, so it swallows no Ctrl-C
 
 
+def plain_struct(kind: str, /, *fields: Any) -> Raw:
+    """As `struct`, from the fields after pNext. It is quicker, but the caller must hold what they point to."""
+    pointer, tag, _ = _describe(kind)
+    return vk.ffi.new(pointer, (tag["sType"], vk.NULL, *fields))
+
+
+def characters(words: str) -> Raw:
+    return vk.ffi.new("char[]", words.encode(errors="replace"))
+
+
 def _array(kind: Any, items: list[Any] | str, kept: list[object]) -> Raw:
     if isinstance(items, str):
-        return vk.ffi.new(kind, items.encode(errors="replace"))
+        return characters(items)
     if not items:
         return vk.NULL
     if kind.item.kind == "struct":
@@ -126,8 +136,8 @@ def listed(function: Callable[..., int | None], kind: str, *arguments: Any) -> R
             return items if count[0] == len(items) else vk.ffi.new(f"{kind}[]", list(items[0 : count[0]]))
 
 
-def text(characters: Raw) -> str:
-    return str(vk.ffi.string(characters).decode(errors="replace"))
+def text(array: Raw) -> str:
+    return str(vk.ffi.string(array).decode(errors="replace"))
 
 
 def address(handle: Raw) -> int:

@@ -11,7 +11,7 @@ from rendergraph.core.errors import DeviceError
 from rendergraph.core.specs import Part
 from rendergraph.core.synchronisation import Layout, MemoryAccess, PipelineStage
 from rendergraph.core.views import Box
-from rendergraph.vk.api import Raw, check, struct, vk
+from rendergraph.vk.api import Raw, characters, check, plain_struct, struct, vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.images import DEPTH, STENCIL, Image
@@ -109,7 +109,8 @@ class Commands:
     def labelled(self, name: str) -> Iterator[None]:
         function = self.gpu.instance.function
         if self.gpu.instance.can_name:
-            function("vkCmdBeginDebugUtilsLabelEXT")(self.raw, struct("DebugUtilsLabelEXT", pLabelName=name))
+            label = characters(name)
+            function("vkCmdBeginDebugUtilsLabelEXT")(self.raw, plain_struct("DebugUtilsLabelEXT", label))
         yield
         if self.gpu.instance.can_name:
             function("vkCmdEndDebugUtilsLabelEXT")(self.raw)

@@ -92,25 +92,23 @@ class DescriptorSets:
 
     def _write(self, target: Raw, layout: ProgramLayout, contents: Contents) -> None:
         self._gpu.name("DescriptorSet", target, self._name)
+        pointed = [_pointed_to(kind, elements) for kind, elements in zip(layout.types, contents, strict=True)]
+        tag, places = vk.STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, zip(layout.elements, layout.types, pointed, strict=True)
         writes = [
-            struct(
-                "WriteDescriptorSet",
-                dstSet=target,
-                dstBinding=binding - layout.elements[binding],
-                dstArrayElement=layout.elements[binding],
-                descriptorCount=len(elements),
-                descriptorType=kind,
-                **_described(kind, elements),
-            )
-            for binding, (kind, elements) in enumerate(zip(layout.types, contents, strict=True))
+            (tag, chain, target, binding - element, element, len(contents[binding]), kind, *arrays)
+            for binding, (element, kind, (chain, *arrays)) in enumerate(places)
         ]
-        vk.vkUpdateDescriptorSets(self._gpu.raw, len(writes), [write[0] for write in writes], 0, vk.NULL)
+        vk.vkUpdateDescriptorSets(self._gpu.raw, len(writes), writes, 0, vk.NULL)
 
 
-def _described(kind: int, elements: tuple[tuple[Any, ...], ...]) -> dict[str, object]:
+def _pointed_to(kind: int, elements: tuple[tuple[Any, ...], ...]) -> tuple[Raw, Raw, Raw, Raw]:
+    """A write's pNext, images, buffers and texel views."""
+    new, none = vk.ffi.new, vk.NULL
     if kind == _TYPES["structure"]:
         fields = {"accelerationStructureCount": len(elements), "pAccelerationStructures": [raw for (raw,) in elements]}
-        return {"pNext": struct("WriteDescriptorSetAccelerationStructureKHR", **fields)}
-    if kind in (_TYPES["sampled texels"], _TYPES["stored texels"]):
-        return {"pTexelBufferView": [view for (view,) in elements]}
-    return {"pBufferInfo" if kind >= _TYPES["uniform"] else "pImageInfo": list(elements)}
+        return struct("WriteDescriptorSetAccelerationStructureKHR", **fields), none, none, none
+    if kind >= _TYPES["uniform"]:
+        return none, none, new("VkDescriptorBufferInfo[]", elements), none
+    if kind >= _TYPES["sampled texels"]:
+        return none, none, none, new("VkBufferView[]", [view for (view,) in elements])
+    return none, new("VkDescriptorImageInfo[]", elements), none, none

@@ -9,7 +9,7 @@ from functools import cache, partial
 from rendergraph.core.errors import DeviceError
 from rendergraph.vk import process
 from rendergraph.vk.adapters import adapters, choose
-from rendergraph.vk.api import DeviceFunctions, Raw, address, check, struct, vk
+from rendergraph.vk.api import DeviceFunctions, Raw, address, characters, check, plain_struct, struct, vk
 from rendergraph.vk.features import spelled
 from rendergraph.vk.instance import Instance
 from rendergraph.vk.lifetime import Lifetime
@@ -142,8 +142,8 @@ class Gpu(Lifetime):
     def name(self, kind: str, raw: Raw, name: str) -> None:
         """What RenderDoc and the validation layer call the object."""
         if self._set_name:
-            fields = {"objectType": _object_type(kind), "objectHandle": address(raw)}
-            self._set_name(self.raw, struct("DebugUtilsObjectNameInfoEXT", pObjectName=name, **fields))
+            named = _object_type(kind), address(raw), characters(name)
+            self._set_name(self.raw, plain_struct("DebugUtilsObjectNameInfoEXT", *named))
 
     def require(self, feature: str, where: str) -> None:
         if feature not in self.adapter.features:

@@ -32,7 +32,7 @@ class Targets(NamedTuple):
 
     @property
     def first(self) -> Region:
-        return next(each.region for each in (*self.colors, self.depth) if each)
+        return next(filter(None, (*self.colors, self.depth))).region
 
     @property
     def formats(self) -> Formats:
@@ -112,17 +112,18 @@ def rendering(commands: Commands, targets: Targets, *, secondary: bool) -> Itera
     for each in (*targets.colors, depth):
         if each and each.resolve:
             lavapipe.check_resolve(gpu, each.region, each.resolve)
+    first, has_stencil = targets.first, depth and depth.region.image.format.stencil
     read_only_depth = bool(depth and depth.region.layout is Layout.DEPTH_READ_STENCIL_WRITE)
     info = struct(
         "RenderingInfo",
         flags=vk.RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT if secondary else 0,
-        renderArea=(targets.first.offset[:2], targets.first.extent[:2]),
-        layerCount=targets.first.drawn_part.layers,
+        renderArea=(first.offset[:2], first.extent[:2]),
+        layerCount=first.drawn_part.layers,
         viewMask=targets.view_mask,
         colorAttachmentCount=len(targets.colors),
         pColorAttachments=[_attachment_info(gpu, each, COLOR) for each in targets.colors],
         pDepthAttachment=_attachment_info(gpu, depth, DEPTH, writes=not read_only_depth) if depth else vk.NULL,
-        pStencilAttachment=_attachment_info(gpu, depth, STENCIL) if targets.formats.stencil else vk.NULL,
+        pStencilAttachment=_attachment_info(gpu, depth, STENCIL) if has_stencil else vk.NULL,
     )
     vk.vkCmdBeginRendering(commands.raw, info)
     yield
