@@ -11,6 +11,7 @@ from rendergraph.vk import host_buffers
 from rendergraph.vk.api import vk
 from rendergraph.vk.buffers import Buffer
 from rendergraph.vk.host_buffers import can_import
+from rendergraph.vk.images import Image
 
 SMALL, LARGE = (8, 8), (200, 100)
 ADD_ONE = "layout(local_size_x = 1) in; buffer B {{ {} numbers[]; }}; void main() {{ numbers[0] += 1; }}"
@@ -99,3 +100,15 @@ def test_a_buffer_with_data_is_uploaded_and_read_with_no_copy_to_spare(device, m
         assert np.array_equal(numbers, data)
         assert not numbers.flags.owndata or not can_import(device._gpu)
         assert not device._gpu.retired, "the upload's memory is still held"
+
+
+def test_a_readback_does_not_keep_the_images_of_earlier_sizes(device):
+    graph = flat()
+    with rg.Renderer(graph, (4, 2), device=device) as renderer:
+        for size in (4, 2), (2, 4), (8, 1), (1, 8):  # which all land in one buffer
+            renderer.resize(size)
+            for number in range(4):
+                numbered(graph, renderer, number)["screen"]
+        gc.collect()
+        kept = {each.spec.extent[:2] for each in gc.get_objects() if type(each) is Image and "screen" in each.name}
+        assert (1, 8) in kept and kept.isdisjoint({(4, 2), (2, 4)})

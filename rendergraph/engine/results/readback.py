@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from rendergraph.binding.buffers import BufferLayout, Packing
 from rendergraph.binding.texels import Texels
@@ -72,18 +72,20 @@ class ReadbackBuffer:
 
     def __init__(self, buffer: Buffer) -> None:
         self.buffer = buffer
-        self.copies: dict[tuple[Region | Buffer, int], Handle] = {}
+        # Weak, or each resize would leave an image here.
+        self.copies: WeakKeyDictionary[object, dict[object, Handle]] = WeakKeyDictionary()
 
     def copy_from(self, reading: Reading) -> Raw:
-        key = reading.source, reading.aspect
-        if key not in self.copies:
-            if len(self.copies) >= _COPIES_KEPT:
+        source = reading.source
+        whole, key = (source.image, (source[1:], reading.aspect)) if isinstance(source, Region) else (source, None)
+        if (copy := self.copies.get(whole, {}).get(key)) is None:
+            if sum(map(len, self.copies.values())) >= _COPIES_KEPT:
                 self.copies.clear()
             commands = Commands(self.buffer.gpu, "readback")
             needs = self.fill(commands, reading)
             self.finish(commands)
-            self.copies[key] = commands.end(needs)
-        return self.copies[key].raw
+            copy = self.copies.setdefault(whole, {})[key] = commands.end(needs)
+        return copy.raw
 
     def fill(self, commands: Commands, reading: Reading) -> object:
         """Returns what the commands need, besides their source."""
