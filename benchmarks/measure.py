@@ -13,6 +13,7 @@ import numpy as np
 from common import PERIOD, WORKLOADS
 
 CHECKED = (2, 5)  # the frames whose pictures are checked
+WARM_SECONDS = 0.25  # a GPU that stood idle while a workload was set up runs its first frames slowly
 clock = time.perf_counter
 
 
@@ -24,13 +25,14 @@ def throughput(peer, run, inputs, seconds):
         peer.drain()
     burst = max(4, int(1.0 / (clock() - start)))  # some peers queue without limit: drain about twice a second
 
-    frames, start, cpu_start = 0, clock(), time.process_time()
-    while clock() - start < seconds:
-        run.frame(inputs[frames % PERIOD])
-        frames += 1
-        if frames % burst == 0:
-            peer.drain()
-    peer.drain()
+    for length in WARM_SECONDS, seconds:
+        frames, start, cpu_start = 0, clock(), time.process_time()
+        while clock() - start < length:
+            run.frame(inputs[frames % PERIOD])
+            frames += 1
+            if frames % burst == 0:
+                peer.drain()
+        peer.drain()
     wall, cpu = clock() - start, time.process_time() - cpu_start
     return {"fps": round(frames / wall, 1), "frames": frames, "cpu_total_us": round(cpu / frames * 1e6)}
 

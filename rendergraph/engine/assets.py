@@ -25,6 +25,8 @@ from rendergraph.vk.samplers import make_sampler
 from rendergraph.vk.uploads import Staged, Uploads
 from rendergraph.vk.vertex_pages import MOST_VERTICES, VertexPages, VertexRun
 
+_PAGED_INDICES = "indices in a page"
+
 
 class Resident:
     """A device copy of some arrays. `sources` gives them as they are now, and `combine` what to upload.
@@ -109,14 +111,26 @@ class Assets:
         known, inputs = self._residents(mesh), tuple(map(_input_key, names, geometry.inputs))
         keys = [(inputs, index) for index in arrays]
         if keys[-1] not in known:
-            made = self._in_a_page(geometry, shape.vertex_count, where)
+            made = self._in_a_page(geometry, arrays, shape.vertex_count, where)
             known.update(dict(zip(keys, made, strict=True)))
         for key in keys:
             known[key].refresh(self._uploads)
         return {index: known[inputs, index] for index in arrays}
 
-    def _in_a_page(self, geometry: Geometry, count: int, where: str) -> list[Resident]:
-        feeds = [_feed(geometry, index, where) for index in range(len(geometry.inputs))]
+    def indices(self, geometry: Geometry, can_shift: bool, where: str) -> Resident:
+        """A few get a `run` of a page, on the same terms as vertices."""
+        mesh = geometry.meshes[0]
+        if not can_shift or geometry.merged or mesh.indices is None or not 0 < len(mesh.indices) <= MOST_VERTICES:
+            return self.mesh_part(geometry, None, where)
+        known = self._residents(mesh)
+        if _PAGED_INDICES not in known:
+            (known[_PAGED_INDICES],) = self._in_a_page(geometry, [None], len(mesh.indices), where)
+        resident: Resident = known[_PAGED_INDICES]
+        resident.refresh(self._uploads)
+        return resident
+
+    def _in_a_page(self, geometry: Geometry, parts: Sequence[int | None], count: int, where: str) -> list[Resident]:
+        feeds = [_feed(geometry, index, where) for index in parts]
         strides = tuple(combine(*sources()).nbytes // count for sources, combine in feeds)
         run = self._pages.take(strides, count)
         return [

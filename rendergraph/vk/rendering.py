@@ -145,6 +145,7 @@ def inheritance(formats: Formats | None) -> Raw:
 def record_calls(commands: Commands, calls: Iterable[Call]) -> None:
     """State that the call before already set is not set again."""
     raw, last = commands.raw, Call(None, [], [], "", ())  # type: ignore[arg-type]
+    indices = None  # which outlast a draw that has none
     for call in calls:
         pipeline = call.pipeline
         if pipeline is not last.pipeline:
@@ -154,8 +155,8 @@ def record_calls(commands: Commands, calls: Iterable[Call]) -> None:
             vk.vkCmdBindDescriptorSets(raw, pipeline.bind_point, pipeline.layout.raw, *sets)
         if call.vertices and call.vertices != last.vertices:
             vk.vkCmdBindVertexBuffers(raw, 0, len(call.vertices[0]), *call.vertices)
-        if call.indices and call.indices != last.indices:
-            vk.vkCmdBindIndexBuffer(raw, *call.indices)
+        if call.indices and call.indices != indices:
+            vk.vkCmdBindIndexBuffer(raw, *(indices := call.indices))
         if call.area and call.area != last.area:
             (x, y, width, height), scissor, reference = call.area
             vk.vkCmdSetViewport(raw, 0, 1, [(x, y + height, width, -height, 0, 1)])  # flipped: clip-space y is up

@@ -1,7 +1,8 @@
-"""Buffers that small meshes share, so that a run of their draws binds vertex buffers once.
+"""Buffers that small meshes share, so that a run of their draws binds vertices and indices once.
 
-On NVIDIA's GPUs, binding two vertex buffers costs nearly as much as a small draw; binding indices costs nothing.
+On NVIDIA's GPUs, binding two vertex buffers costs nearly as much as a small draw, and binding indices a tenth as much.
 A page has a plane for each attribute, with the stride that a buffer of its own would have, so no pipeline differs.
+Indices are a page's one attribute.
 """
 
 import weakref
@@ -21,7 +22,7 @@ class VertexPage:
 
     def __init__(self, allocator: Allocator, strides: tuple[int, ...]) -> None:
         *self.planes, nbytes = accumulate((stride * _PAGE_VERTICES for stride in strides), initial=0)
-        self.buffer = Buffer(allocator.gpu, nbytes, "the vertices of small meshes").allocate(allocator, "device")
+        self.buffer = Buffer(allocator.gpu, nbytes, "small meshes").allocate(allocator, "device")
         self._taken = bytearray(_PAGE_VERTICES)  # 1 for each vertex in use
         self._lent: dict[weakref.ref[VertexRun], tuple[int, int]] = {}
         self._returned: deque[weakref.ref[VertexRun]] = deque()  # the collector may add to this at any time

@@ -31,7 +31,7 @@ def reds(frame):
     return frame["screen"][0, :, 0].tolist()
 
 
-def test_small_meshes_are_drawn_with_one_binding_of_vertex_buffers(device, vulkan_calls):
+def test_small_meshes_are_drawn_with_one_binding_of_vertices_and_indices(device, vulkan_calls):
     graph = rg.Graph()
     scene = graph.render_pass("scene", color="screen")
     for index in range(WIDTH):
@@ -40,6 +40,19 @@ def test_small_meshes_are_drawn_with_one_binding_of_vertex_buffers(device, vulka
     with rg.Renderer(graph, (WIDTH, 1), device=device, frames_in_flight=1) as renderer:
         assert reds(renderer.render("screen")) == list(range(1, WIDTH + 1))
     assert vulkan_calls["vkCmdDraw"] == WIDTH // 2 and vulkan_calls["vkCmdBindVertexBuffers"] == 1
+    assert vulkan_calls["vkCmdBindIndexBuffer"] == 1
+
+
+def test_each_mesh_keeps_its_own_indices_through_an_update(device):
+    graph, meshes = rg.Graph(), [column(index, index + 1, spare=index) for index in range(WIDTH)]
+    scene = graph.render_pass("scene", color="screen")
+    for index, mesh in enumerate(meshes):
+        mesh.update(indices=[0, 0, 0, *mesh.indices + index])
+        scene.draw(TINTED, mesh, first=3)
+    with rg.Renderer(graph, (WIDTH, 1), device=device) as renderer:
+        assert reds(renderer.render("screen")) == list(range(1, WIDTH + 1))
+        meshes[7].update(indices=[0] * 9)
+        assert reds(renderer.render("screen")) == [0 if index == 7 else index + 1 for index in range(WIDTH)]
 
 
 @pytest.mark.parametrize("number", ["gl_VertexIndex", "gl_BaseVertex"])

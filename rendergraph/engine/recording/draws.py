@@ -108,7 +108,8 @@ class DrawCalls:
         if not count or not draw.instances:
             return "", ()
         shift = streams.first_vertex
-        first, base = (draw.first, draw.base_vertex + shift) if streams.indices else (draw.first + shift, 0)
+        first = draw.first + (streams.first_index if streams.indices else shift)
+        base = draw.base_vertex + shift if streams.indices else 0
         if isinstance(draw.instances, View):
             words = count, 0, first, base  # which is 0 without indices, as the first instance must be
             command = counted_draw(self._shaders, draw.instances, words, streams.instances, where)

@@ -30,6 +30,7 @@ class Streams(NamedTuple):
     needs: tuple[object, ...] = ()
     instances: int | None = None  # the rows of the per-instance attributes
     first_vertex: int = 0  # what a draw must add to its own, to find its mesh in a page
+    first_index: int = 0
 
 
 def streams_of(geometry: Geometry, shaders: PassShaders, can_shift: bool, where: str) -> Streams:
@@ -60,7 +61,7 @@ def streams_of(geometry: Geometry, shaders: PassShaders, can_shift: bool, where:
         buffers.append(buffer.raw)
         offsets.append(leaf.offset)
 
-    indices, available = None, min(counts, default=None)
+    indices, available, first_index = None, min(counts, default=None), 0
     if isinstance(mesh.indices, str):
         name, field = split_buffer_name(mesh.indices, graph.buffers, where)
         buffer, layout = find(View(name), Role.INDEX)
@@ -70,11 +71,12 @@ def streams_of(geometry: Geometry, shaders: PassShaders, can_shift: bool, where:
             raise BindingError(
                 f"{where}: index {shape_of(mesh).indices.highest} is past the buffer's {available} vertices."
             )
-        needs.append(resident := assets.mesh_part(geometry, None, where))
+        needs.append(resident := assets.indices(geometry, can_shift, where))
+        first_index = resident.run.first if resident.run else 0
         indices, available = (resident.target.raw, 0, vk.INDEX_TYPE_UINT32), None
     vertices = (buffers, offsets) if buffers else None
     rows = min(instances, default=None)
-    return Streams(tuple(inputs), vertices, indices, available, tuple(needs), rows, first_vertex)
+    return Streams(tuple(inputs), vertices, indices, available, tuple(needs), rows, first_vertex, first_index)
 
 
 def _tight(variable: Variable, components: int, count: int, offset: int = 0) -> Leaf:
