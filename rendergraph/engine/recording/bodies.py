@@ -26,7 +26,7 @@ _FEW_CALLS, _SHORTEST_RUN = 16, 128
 _MOST_RUNS, _MOST_TEXTURED_RUNS = 4, 40
 
 
-class Run(NamedTuple):
+class CallRun(NamedTuple):
     """Neighbouring calls of a pass."""
 
     secondary: Handle | None
@@ -41,7 +41,7 @@ class Body:
     """A pass's own commands for one slot."""
 
     bound: BoundPass
-    runs: list[Run]
+    runs: list[CallRun]
 
     @property
     def is_inline(self) -> bool:
@@ -101,14 +101,14 @@ def _is_inline(shaders: PassShaders, calls: int) -> bool:
 
 def _run(
     shaders: PassShaders, calls: Sequence[Call | None], formats: Formats | None, *, inline: bool, keep: bool
-) -> Run:
+) -> CallRun:
     secondary, gpu = None, shaders.gpu
     offsets = _offset_changes(calls) if lavapipe.maps_descriptor_sets(gpu) else 0
     if not inline:
         commands = Commands(gpu, str(shaders.bound.owner), inherits=inheritance(formats), shared=True)
         record_calls(commands, filter(None, calls))
         secondary = commands.end()
-    return Run(secondary, calls if inline or keep else (), shaders.needs, offsets, shaders.counted)
+    return CallRun(secondary, calls if inline or keep else (), shaders.needs, offsets, shaders.counted)
 
 
 def _offset_changes(calls: Sequence[Call | None]) -> int:

@@ -14,7 +14,7 @@ from rendergraph.core.errors import GraphError
 from rendergraph.engine.recording.bodies import Body, body_key
 from rendergraph.engine.recording.context import RecordingContext
 from rendergraph.engine.recording.kinds import RECORDERS, Make, StepRecording
-from rendergraph.engine.recording.stretches import Contents, Stretch, cut, inputs_of
+from rendergraph.engine.recording.stretches import Stretch, StretchContents, cut, inputs_of
 from rendergraph.engine.resources import Dependency
 from rendergraph.planner.loops import count_steps, written_out
 from rendergraph.planner.model import Barrier, Schedule, Step, Wave
@@ -100,7 +100,7 @@ class Recorder:
     def _stretch(self, key: Hashable, inputs: FrameInputs, waves: list[Wave], queue: Queue) -> Stretch:
         context, schedule, turns, slot = inputs
         known = self._stretches.get(key)
-        contents = known.contents if known and known.contents.waves == waves else Contents.of(waves)
+        contents = known.contents if known and known.contents.waves == waves else StretchContents.of(waves)
         depends_on = inputs_of(contents, context, schedule, turns)
         if known and known.contents is contents and known.inputs == depends_on:
             return known

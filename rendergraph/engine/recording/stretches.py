@@ -19,7 +19,7 @@ _LONGEST = 128  # waves. A frame with no more is one command buffer, which is th
 _NEVER = 1 << 32  # a rank above any other
 
 
-class Contents(NamedTuple):
+class StretchContents(NamedTuple):
     """Some waves, and the names that they use."""
 
     waves: list[Wave]
@@ -28,7 +28,7 @@ class Contents(NamedTuple):
     loops: list[str]
 
     @classmethod
-    def of(cls, waves: list[Wave]) -> "Contents":
+    def of(cls, waves: list[Wave]) -> "StretchContents":
         steps = [step for wave in waves for step in wave.steps]
         resources = {use.resource for step in steps for use in step.uses}
         resources.update(barrier.resource for wave in waves for barrier in wave.barriers if barrier.resource)
@@ -41,7 +41,7 @@ class Contents(NamedTuple):
 class Stretch:
     """Timestamps cost GPU time, so one that is replayed gets a second recording, `plain`, which has none."""
 
-    contents: Contents
+    contents: StretchContents
     queue: Queue
     inputs: object
     timed: Handle
@@ -53,7 +53,9 @@ class Stretch:
     offsets: int  # of all its bodies
 
 
-def inputs_of(contents: Contents, context: RecordingContext, schedule: Schedule, turns: Mapping[str, int]) -> object:
+def inputs_of(
+    contents: StretchContents, context: RecordingContext, schedule: Schedule, turns: Mapping[str, int]
+) -> object:
     """All that the commands depend on besides the waves. The stretch keeps alive the objects whose ids these are."""
     graph, values = context.graph, context.value_buffers
     names = list(filter(graph.passes.__contains__, contents.passes))  # a rehearsal adds copies of its own
