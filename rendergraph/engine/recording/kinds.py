@@ -10,7 +10,7 @@ from rendergraph.core.checks import Size
 from rendergraph.core.mips import ChainView, at_any_level
 from rendergraph.core.names import Named
 from rendergraph.core.views import View, as_written
-from rendergraph.engine.recording.bodies import Body, Run, body_of_calls, body_of_draws
+from rendergraph.engine.recording.bodies import Body, CallRun, body_of_calls, body_of_draws
 from rendergraph.engine.recording.builds import record_build, record_gather
 from rendergraph.engine.recording.context import RecordingContext, image_region_of, region_of
 from rendergraph.engine.recording.dispatches import dispatch_calls
@@ -116,7 +116,7 @@ def _custom(at: StepRecording) -> None:
         commands = Commands(at.commands.gpu, str(bound.owner), inherits=inheritance(None), shared=True)
         assert bound.record
         bound.record(commands.raw, _raw_handles(at.step, at.context))
-        return Body(bound, [Run(commands.end(), (), None)])
+        return Body(bound, [CallRun(commands.end(), (), None)])
 
     at.remembered(make, 0).record(at.commands)
 
