@@ -17,18 +17,35 @@ import rendergraph as rg
 from rendergraph.engine.results.readback import ReadbackBuffer
 from rendergraph.vk.api import vk
 
-# Slow, and about the library's own bookkeeping, so that a second driver would show nothing new.
+# Slow, and about the library's own bookkeeping, so CI gives them one driver. `./run test --drivers` adds the other.
 ONE_DRIVER = {
+    "apply_keeps",
+    "arrays",
+    "async_compute",
     "batch",
+    "buffer_contents",
+    "cli",
     "docs",
     "driver_faults",
+    "edits",
+    "forks",
+    "growth",
     "inspector",
     "interrupts",
+    "keyed_results",
+    "limits",
     "notebook",
+    "pipeline_limits",
     "process",
+    "random_layouts",
+    "random_pictures",
     "reload",
+    "rules",
     "soak",
+    "start",
+    "toy",
     "wrong_arguments",
+    "wrong_names",
 }
 
 
@@ -51,7 +68,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "device" in item.fixturenames:
             item.add_marker(pytest.mark.gpu)
-            if item.path.stem.removeprefix("test_") in ONE_DRIVER:
+            if item.path.stem.removeprefix("test_") in ONE_DRIVER or "[slang" in item.name:
                 item.add_marker(pytest.mark.one_driver)
         elif item.path.parent.name == "spirv" and "slang" not in item.name:
             item.add_marker(pytest.mark.both_compilers)
