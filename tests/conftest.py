@@ -65,10 +65,15 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
+    cases = Counter()
     for item in items:
+        cases[item.path, item.originalname] += 1
         if "device" in item.fixturenames:
             item.add_marker(pytest.mark.gpu)
-            if item.path.stem.removeprefix("test_") in ONE_DRIVER or "[slang" in item.name:
+            case = cases[item.path, item.originalname]
+            # Of many cases, both drivers take every third. Some ways to present exist on Debian's alone.
+            is_spare = case > 3 and case % 3 and item.path.parent.name != "present"
+            if item.path.stem.removeprefix("test_") in ONE_DRIVER or "[slang" in item.name or is_spare:
                 item.add_marker(pytest.mark.one_driver)
         elif item.path.parent.name == "spirv" and "slang" not in item.name:
             item.add_marker(pytest.mark.both_compilers)

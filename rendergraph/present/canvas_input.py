@@ -48,7 +48,6 @@ class CanvasInput:
 
         self._canvas, self._state = canvas, InputState()
         self._events: deque[dict[str, Any]] = deque(maxlen=_MOST_EVENTS)
-        self._mouse = 0.0, 0.0  # in the canvas's logical units
         self._start: float | None = None
         self._time, self._frames_owed, widget = 0.0, 0, widget_of(canvas)
         self._notch = 120 if qt.is_widget(widget) or wx.is_widget(widget) else 100
@@ -64,7 +63,7 @@ class CanvasInput:
         state, now = self._state, time.perf_counter()
         self._start = now if self._start is None else self._start
         dt, self._time = now - self._start - self._time, now - self._start
-        was_idle, before = not state.keys, self._mouse
+        was_idle, before = not state.keys, state.pointer
         self._frames_owed = _SETTLING if self._events else max(self._frames_owed - 1, 0)
         while self._events and self._take(self._events[0], before):
             pass
@@ -73,7 +72,7 @@ class CanvasInput:
         if self._frames_owed or state.keys:
             self._canvas.request_draw()
         ratio = self._canvas.get_pixel_ratio()
-        return state.take(self._time, dt, (self._mouse[0] * ratio, self._mouse[1] * ratio))
+        return state.take(self._time, dt, (state.pointer[0] * ratio, state.pointer[1] * ratio))
 
     def _note(self, event: dict[str, Any]) -> None:
         if self._events and event["event_type"] == self._events[-1]["event_type"] == "pointer_move":
@@ -89,8 +88,8 @@ class CanvasInput:
         """Whether this tick has room for more. A drag is shown at both its ends, however few frames it lasted."""
         state, kind, button = self._state, event["event_type"], _BUTTONS.get(event.get("button", 0))
         if "x" in event:
-            self._mouse = event["x"], event["y"]
-        if kind == "pointer_up" and button in state.buttons and self._mouse != before:
+            state.pointer = event["x"], event["y"]
+        if kind == "pointer_up" and button in state.buttons and state.pointer != before:
             return False
         if (
             kind == "key_down"

@@ -40,6 +40,7 @@ class InputState:
         self.buttons: set[str] = set()
         self.clicked: set[str] = set()
         self.text, self.scroll = "", 0.0
+        self.pointer = 0.0, 0.0  # in the toolkit's logical units
 
     def note_key(self, name: str, down: bool) -> None:
         _note(name, down, self.keys, self.pressed)

@@ -101,7 +101,10 @@ class Window(OwnSurface):
             now = time.perf_counter()
             dt, last = 0.0 if last is None else now - last, now
             elapsed += dt
-            x, y = glfw.get_cursor_pos(handle)
+            # Asking gives where the pointer is by now, which may be after a release that has not been reported yet.
+            if not (self._input.buttons or self._input.clicked):
+                self._input.pointer = glfw.get_cursor_pos(handle)
+            x, y = self._input.pointer
             units_x, units_y = glfw.get_window_size(handle)
             yield self._input.take(elapsed, dt, (x * width / max(units_x, 1), y * height / max(units_y, 1)))
 
@@ -163,6 +166,9 @@ def _listen(glfw: Any, handle: Any) -> InputState:
         if button < len(_BUTTONS):
             state.note_button(_BUTTONS[button], action == glfw.PRESS)
 
+    def on_move(_window: Any, x: float, y: float) -> None:
+        state.pointer = x, y
+
     def on_char(_window: Any, code_point: int) -> None:
         state.text += chr(code_point)
 
@@ -171,6 +177,7 @@ def _listen(glfw: Any, handle: Any) -> InputState:
 
     glfw.set_key_callback(handle, on_key)
     glfw.set_mouse_button_callback(handle, on_button)
+    glfw.set_cursor_pos_callback(handle, on_move)
     glfw.set_char_callback(handle, on_char)
     glfw.set_scroll_callback(handle, on_scroll)
     return state

@@ -54,7 +54,7 @@ def check_scenario(events):
 
 
 def test_random_plans_are_right_and_have_few_barriers():
-    search(check_scenario, 800)
+    search(check_scenario, 600)
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,7 @@ def install(python, requirement, folder):
     """Returns a function that runs the environment's programs with an empty cache, and by default no compiler."""
     run(python, "-m", "venv", folder / "env")
     programs = folder / "env/bin"
-    run(programs / "pip", "install", "--quiet", requirement)
+    run(programs / "pip", "install", "--quiet", "--no-compile", requirement)
 
     def inside(program, *arguments, compiler=False):
         env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VULKAN_SDK")}
