@@ -9,7 +9,6 @@ import time
 import numpy as np
 import pytest
 from PIL import ImageGrab
-from robustness.faults import run_python
 
 import rendergraph as rg
 from rendergraph.tools import samples
@@ -177,16 +176,15 @@ def test_a_window_shows_a_volume_and_may_shrink_under_a_rectangle_that_is_read(d
 
 def test_a_drag_does_not_follow_the_pointer_past_a_release_that_is_still_on_its_way(desktop):
     script = """
-    import subprocess, glfw, rendergraph as rg
     with rg.Window((64, 48)) as window:
         ticks, (x, y) = window.ticks(), glfw.get_window_pos(window.handle)
-        subprocess.run(f"xdotool mousemove {x + 30} {y + 20} mousedown 1".split(), check=True)
-        assert next(tick for tick in ticks if tick.buttons).mouse == (30, 20)
+        xdotool(f"mousemove {x + 30} {y + 20} mousedown 1")
+        assert first(ticks, lambda tick: tick.buttons).mouse == (30, 20)
         poll, glfw.poll_events = glfw.poll_events, lambda: None
-        subprocess.run(f"xdotool mouseup 1 mousemove --sync {x + 1} {y + 2}".split(), check=True)
+        xdotool(f"mouseup 1 mousemove --sync {x + 1} {y + 2}")
         tick = next(ticks)
         assert tick.buttons == {"left"} and tick.mouse == (30, 20), tick
         glfw.poll_events = poll
-        assert next(tick for tick in ticks if not tick.buttons).mouse == (1, 2)
+        assert first(ticks, lambda tick: not tick.buttons).mouse == (1, 2)
     """
-    run_python(script, desktop)
+    run(script, desktop)
