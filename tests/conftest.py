@@ -17,35 +17,9 @@ import rendergraph as rg
 from rendergraph.engine.results.readback import ReadbackBuffer
 from rendergraph.vk.api import vk
 
-# Slow, and about the library's own bookkeeping, so CI gives them one driver. `./run test --drivers` adds the other.
-ONE_DRIVER = {
-    "apply_keeps",
-    "arrays",
-    "async_compute",
-    "batch",
-    "buffer_contents",
-    "cli",
-    "docs",
-    "driver_faults",
-    "edits",
-    "forks",
-    "growth",
-    "inspector",
-    "interrupts",
-    "keyed_results",
-    "limits",
-    "notebook",
-    "pipeline_limits",
-    "process",
-    "random_layouts",
-    "random_pictures",
-    "reload",
-    "rules",
-    "soak",
-    "start",
-    "toy",
-    "wrong_arguments",
-    "wrong_names",
+# The folders and modules in which drivers differ most. CI gives other GPU tests one driver; --drivers adds the other.
+BOTH_DRIVERS = {"images", "present", "spirv", "tables", "textures"} | {
+    f"test_{name}" for name in ("features", "replay", "stored_pictures", "view", "waits", "weak_devices", "window")
 }
 
 
@@ -73,7 +47,7 @@ def pytest_collection_modifyitems(items):
             case = cases[item.path, item.originalname]
             # Of many cases, both drivers take every third. Some ways to present exist on Debian's alone.
             is_spare = case > 3 and case % 3 and item.path.parent.name != "present"
-            if item.path.stem.removeprefix("test_") in ONE_DRIVER or "[slang" in item.name or is_spare:
+            if BOTH_DRIVERS.isdisjoint({item.path.stem, item.path.parent.name}) or "[slang" in item.name or is_spare:
                 item.add_marker(pytest.mark.one_driver)
         elif item.path.parent.name == "spirv" and "slang" not in item.name:
             item.add_marker(pytest.mark.both_compilers)
