@@ -123,9 +123,10 @@ def test_ctrl_c_ends_an_edit_while_a_shader_runs_on(device):
     if not device._gpu.waiting_kinds:
         pytest.skip("this driver makes objects while it renders")
     script = """
-    import rendergraph as rg
+    import resource, rendergraph as rg
     from programs import glsl
-    from robustness.stuck import ended_by_ctrl_c, press_ctrl_c
+    from robustness.stuck import LONG, ended_by_ctrl_c, press_ctrl_c
+    resource.setrlimit(resource.RLIMIT_CPU, (LONG, LONG))
     graph = rg.Graph()
     graph.render_pass("clear", color="screen")
     graph.buffer("numbers", nbytes=8, persistent=True)
@@ -138,7 +139,8 @@ def test_ctrl_c_ends_an_edit_while_a_shader_runs_on(device):
             renderer.resize((renderer.size[0] + 1, 200))
             renderer.render()
     """
-    run_python(script, timeout=3 * LONG)
+    # One spinning thread and a cap on its time: at a real-time priority, one for each core would starve even a timeout.
+    run_python(script, timeout=3 * LONG, LP_NUM_THREADS="1")
 
 
 def test_ctrl_c_ends_closing_and_the_device_serves_other_renderers(device, driver):
