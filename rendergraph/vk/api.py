@@ -119,7 +119,7 @@ def _array(kind: Any, items: list[Any] | str, kept: list[object]) -> Raw:
     if kind.item.kind == "struct":
         items = [item if isinstance(item, (tuple, dict)) else item[0] for item in items]
     elif isinstance(items[0], str):
-        items = [vk.ffi.new("char[]", item.encode()) for item in items]
+        items = list(map(characters, items))
         kept.append(items)
     return vk.ffi.new(kind, items)
 

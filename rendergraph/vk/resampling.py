@@ -11,6 +11,7 @@ import numpy as np
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.formats import FORMATS
 from rendergraph.core.mips import Reduce
+from rendergraph.core.rounding import ceil_div
 from rendergraph.core.specs import ImageSpec, Resolve
 from rendergraph.core.stages import TOPOLOGIES
 from rendergraph.core.state import PipelineState
@@ -115,7 +116,7 @@ def _between(source: Region, target: Region) -> ImageSpec | None:
     """An image to shrink to first, if one draw would not do. Whole texels of it make up each of the target's."""
     before, after = ((*each.extent[:2], each.drawn_part.layers) for each in (source, target))
     width, height, planes = (
-        b * min(-(-a // (b * _MOST_RATIO)), _MOST_RATIO) for a, b in zip(before, after, strict=True)
+        b * min(ceil_div(a, b * _MOST_RATIO), _MOST_RATIO) for a, b in zip(before, after, strict=True)
     )
     if (width, height, planes) == after:
         return None
