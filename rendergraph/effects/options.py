@@ -62,7 +62,7 @@ def _color(value: Any, what: str) -> Array:
     color = _finite_array(value, what)
     if color.shape not in ((3,), (4,)) or not (color >= 0).all() or (color[3:] > 1).any():
         raise refuse(what, f"needs (r, g, b) or (r, g, b, alpha), where 1 is full, not {value!r}.")
-    return np.append(color, 1)[:4]
+    return np.concatenate([color, [1]])[:4]
 
 
 def _matrix(value: Any, what: str) -> Array:
