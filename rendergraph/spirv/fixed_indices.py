@@ -17,12 +17,13 @@ from rendergraph.spirv.image_code import (
     value_types,
 )
 from rendergraph.spirv.interface import Code, Program
+from rendergraph.spirv.lanes import BROADCAST, EQUAL, lane_indices, position_of
 from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, capability_for, drop_marks, has_arrays
-from rendergraph.spirv.spec import Op, StorageClass
+from rendergraph.spirv.spec import Decoration, Op, StorageClass
 
-_EQUAL, _SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 170, 247, 254, 255
+_SELECTION_MERGE, _RETURN_VALUE, _UNREACHABLE = 247, 254, 255
 _SIZES = Op.ARRAY_LENGTH, QUERY_SIZE_LOD, QUERY_SIZE, 106, 107  # and the numbers of mips and of samples
 
 
@@ -31,9 +32,10 @@ def with_fixed_indices(
 ) -> tuple[Code, ...]:
     """It is slow, so it leaves the arrays for which one of the capabilities `available` lets an index vary.
 
-    With `sizes`, asking for the size of a texture or a storage block is fixed in any case.
+    With `sizes`, asking for the size of a texture or a storage block is fixed in any case: in a table, by lanes.
     """
-    if (available >= NON_UNIFORM_CAPABILITIES and not sizes) or not has_arrays(program):
+    needs_constants = has_arrays(program) and (sizes or not available >= NON_UNIFORM_CAPABILITIES)
+    if not (needs_constants or (sizes and any(resource.capacity for resource in program.resources))):
         return tuple(codes)
     with reading(program.label):
         return tuple(_fixed(code, available, sizes) for code in codes)
@@ -54,6 +56,7 @@ class _Fixer:
         self._sizes = sizes and any(i.op in _SIZES for i in module.code())
         self._module, self._available, self._types = module, available, value_types(module)
         self._carriers = {i.args[1]: i for i in module.code() if i.op in CARRIERS and not self._loads_numbers(i)}
+        self._broadcast = {i.args[1] for i in module.code() if i.op == BROADCAST}
         self._bool = module.declare_type(Op.TYPE_BOOL)
         self._added: dict[int, list[Instruction]] = {}
         self._changed = False
@@ -94,21 +97,28 @@ class _Fixer:
                 # A store to a block cannot be dropped without a branch. Mesa 22 indexes those rightly.
                 is_left = is_block and is_storage(module, step.args[2])
                 needed = capability_for(module, module.element(array), step.args[2])
-                return step if always or not (is_left or needed in self._available) else None
+                is_by_lane = not is_block and step.args[3] in self._broadcast
+                return step if (always and not is_by_lane) or not (is_left or needed in self._available) else None
         return next(filter(None, (self._computed(each, always) for each in carried(step))), None)
 
     def _array(self, chain: Instruction) -> Instruction:
         return self._module.globals[self._types[chain.args[2]].args[2]]
 
-    def _indices(self, out: Emitter, chain: Instruction) -> list[int]:
+    def _is_table(self, chain: Instruction) -> bool:
+        return bool(self._module.number(chain.args[2], Decoration.DESCRIPTOR_SET))
+
+    def _indices(self, out: Emitter, chain: Instruction, index: int) -> list[int]:
+        """All that `index` may be."""
         self._changed = True
         type_, length = self._types[chain.args[3]], self._module.constant(self._array(chain).args[2])
+        if self._is_table(chain):
+            return lane_indices(out, index, type_.result)
         return [out.constant(Op.CONSTANT, type_.result, n, *[0] * (type_.args[1] == 64)) for n in range(length)]
 
     def _elements(self, out: Emitter, chain: Instruction, value: int) -> Iterator[tuple[int, int]]:
         """For each index, what `value` would be, and whether that index is the one."""
-        for index in self._indices(out, chain):
-            is_it = out.value(_EQUAL, self._bool, chain.args[3], index)
+        for index in self._indices(out, chain, chain.args[3]):
+            is_it = out.value(EQUAL, self._bool, chain.args[3], index)
             element = out.value(chain.op, chain.args[0], chain.args[2], index, *chain.args[4:])
             yield self._again(out, value, {chain.args[1]: element}, is_it), is_it
 
@@ -156,10 +166,14 @@ class _Fixer:
         types = [self._types[each].result for each in given]
         function = out.value(Op.FUNCTION, returned, 0, module.declare_type(Op.TYPE_FUNCTION, returned, *types))
         array, chosen, *others = [out.value(Op.FUNCTION_PARAMETER, each) for each in types]
-        cases, end = {module.new_id(): index for index in self._indices(out, chain)}, module.new_id()
-        targets = [word for label, index in cases.items() for word in (*module.globals[index].args[2:], label)]
+        out.code.append(Instruction(Op.LABEL, [module.new_id()]))
+        indices = self._indices(out, chain, chosen)
+        cases, end = {module.new_id(): index for index in indices}, module.new_id()
+        high_words = [0] * (self._types[chain.args[3]].args[1] == 64)
+        if self._is_table(chain):
+            chosen, high_words = position_of(out, chosen, indices), []
+        targets = [word for at, label in enumerate(cases) for word in (at, *high_words, label)]
         out.code += [
-            Instruction(Op.LABEL, [module.new_id()]),
             Instruction(_SELECTION_MERGE, [end, 0]),
             Instruction(Op.SWITCH, [chosen, next(iter(cases)), *targets]),
         ]

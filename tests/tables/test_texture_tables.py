@@ -370,3 +370,18 @@ def test_ctrl_c_anywhere_in_an_edit_or_its_frame_leaves_the_picture_true_to_the_
                 table.pop()
         assert value > 50
         assert not caught
+
+
+def test_each_pixel_measures_its_own_entry(capable):
+    shader = glsl(f"""{EXTENSION}
+    uniform sampler2D maps[]; uniform B {{ int first; }}; out vec4 color;
+    int width(sampler2D map) {{ return textureSize(map, 0).x; }}
+    void main() {{
+        int i = int(gl_FragCoord.x) + 20 * int(gl_FragCoord.y) + first;
+        color = vec4(textureSize(maps[i], 0).x, textureQueryLevels(maps[i]), 0, 1) / 255;
+        if (i % 3 != 0) color.b = width(maps[i]) / 255.0;
+    }}""")
+    widths = range(1, 39)
+    graph = showing(rg.TextureTable(rg.Texture(np.zeros((1, n, 4), np.uint8)) for n in widths), shader, first=-1)
+    found = rg.render(graph, (20, 2), device=capable).reshape(40, 4)[:, :3].tolist()
+    assert found == [[n, n.bit_length(), n * (n % 3 != 1)] for n in (0, *widths, 0)]
