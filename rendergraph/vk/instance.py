@@ -55,7 +55,6 @@ class Instance:
     def __init__(self, validation: bool) -> None:
         self.messages: list[str] = []
         self._messenger: Raw = None
-        self._functions: dict[str, Any] = {}
         loader_version()
         if validation and layer_version() is None:
             raise DeviceError(NO_LAYER)
@@ -90,9 +89,7 @@ class Instance:
 
     def function(self, name: str) -> Any:
         """A function of an extension, which the loader does not export."""
-        if name not in self._functions:
-            self._functions[name] = vk.ffi.cast(f"PFN_{name}", vk.vkGetInstanceProcAddr(self.raw, name.encode()))
-        return self._functions[name]
+        return vk.ffi.cast(f"PFN_{name}", vk.vkGetInstanceProcAddr(self.raw, name.encode()))
 
     def _listen(self) -> None:
         messages = self.messages
