@@ -1,4 +1,4 @@
-"""Random edits of a frame that is long and has many draws, so that it is recorded in parts. numpy says what they give."""
+"""Random edits of a long frame with many draws, which is recorded in parts. numpy says what they give."""
 
 import os
 from dataclasses import dataclass
