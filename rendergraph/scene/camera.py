@@ -125,7 +125,7 @@ class Camera:
         speed: float = 2.5,
         space: Space = "default",
     ) -> None:
-        self.position = _point(position)
+        self._move_to(_exact_point(position), glm.vec3)
         self.yaw, self.pitch = yaw, pitch
         self.fov_y, self.near, self.far = fov_y, near, far
         self.speed, self.space, self.roll = speed, checked_space(space, "Camera"), finite(roll, "Camera: roll")
@@ -139,7 +139,7 @@ class Camera:
         if name in _NUMBERS:
             _check_numbers("Camera", **{name: value})
         elif name == "position":
-            _point(value)
+            self._exact = tuple(_exact_point(value))
         elif type(self) is Camera and name != "space" and not name.startswith("_"):
             raise unknown_setting("a Camera", name, suggestion(name, ["position", "space", *_NUMBERS]))
         super().__setattr__(name, value)
@@ -163,7 +163,8 @@ class Camera:
         """
         calibration, (position, (right, _, ahead)) = calibrated(K, size), located(world_to_camera)
         camera = cls(fov_y=calibration.fov_y, near=near, far=far, space=space)
-        camera._calibration, camera.position = calibration, glm.dvec3(*position)  # type: ignore[assignment]
+        camera._calibration = calibration
+        camera._move_to(_exact_point(position), glm.dvec3)
         camera.yaw, camera.pitch = math.atan2(ahead[2], ahead[0]), math.atan2(ahead[1], math.hypot(*ahead[::2]))
         level = np.array([-math.sin(camera.yaw), 0, math.cos(camera.yaw)])
         camera.roll = math.atan2(right @ np.cross(level, ahead), right @ level)
@@ -171,7 +172,7 @@ class Camera:
 
     def look_at(self, target: Iterable[float]) -> Self:
         """Turn to face a point, and return the camera: `Camera((3, 2, 5)).look_at((0, 0, 0))`."""
-        x, y, z = _point(target) - _point(self.position)
+        x, y, z = _exact_point(target) - exact_position(self)
         if not 0 < math.hypot(x, y, z) < math.inf:
             raise GraphError(f"look_at ({user_site()}) needs a finite point away from the camera's own position.")
         self.yaw = math.atan2(z, x) if x or z else self.yaw
@@ -224,11 +225,18 @@ class Camera:
             + self._right * (("d" in keys) - ("a" in keys))
             + glm.vec3(_UP) * (("space" in keys) - ("left_shift" in keys or "right_shift" in keys))
         )
-        self.position = _point(self.position) + heading * (self.speed * tick.dt)
+        place = exact_position(self) + glm.dvec3(heading) * (self.speed * tick.dt)
+        self._move_to(place, glm.dvec3 if isinstance(self.position, glm.dvec3) else glm.vec3)
+
+    def _move_to(self, place: glm.dvec3, vector: Any) -> None:
+        """A `vec3` is what goes with PyGLM's other types, but too coarse far from the origin, so both are kept."""
+        self.position: glm.vec3 = vector(*place)
+        self._exact = tuple(place)
 
     def __getstate__(self) -> dict[str, Any]:
         """PyGLM pickles its vectors under the name of a module that it has deprecated."""
-        return vars(self) | {"position": tuple(self.position)}
+        place = tuple(exact_position(self))
+        return vars(self) | {"position": place, "_exact": place}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vector = glm.dvec3 if state["_calibration"] else glm.vec3
@@ -242,6 +250,12 @@ class Camera:
         _check_angle("pitch", self.pitch, -math.pi / 2, math.pi / 2, "-pi/2 and pi/2")
 
 
+def exact_position(camera: Camera) -> glm.dvec3:
+    """In double precision, but for a coordinate of `position` that was changed in place."""
+    axes = zip(camera._exact, _point(camera._exact), _exact_point(camera.position), strict=True)
+    return glm.dvec3(*(exact if now == rounded else now for exact, rounded, now in axes))
+
+
 def _view(eye: glm.vec3, right: glm.vec3, up: glm.vec3, forward: glm.vec3) -> Matrix:
     view = Matrix()
     for row, axis in enumerate((right, up, -forward)):
@@ -250,11 +264,15 @@ def _view(eye: glm.vec3, right: glm.vec3, up: glm.vec3, forward: glm.vec3) -> Ma
 
 
 def _point(position: Iterable[float]) -> glm.vec3:
+    return glm.vec3(*_exact_point(position))
+
+
+def _exact_point(position: Iterable[float]) -> glm.dvec3:
     try:
         x, y, z = map(float, position)
     except (TypeError, ValueError):
         raise GraphError(f"position ({user_site()}) must be three numbers, not {position!r}.") from None
-    return glm.vec3(x, y, z)
+    return glm.dvec3(x, y, z)
 
 
 def _check_numbers(owner: str, **given: Any) -> None:

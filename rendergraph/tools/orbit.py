@@ -7,7 +7,6 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from pyglm import glm
 
 from rendergraph.core.checks import Array, Size
 from rendergraph.scene.camera import Camera
@@ -51,10 +50,8 @@ class Orbit:
     @property
     def camera(self) -> Camera:
         yaw = math.remainder(-_QUARTER - self.azimuth, math.tau)
-        camera = Camera(yaw=yaw, pitch=-self.elevation, fov_y=self.fov_y, near=self.distance / 200, far=math.inf)
-        # In double precision, for a scan in a map's coordinates.
-        camera.position = glm.dvec3(*self.centre + self.distance * self.axes[2])  # type: ignore[assignment]
-        return camera
+        position = self.centre + self.distance * self.axes[2]
+        return Camera(position, yaw, -self.elevation, self.fov_y, near=self.distance / 200, far=math.inf)
 
     def turned(self, sideways: float, upwards: float = 0.0) -> Self:
         elevation = min(max(self.elevation + upwards, -_QUARTER), _QUARTER)

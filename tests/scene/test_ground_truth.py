@@ -1,5 +1,7 @@
 """The outputs of draw_scene, against geometry."""
 
+import pickle
+
 import numpy as np
 import pytest
 from pyglm import glm
@@ -55,6 +57,29 @@ def test_depth_lands_on_the_surface(device, space, samples, unit):
     faces *= -np.sign(np.vecdot(faces, triangles[:, 0]))[:, None] / np.linalg.norm(faces, axis=1, keepdims=True)
     np.testing.assert_allclose(normal[hit, :3], faces[which[hit]] @ place[:3, :3].T, atol=1e-3)
     assert not motion.any() and not any(each[clear & ~hit].any() for each in (normal, albedo, position))
+
+
+def test_a_camera_far_from_the_origin_is_placed_and_flown_exactly(device):
+    centre, place, scene = np.array([500000.123, 30, 5400000.2]), np.eye(4), rg.Scene()  # float32 has steps of 0.5
+    place[:3, 3] = centre
+    scene.add(rg.shapes.cube(), rg.Material(), place)
+    with drawing(device, scene, outputs=["depth"]) as shot:
+
+        def depth(camera):
+            shot.view.camera = camera
+            return pytest.approx(shot("depth")[SIZE[1] // 2, SIZE[0] // 2], rel=1e-5)
+
+        camera = rg.Camera(centre + np.array([0, 0, 3])).look_at(centre)
+        assert depth(camera) == 2.5 and type(camera.position) is glm.vec3
+        for _ in range(20):
+            camera.update(rg.Tick(dt=0.01, keys=frozenset("w")))
+        assert depth(camera) == 2 and depth(pickle.loads(pickle.dumps(camera))) == 2
+        camera.position.z = 5400004
+        assert depth(camera) == 3.3
+        place[2, 3] += 3
+        calibrated = rg.Camera.from_intrinsics(K, SIZE, FACING @ np.linalg.inv(place))
+        calibrated.update(rg.Tick())
+        assert depth(calibrated) == 2.5 and type(calibrated.position) is glm.dvec3
 
 
 @pytest.mark.parametrize("space", ["default", "opengl"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from rendergraph.core.checks import Array, Size, refuse
 from rendergraph.core.spaces import Space
-from rendergraph.scene.camera import Camera, orthographic, perspective
+from rendergraph.scene.camera import Camera, exact_position, orthographic, perspective
 from rendergraph.scene.hierarchy import Pose
 from rendergraph.scene.nodes import SceneNode
 from rendergraph.scene.scene import Scene
@@ -60,7 +60,7 @@ class Eye:
 def eye_of(camera: Camera | SceneNode, pose: Pose, size: Size) -> Eye:
     if isinstance(camera, Camera):
         axes, lens = np.array(camera.view, float)[:3, :3], np.array(camera.projection(size), float)
-        return Eye(np.array(camera.position, float), axes, lens, camera.near, camera.far)
+        return Eye(np.array(exact_position(camera)), axes, lens, camera.near, camera.far)
     if (given := camera.camera) is None:
         raise refuse("SceneView.camera", f"{camera} has no camera any more. Assign another.")
     aspect, world = size[0] / size[1], pose.world[camera.index]  # the picture's own, so that nothing is stretched
