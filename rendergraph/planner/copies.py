@@ -73,6 +73,8 @@ def _can_blit(source: Place, target: Place) -> bool:
         return True
     if one.depth or (source.box and before != after):  # a blit would mix in what lies around the box
         return False
+    if one.srgb and not other.srgb and before != after:  # SwiftShader would make floats 255 times too dark
+        return False
     if any(map(gt, before, after)):
         return blit_averages(one, before, after) and blit_averages(other, before, after)
     return other.blits != "never"

@@ -124,6 +124,17 @@ def test_a_copy_that_enlarges_interpolates_into_any_format(device, name):
         )
 
 
+@pytest.mark.parametrize("width", [1, 4])
+def test_a_copy_from_srgb_scales_the_light(device, width):
+    graph = rg.Graph()
+    graph.image("source", "rgba8_srgb", size=(2, 1), persistent=True)
+    graph.copy_pass("scale", "source", graph.image("screen", "r16f"))
+    with rg.Renderer(graph, (width, 1), device=device) as renderer:
+        renderer.write("source", np.uint8([[[0] * 4, [255] * 4]]))
+        expected = [0.5] if width == 1 else [0, 0.25, 0.75, 1]
+        np.testing.assert_allclose(renderer.render("screen")["screen"][0], expected, atol=1e-3)
+
+
 def test_a_bypass_shrinks_as_a_copy_does(device):
     graph, source = rg.Graph(), noise("r32f", 5, 5)
     graph.image("source", "r32f", size=(5, 5), persistent=True)
