@@ -66,6 +66,15 @@ class Shader:
         return f"Shader({str(self._source.path)!r})" if self._source.path else "Shader(source=...)"
 
 
+class _MinusZero(float):
+    """It must not equal 0.0, or it would get the program that was built for that."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _MinusZero)
+
+    __hash__ = float.__hash__
+
+
 def _constants(given: object) -> Constants:
     found = []
     for key, value in instance(given, dict, "Shader: constants").items():
@@ -73,8 +82,9 @@ def _constants(given: object) -> Constants:
             raise refuse("Shader: constants", f"a key is a constant's name or its id, not {key!r}.")
         if not isinstance(value, int | float | np.integer | np.floating | np.bool_) or value != value:
             raise refuse("Shader: constants", f"{key!r} needs one number or bool, not {value!r}.")
+        number = value.item() if isinstance(value, np.generic) else value
         found.append(
-            (key if isinstance(key, str) else int(key), value.item() if isinstance(value, np.generic) else value)
+            (key if isinstance(key, str) else int(key), _MinusZero(number) if str(number) == "-0.0" else number)
         )
     return tuple(sorted(found, key=repr))
 

@@ -42,6 +42,13 @@ def test_constants_set_values_and_size_arrays_and_groups(device, either):
     assert (built.group_size, built.shared_bytes, len(built.resources)) == ((5, 1, 1), 44, 1)
 
 
+def test_each_zero_keeps_its_sign(device):
+    source = "layout(constant_id = 0) const float K = 1; buffer B { uint result[]; };"
+    source += "void main() { result[0] = floatBitsToUint(K); }"
+    bits = [computed(device, glsl(source, constants={"K": zero}), np.ones(1, "u4"), 1).item() for zero in (-0.0, 0.0)]
+    assert bits == [1 << 31, 0]
+
+
 def test_a_block_is_laid_out_for_the_length_that_is_given(device):
     shader = glsl(
         """layout(constant_id = 1) const int N = 1; layout(local_size_x = 1) in;
