@@ -34,7 +34,7 @@ class Screen:
             self._tenants.present, self._kept = self, self._close_renderer()
             self._presenter = Swapchain(context.allocator, context.pipelines, native)
         else:
-            self._presenter = PixelPresenter(context.allocator, self.surface.present)
+            self._presenter = PixelPresenter(context.allocator, context.pipelines, self.surface.present)
         return self._presenter
 
     @property

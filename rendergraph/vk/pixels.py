@@ -10,8 +10,9 @@ from rendergraph.vk.commands import EVERYTHING, TO_HOST, Commands, Region
 from rendergraph.vk.gpu import Handle
 from rendergraph.vk.host_buffers import HostBuffer
 from rendergraph.vk.memory import Allocator
+from rendergraph.vk.pipelines import Pipelines
 from rendergraph.vk.presenter import Presentation
-from rendergraph.vk.window_copies import blit_upright, eight_bit_image
+from rendergraph.vk.window_copies import blit_upright, eight_bit_image, shrunk
 
 _COPIES_KEPT = 8
 
@@ -19,8 +20,8 @@ _COPIES_KEPT = 8
 class PixelPresenter:
     is_lost = False
 
-    def __init__(self, allocator: Allocator, show: Callable[[Array], object]) -> None:
-        self._allocator, self._gpu, self._show = allocator, allocator.gpu, show
+    def __init__(self, allocator: Allocator, pipelines: Pipelines, show: Callable[[Array], object]) -> None:
+        self._allocator, self._pipelines, self._gpu, self._show = allocator, pipelines, allocator.gpu, show
         self._built_for: tuple[Size, bool] | None = None
         self._copies: dict[Region, Handle] = {}
         self._serial: int | None = None  # of a frame that is yet to be shown
@@ -41,10 +42,11 @@ class PixelPresenter:
     def _record(self, source: Region) -> Handle:
         commands = Commands(self._gpu, "present", shared=True)
         commands.barrier(EVERYTHING)  # Ctrl-C may have left the last frame's copy running
+        source, needs = shrunk(commands, self._allocator, self._pipelines, source, self._picture.spec.size)
         blit_upright(commands, source, self._picture, Layout.GENERAL)
         commands.copy(Region(self._picture, Part(0, 1, 0, 1)), self._buffer)
         commands.barrier(TO_HOST)
-        return commands.end((source, self._picture, self._buffer))
+        return commands.end((needs, self._picture, self._buffer))
 
     def submitted(self, serial: int) -> None:
         self._serial = serial

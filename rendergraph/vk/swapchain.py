@@ -1,6 +1,7 @@
 """A window's surface and swapchain. Frames are rendered offscreen and copied here without a change of encoding."""
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from rendergraph.core.checks import Size
@@ -57,7 +58,7 @@ class Swapchain:
         if (index, source) not in self._copies:
             if len(self._copies) > 8 * len(self._images):
                 self._copies.clear()
-            record = self._draw.record if self._draw else record_blit
+            record = self._draw.record if self._draw else partial(record_blit, self._allocator, self._pipelines)
             self._copies[index, source] = record(source, self._images[index])
         self._taken = _Taken(index, self._turn, [])
         acquired, rendered = self._acquires[self._turn][1].raw, self._rendered[index].raw

@@ -1,26 +1,29 @@
 """The commands that put the output into an image of a swapchain, with the 8-bit values that reading it gives."""
 
+from dataclasses import replace
 from functools import cache
+from operator import gt
 
 import numpy as np
 
 from rendergraph.core.bundled import ROOT
 from rendergraph.core.checks import Size
 from rendergraph.core.formats import FORMATS
+from rendergraph.core.mips import blit_averages
 from rendergraph.core.specs import ImageSpec, Part
 from rendergraph.core.synchronisation import Layout, MemoryAccess, PipelineStage
 from rendergraph.spirv import Program, Recipe, Source
 from rendergraph.spirv.programs import build
 from rendergraph.vk.api import Raw, vk
 from rendergraph.vk.buffers import Buffer
-from rendergraph.vk.commands import Commands, Region, transition
+from rendergraph.vk.commands import EVERYTHING, Commands, Region, transition
 from rendergraph.vk.descriptors import DescriptorSets
 from rendergraph.vk.gpu import Gpu, Handle
 from rendergraph.vk.images import COLOR, DeviceFormat, Image
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import PipelineKey, Pipelines
 from rendergraph.vk.rendering import Attachment, Call, Targets, record_calls, rendering
-from rendergraph.vk.resampling import overwriting_state
+from rendergraph.vk.resampling import Resampling, overwriting_state
 from rendergraph.vk.surface_settings import SurfaceSettings
 
 _WHOLE = Part(0, 1, 0, 1)
@@ -49,6 +52,28 @@ def eight_bit_image(allocator: Allocator, size: Size, srgb: bool, usage: int) ->
     return Image(allocator.gpu, _spec(size, srgb), usage, name="the window's picture").allocate(allocator)
 
 
+def shrunk(
+    commands: Commands, allocator: Allocator, pipelines: Pipelines, source: Region, size: Size
+) -> tuple[Region, object]:
+    """What to blit in place of an output so large that a blit would leave texels out, and what the commands need.
+
+    Another image that is shown has the window's size, but for a moment in a resize, and cannot be sampled.
+    """
+    spec, extent = source.image.spec, (*size, 1)
+    if not (spec.retained and any(map(gt, source.extent, extent))) or blit_averages(spec.format, source.extent, extent):
+        return source, source
+    usage = vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT | vk.IMAGE_USAGE_TRANSFER_SRC_BIT
+    small = replace(_spec(size, spec.format.srgb), space="opengl" if spec.bottom_up else "default")
+    image = Image(allocator.gpu, small, usage, name="the output, shrunk").allocate(allocator)
+    target = Region(image, _WHOLE)
+    resampling = Resampling(allocator, pipelines, source, target)
+    commands.barrier(EVERYTHING)  # the plan makes the output ready for transfers alone
+    commands.change_layout(image, Layout.UNDEFINED, Layout.GENERAL)
+    resampling.record(commands)
+    commands.barrier(EVERYTHING)
+    return target, (source, image, resampling)
+
+
 def blit_upright(commands: Commands, source: Region, target: Image, then: int) -> None:
     """Leaves `target` in the layout `then`. It follows all earlier transfers, and so the wait for a window's image."""
     layout, writing = Layout.TRANSFER_TARGET, (PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE)
@@ -58,10 +83,11 @@ def blit_upright(commands: Commands, source: Region, target: Image, then: int) -
     commands.barrier(images=[transition(target.raw, COLOR, _WHOLE, layout, then, (*writing, *reading))])
 
 
-def record_blit(source: Region, target: WindowImage) -> Handle:
+def record_blit(allocator: Allocator, pipelines: Pipelines, source: Region, target: WindowImage) -> Handle:
     commands = Commands(target.gpu, "present", shared=True)
+    source, needs = shrunk(commands, allocator, pipelines, source, target.spec.size)
     blit_upright(commands, source, target, vk.IMAGE_LAYOUT_PRESENT_SRC_KHR)
-    return commands.end(source)
+    return commands.end(needs)
 
 
 @cache
@@ -75,7 +101,8 @@ class WindowDraw:
     """For a surface that takes no blit, or that needs the picture turned, made opaque or encoded another way."""
 
     def __init__(self, allocator: Allocator, pipelines: Pipelines, settings: SurfaceSettings, srgb: bool) -> None:
-        gpu, (turns, mirrors), self._pipelines = allocator.gpu, settings.turn, pipelines
+        self._allocator, self._pipelines = allocator, pipelines
+        gpu, (turns, mirrors) = allocator.gpu, settings.turn
         upright = settings.extent[::-1] if turns % 2 else settings.extent
         self._picture = eight_bit_image(allocator, upright, srgb, vk.IMAGE_USAGE_SAMPLED_BIT)
         values = np.array([*settings.extent, turns, mirrors, srgb, settings.is_srgb, 0, 0], np.int32).view(np.uint8)
@@ -96,6 +123,7 @@ class WindowDraw:
         call = Call(pipeline, descriptors, [0], "vkCmdDraw", (3, 1, 0, 0), area=((0, 0, *size), ((0, 0), size), 0))
         commands = Commands(gpu, "present", shared=True)
         commands.barrier((PipelineStage.ALL_COMMANDS, 0, PipelineStage.TRANSFER, 0))  # the last frame's draw read it
+        source, needs = shrunk(commands, self._allocator, self._pipelines, source, picture.spec.size)
         blit_upright(commands, source, picture, Layout.GENERAL)
         commands.change_layout(target, Layout.UNDEFINED, Layout.GENERAL)
         with rendering(commands, targets, secondary=False):
@@ -103,4 +131,4 @@ class WindowDraw:
         scopes = PipelineStage.ALL_COMMANDS, MemoryAccess.ANY_WRITE, PipelineStage.ALL_COMMANDS, 0
         shown = transition(target.raw, COLOR, _WHOLE, Layout.GENERAL, vk.IMAGE_LAYOUT_PRESENT_SRC_KHR, scopes)
         commands.barrier(images=[shown])
-        return commands.end((source, self, pipeline, sets))
+        return commands.end((needs, self, pipeline, sets))
