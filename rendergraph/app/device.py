@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 from rendergraph.core.errors import DeviceError, user_site
+from rendergraph.present.closing import PUT_OFF, is_held_here
 from rendergraph.vk.adapters import DeviceInfo, adapters
 from rendergraph.vk.features import short_names
 from rendergraph.vk.gpu import Gpu
@@ -90,6 +91,11 @@ class Device:
 
     def close(self) -> None:
         """Close its renderers and free it. Arrays that were read back stay valid."""
+        if is_held_here(self._gpu.lock):
+            PUT_OFF.add(self.close)
+            for renderer in list(self._renderers):
+                renderer.close()
+            return
         try:
             for renderer in list(self._renderers):
                 renderer.close()

@@ -2,12 +2,13 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import wraps
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -20,6 +21,7 @@ from rendergraph.graph.graph import Graph
 from rendergraph.graph.groups import Group
 from rendergraph.graph.passes import Pass
 from rendergraph.graph.shared import SharedImage
+from rendergraph.present.closing import PUT_OFF, is_held_here
 from rendergraph.present.lookup import as_surface, size_of
 from rendergraph.present.surface import Surface
 
@@ -29,8 +31,25 @@ if TYPE_CHECKING:  # these load while the driver opens the device
     from rendergraph.app.screen import Screen
     from rendergraph.engine.engine import Engine
     from rendergraph.engine.frame import Frame
+    from rendergraph.engine.recording.timings import Timings
     from rendergraph.inspect.plan import Plan
     from rendergraph.vk.statistics import PassStatistics
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _then_closes(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For a call that waits or runs the user's functions: what was closed meanwhile is freed as it ends."""
+
+    @wraps(method)
+    def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        try:
+            return method(*arguments, **options)
+        finally:
+            PUT_OFF.catch_up()
+
+    return call
 
 
 @dataclass(frozen=True)
@@ -51,6 +70,7 @@ class Renderer:
     a broken edit is logged, and the last good version stays in use.
     """
 
+    @_then_closes
     def __init__(
         self,
         graph: Graph,
@@ -83,6 +103,7 @@ class Renderer:
         self._read: object = ()
         with self._gpu.lock:
             self._open: Engine | None = kind(graph, self._device._context, size, slots, bool(alias))
+            self._unfreed: Engine | None = self._open
             self._abandon = weakref.finalize(self, self._open.abandon)
             self._device._renderers.add(self)
             try:
@@ -99,7 +120,9 @@ class Renderer:
     @property
     def _engine(self) -> "Engine":
         if self._open is None:
-            raise DeviceError(f"({user_site()}): the renderer is closed, by itself, its window or its device.")
+            from rendergraph.engine.preparation import closed_error
+
+            raise closed_error()
         if self._gpu.unusable:
             raise DeviceError(self._gpu.unusable)
         return self._open
@@ -107,25 +130,30 @@ class Renderer:
     def render(self, read: str | View | Iterable[str | View] = ()) -> "Frame":
         """Submit a frame and return at once. `read` names any images and buffers to bring back."""
         gpu = self._gpu
-        with gpu.lock:
-            engine = self._engine if gpu.unusable or self._open is None else self._open
-            if type(read) is not type(self._read) or read != self._read:
-                names = () if read is None else items(read)
-                self._read = object()
-                engine.ask_for(frozenset(as_view(name, "render: read") for name in names))
-                self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
-            if self._screen and 0 not in (size := size_of(self._screen.surface)):
-                engine.resize(size)
-                frame = engine.render(presenter := self._screen.presenter(), size)
-                presenter.present()
-            else:
-                frame = engine.render(None, (0, 0))
-            if gpu.dropped or gpu.retired:
-                gpu.collect()
-            if gpu.instance.messages:
-                gpu.instance.raise_reports()
-            return frame
+        try:
+            with gpu.lock:
+                engine = self._engine if gpu.unusable or self._open is None else self._open
+                if type(read) is not type(self._read) or read != self._read:
+                    names = () if read is None else items(read)
+                    self._read = object()
+                    engine.ask_for(frozenset(as_view(name, "render: read") for name in names))
+                    self._read = copy(read) if isinstance(read, str | View | list | tuple) else object()
+                if self._screen and 0 not in (size := size_of(self._screen.surface)):
+                    self._engine.resize(size)  # the surface may have closed it
+                    frame = engine.render(presenter := self._screen.presenter(), size)
+                    presenter.present()
+                else:
+                    frame = engine.render(None, (0, 0))
+                if gpu.dropped or gpu.retired:
+                    gpu.collect()
+                if gpu.instance.messages:
+                    gpu.instance.raise_reports()
+                return frame
+        finally:  # `_then_closes`, without the price of a call
+            if PUT_OFF.closes:
+                PUT_OFF.catch_up()
 
+    @_then_closes
     def read(self, name: str | View | None = None) -> Array:
         """Wait, and give the output or a persistent resource as the last frame left it."""
         with self._gpu.lock:
@@ -171,6 +199,7 @@ class Renderer:
                 raise GraphError(f"show ({user_site()}): this renderer has no window. Use render(read=) or report().")
             engine.show(None if name is None else checked_sight(engine.graph, name, after, range, "show"))
 
+    @_then_closes
     def wait(self, timeout: float | None = None) -> None:
         """Wait until every frame so far has finished.
 
@@ -183,6 +212,7 @@ class Renderer:
                 "look for a shader that never ends."
             )
 
+    @_then_closes
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write an HTML page on the frame that would come next: each pass's outputs, time and barriers, and memory.
 
@@ -202,6 +232,7 @@ class Renderer:
         return self._engine.request.size
 
     @property
+    @_then_closes
     def plan(self) -> "Plan":
         """The plan of the last frame; before any, that of the first."""
         from rendergraph.inspect.plan import Plan
@@ -212,14 +243,17 @@ class Renderer:
     @property
     def timings(self) -> dict[str, float]:
         """Seconds of GPU time for each pass of a recent frame that has finished. Asking never waits."""
-        with self._gpu.lock:
-            return self._engine.timings.seconds(self._engine.slots.frames)
+        return self._timings.seconds()
 
     @property
     def statistics(self) -> "dict[str, PassStatistics]":
         """The counts of each pass with `statistics=True`, in the latest frame that has finished. Asking never waits."""
-        with self._gpu.lock:
-            return self._engine.timings.statistics()
+        return self._timings.statistics()
+
+    @property
+    def _timings(self) -> "Timings":
+        """Without the lock, another thread may close and empty the engine between two looks. The second then raises."""
+        return getattr(self._engine, "timings", None) or self._engine.timings
 
     @property
     def stats(self) -> Stats:
@@ -230,21 +264,31 @@ class Renderer:
 
     def close(self) -> None:
         """Free everything. Frames and arrays that were read back stay valid."""
+        is_busy = is_held_here(self._gpu.lock)
         with self._gpu.lock:
-            if self._open is None:
+            if (engine := self._unfreed) is None:
+                return
+            self._open, engine.is_closing = None, True
+        if is_busy:
+            PUT_OFF.add(self.close)
+            return
+        try:
+            self._free()
+        finally:
+            if self._owns_device:
+                self._device.close()
+        self._gpu.instance.raise_reports()
+
+    def _free(self) -> None:
+        with self._gpu.lock:
+            if (engine := self._unfreed) is None:  # another thread came first
                 return
             self._device._renderers.discard(self)
             self._abandon()
-            engine, self._open = self._open, None
-            try:
-                if self._screen:
-                    self._screen.close()
-                engine.close()
-            finally:
-                self._screen = None
-                if self._owns_device:
-                    self._device.close()
-            self._gpu.instance.raise_reports()
+            screen, self._screen, self._unfreed = self._screen, None, None
+            if screen:
+                screen.close()
+            engine.close()
 
     def _check_size(self, size: Size) -> Size:
         self._gpu.within(max(size), self._gpu.limits.maxImageDimension2D, f"({user_site()}): a side of the size {size}")

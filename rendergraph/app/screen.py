@@ -6,6 +6,7 @@ from weakref import WeakMethod
 from rendergraph.core.checks import refuse
 from rendergraph.core.native import NativeWindow
 from rendergraph.engine.context import DeviceContext
+from rendergraph.present.closing import is_held_here
 from rendergraph.present.surface import Surface, tenants_of
 from rendergraph.vk.pixels import PixelPresenter
 from rendergraph.vk.presenter import Presenter
@@ -39,7 +40,7 @@ class Screen:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._context.gpu.lock._is_owned())  # type: ignore[attr-defined]
+        return is_held_here(self._context.gpu.lock)
 
     def leave_window(self) -> None:
         if presenter := self._presenter:

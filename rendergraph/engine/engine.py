@@ -9,7 +9,7 @@ from rendergraph.core.views import Box, Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
 from rendergraph.engine.holdings import Content, Holdings
-from rendergraph.engine.preparation import Prepared, Preparer
+from rendergraph.engine.preparation import Prepared, Preparer, closed_error
 from rendergraph.engine.recording.replay import Replay, reading_of
 from rendergraph.engine.recording.timings import Timings
 from rendergraph.engine.results.exports import Exports
@@ -33,7 +33,7 @@ class Engine(Preparer):
 
     def __init__(self, graph: Graph, context: DeviceContext, size: Size, slots: int, alias: bool) -> None:
         super().__init__(graph, context, size, slots, alias)
-        self.timings = Timings(self.gpu.queue)
+        self.timings = Timings(self.gpu, self.slots)
         self.readbacks = ReadbackPool(context.allocator)
         self.exports = Exports(context.allocator, context.pipelines)
         self.shares = Shares(self.storage, self.graph.space, partial(_shareable, self.graph.output))
@@ -97,6 +97,8 @@ class Engine(Preparer):
 
         if not (timed or recording.plain):
             recording.record_plain(self.replays.inputs(replay, prepared.graph, self.graph.turns, slot))
+        if self.is_closing:
+            raise closed_error()
         buffers = [*(recording.timed if timed else recording.plain)]
         if prepared.shared_frames:  # their writers' frames come before and after
             buffers.append(self.context.full_barrier.raw)
@@ -135,6 +137,8 @@ class Engine(Preparer):
         jobs = self.writes.jobs(prepared.holdings) if self.writes.pending else ()
         waits: Sequence[Signal] = ()
         signals: Sequence[Signal] = ()
+        if presenter and presenter.is_lost:  # a function of the user's has hidden the window
+            presenter = None
         if shown := presenter and presenter.acquire(_presentable(replay.output), size):
             buffers.append(shown.commands)
             waits, signals = shown.waits, shown.signals

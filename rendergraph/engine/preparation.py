@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
-from rendergraph.core.errors import BindingError, GraphError
+from rendergraph.core.errors import BindingError, DeviceError, GraphError, user_site
 from rendergraph.core.memo import Latest
 from rendergraph.core.views import View, uncropped
 from rendergraph.engine.context import DeviceContext
@@ -69,6 +69,7 @@ class Preparer(ABC):
         )
         self._read_views: frozenset[View] = frozenset()  # with their rectangles, which no plan depends on
         self._sight: Sight | None = None
+        self.is_closing = False  # its renderer was closed, perhaps by a function of the user's in this very frame
 
         # What frames and writes have left behind.
         self.holdings = Holdings()
@@ -107,6 +108,8 @@ class Preparer(ABC):
     def prepare(self) -> Prepared:
         if self.graph.followers:
             self.graph.announce_frame(self.request.size)
+            if self.is_closing:
+                raise closed_error()
         known = self._prepared
         if (
             known is None
@@ -185,6 +188,10 @@ class Preparer(ABC):
         if known and write.name in known.once.inputs:
             self._prepared = None
         self.holdings, self.writes.pending[key] = holdings, write
+
+
+def closed_error() -> DeviceError:
+    return DeviceError(f"({user_site()}): the renderer is closed, by itself, its window or its device.")
 
 
 def _frames_of(graph: BoundGraph) -> list[int]:

@@ -39,20 +39,23 @@ class CanvasSurface(OwnSurface):
         self._native: NativeWindow | None = getattr(self._context, "native", None)
         if self._is_qt and self._native:
             qt.before_losing_window(widget, self._tenants.vacate)
+        if self._is_qt:
+            qt.close_when_destroyed(widget)
         if wx.is_widget(widget) and not self._native:
             wx.pause_between_frames(widget)
-        self._alive, self._close_window = weakref.ref(widget), widget._rc_close
+        self._alive, self._toolkits_close = weakref.ref(widget), widget._rc_close
         widget._rc_close = self._close  # its "close" event comes after its window is destroyed
         widget._draw_and_present = interruptible()(widget._draw_and_present)
 
     def _close(self) -> None:
-        if self._tenants.are_busy:  # a signal's handler has come between two steps of a renderer: leave both alone
-            return
-        try:
-            if self._alive() is not None:  # or this is the garbage collector, which may have come anywhere too
-                self._tenants.close()
-        finally:
+        if self._alive() is None:  # this is the garbage collector, which may have come anywhere
             self._close_window()
+        else:
+            self._tenants.close(self._close_window)
+
+    def _close_window(self) -> None:
+        if not qt.is_destroyed(self._widget):
+            self._toolkits_close()
 
     @property
     def size(self) -> Size:
@@ -70,7 +73,10 @@ class CanvasSurface(OwnSurface):
 
 def widget_of(canvas: Any) -> Any:
     """A toolkit's top-level canvas is a frame around the real one."""
-    return getattr(canvas, "_subwidget", canvas)
+    widget = getattr(canvas, "_subwidget", canvas)
+    if qt.is_destroyed(widget):
+        raise DeviceError(f"The canvas is used ({user_site()}) after Qt destroyed it, which closed it.")
+    return widget
 
 
 def surface_of(canvas: Any) -> CanvasSurface:

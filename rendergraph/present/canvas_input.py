@@ -3,6 +3,7 @@
 import string
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from rendergraph.core.checks import refuse
@@ -30,6 +31,7 @@ _KEYS = {
     "\r": "enter",
     **_MODIFIERS,
 }
+_TYPING = {*string.ascii_lowercase, *string.digits, *_SIGNS.split()}  # whose names follow the layout
 _MOST_EVENTS = 4096  # that wait for a tick
 _FIRST_STEP = 1 / 30  # seconds
 _SETTLING = 2  # frames after the last event, in which ImGui takes it up and lays out what it changed
@@ -48,10 +50,13 @@ class CanvasInput:
 
         self._canvas, self._state = canvas, InputState()
         self._events: deque[dict[str, Any]] = deque(maxlen=_MOST_EVENTS)
+        self._held: dict[object, str | None] = {}  # the name under which each key went down
         self._start: float | None = None
         self._time, self._frames_owed, widget = 0.0, 0, widget_of(canvas)
         self._notch = 120 if qt.is_widget(widget) or wx.is_widget(widget) else 100
         canvas.add_event_handler(self._note, *_EVENTS)
+        if qt.is_widget(widget):
+            qt.identify_keys(widget)
         if wx.is_widget(widget):
             wx.report_every_key(widget)
         for toolkit in qt, wx:
@@ -64,9 +69,11 @@ class CanvasInput:
         self._start = now if self._start is None else self._start
         dt, self._time = now - self._start - self._time, now - self._start
         was_idle, before = not state.keys, state.pointer
-        self._frames_owed = _SETTLING if self._events else max(self._frames_owed - 1, 0)
-        while self._events and self._take(self._events[0], before):
+        self._frames_owed = max(self._frames_owed - 1, _SETTLING if self._events else 0)
+        while self._events and not state.waiting and self._take(self._events[0], before):
             pass
+        if state.pressed or state.waiting:  # ImGui takes several frames for a key, so it falls behind in a burst
+            self._frames_owed += _SETTLING + 1
         if was_idle and state.pressed:  # the key was not down through all the time that nothing was drawn
             dt = min(dt, _FIRST_STEP)
         if self._frames_owed or state.keys:
@@ -91,23 +98,44 @@ class CanvasInput:
             state.pointer = event["x"], event["y"]
         if kind == "pointer_up" and button in state.buttons and state.pointer != before:
             return False
-        if (
-            kind == "key_down"
-            and len(event["key"] or "") > 1
-            and (state.text or _KEYS.get(event["key"]) in state.pressed)
-        ):
-            return False  # a tick has no order, and Backspace must come after what it deletes
         self._events.popleft()
         if kind in ("pointer_down", "pointer_up") and button:
             state.note_button(button, kind == "pointer_down")
         elif kind == "wheel":
             state.scroll -= event["dy"] / self._notch
         elif kind == "char" and not event.get("is_composing"):
-            state.text += "".join(filter(str.isprintable, event.get("data") or ""))
+            state.note_text("".join(filter(str.isprintable, event.get("data") or "")))
         elif event.get("all_keys"):
-            state.keys.clear()
-        elif kind in ("key_down", "key_up") and event["key"] in _KEYS:
-            state.note_key(_KEYS[event["key"]], kind == "key_down")
-        if kind.startswith("pointer") and event.get("modifiers") is not None:  # as after Alt-Tab
-            state.keys -= {name for key, name in _MODIFIERS.items() if key not in event["modifiers"]}
+            self._release(self._held)
+        elif kind in ("key_down", "key_up"):
+            self._take_key(event)
+        if kind.startswith("pointer"):
+            self._release_modifiers(event)
         return kind not in ("pointer_down", "pointer_up")
+
+    def _take_key(self, event: dict[str, Any]) -> None:
+        """A release ends the press of the same key, whatever a modifier or a change of layout has made of its name."""
+        name = _KEYS.get(event.get("plain_key") or event["key"])
+        key = event.get("scan_code") or name or event["key"]
+        if event["event_type"] == "key_down":
+            self._release([key])  # if its last release was lost
+            self._held[key] = name
+            if name:
+                self._state.note_key(name, True)
+        elif key in self._held or "scan_code" in event:
+            self._release([key])
+        else:  # a browser does not say which key this is, so let go of all that it can be
+            self._release_modifiers(event)
+            if len(event["key"] or "") == 1 or event["key"] == "Dead":
+                self._release(key for key, name in self._held.items() if name is None or name in _TYPING)
+
+    def _release_modifiers(self, event: dict[str, Any]) -> None:
+        """Those that the event says are up, as after Alt-Tab."""
+        if event.get("modifiers") is not None:
+            up = {name for key, name in _MODIFIERS.items() if key not in event["modifiers"]}
+            self._release(key for key, name in self._held.items() if name in up)
+
+    def _release(self, keys: Iterable[object]) -> None:
+        for key in list(keys):
+            if (name := self._held.pop(key, None)) and name not in self._held.values():  # as the other Shift is
+                self._state.note_key(name, False)

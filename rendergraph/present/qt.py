@@ -1,6 +1,7 @@
 """What rendercanvas leaves unsaid about a Qt widget. It has chosen the binding: PySide or PyQt."""
 
 import sys
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,46 @@ def _backend() -> Any:
 
 def is_widget(canvas: object) -> bool:
     return _backend() is not None and isinstance(canvas, _backend().QRenderWidget)
+
+
+def is_destroyed(canvas: Any) -> bool:
+    """Python's half of a widget outlives Qt's."""
+    if not is_widget(canvas):
+        return False
+    try:
+        canvas.objectName()
+    except RuntimeError:
+        return True
+    return hasattr(canvas, "rendergraph_destroyed")
+
+
+def close_when_destroyed(widget: Any) -> None:
+    """A widget that goes with its parent gets no close event."""
+    alive = weakref.ref(widget)
+
+    def close() -> None:
+        if (canvas := alive()) is not None:
+            canvas.rendergraph_destroyed = True  # the binding may not know yet
+            canvas.close()
+
+    widget.destroyed.connect(close)
+
+
+def identify_keys(widget: Any) -> None:
+    """rendercanvas names a key by its text, which Ctrl and Shift change. This adds which key it is to its events."""
+    report, keys = widget._key_event, _backend().Keys
+    names = {code: chr(code) for code in range(ord(" "), ord("~") + 1)} | {int(keys.Key_Backtab): "Tab"}
+
+    def key_event(kind: str, event: Any) -> None:
+        code = event.nativeScanCode() or event.nativeVirtualKey() or event.key()  # macOS has no scan codes
+        more, submit = {"scan_code": code, "plain_key": names.get(event.key())}, widget.submit_event
+        widget.submit_event = lambda fields: submit(fields | more)
+        try:
+            report(kind, event)
+        finally:
+            widget.submit_event = submit
+
+    widget._key_event = key_event
 
 
 def lends_window(*, insisted: bool) -> bool:

@@ -1,10 +1,14 @@
 """What a renderer shows its frames on."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from typing import Protocol, runtime_checkable
 from weakref import WeakSet
 
 from rendergraph.core.checks import Array, Size
 from rendergraph.core.native import NativeWindow
+from rendergraph.present.closing import PUT_OFF
 
 
 @runtime_checkable
@@ -46,20 +50,20 @@ class Tenants:
         self.all: WeakSet[Tenant] = WeakSet()
         self.present: Tenant | None = None  # kept alive, so that its swapchain can be destroyed in time
 
-    @property
-    def are_busy(self) -> bool:
-        return any(tenant.is_busy for tenant in self.all)
-
     def vacate(self) -> None:
         if self.present:
             self.present.leave_window()
 
-    def close(self) -> None:
-        try:
+    def close(self, close_window: Callable[[], None]) -> None:
+        """Close the renderers, and then the window: a swapchain must go before the window that it presents to."""
+        with ExitStack() as afterwards:
+            if any(tenant.is_busy for tenant in self.all):
+                PUT_OFF.add(partial(self.close, close_window))
+            else:
+                afterwards.callback(close_window)
+                afterwards.callback(self.vacate)
             for tenant in list(self.all):
                 tenant.close_renderer()
-        finally:
-            self.vacate()
 
 
 class OwnSurface:

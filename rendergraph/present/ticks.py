@@ -1,6 +1,14 @@
 """The input of one frame, and what gathers it."""
 
+from collections import deque
 from dataclasses import dataclass
+
+EDITING_KEYS = frozenset(
+    {"left", "right", "up", "down", "home", "end", "page_up", "page_down"}
+    | {"backspace", "delete", "insert", "enter", "kp_enter", "tab", "escape"}
+)
+_CHORD_KEYS = frozenset(f"{side}_{key}" for side in ("left", "right") for key in ("control", "alt", "super"))
+_MODIFIERS = _CHORD_KEYS | {"left_shift", "right_shift"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +40,10 @@ class Tick:
 
 
 class InputState:
-    """Gathers input between ticks. Polling instead would lose a press and release within one frame."""
+    """Gathers input between ticks. Polling instead would lose a press and release within one frame.
+
+    A tick has no order. So where order matters to a text field, the rest of the keyboard's input waits for the next.
+    """
 
     def __init__(self) -> None:
         self.keys: set[str] = set()
@@ -41,9 +52,17 @@ class InputState:
         self.clicked: set[str] = set()
         self.text, self.scroll = "", 0.0
         self.pointer = 0.0, 0.0  # in the toolkit's logical units
+        self.waiting: deque[tuple[str, bool | None]] = deque()  # a key and whether it went down, or text and None
+        self._has_command = False  # an editing key, or a chord such as Ctrl+A
 
     def note_key(self, name: str, down: bool) -> None:
-        _note(name, down, self.keys, self.pressed)
+        self.waiting.append((name, down))
+        self._admit()
+
+    def note_text(self, text: str) -> None:
+        if text:
+            self.waiting.append((text, None))
+            self._admit()
 
     def note_button(self, name: str, down: bool) -> None:
         _note(name, down, self.buttons, self.clicked)
@@ -53,7 +72,31 @@ class InputState:
         pressed, clicked = frozenset(self.pressed), frozenset(self.clicked)
         tick = Tick(elapsed, dt, keys, pressed, self.text, mouse, buttons, self.scroll, clicked)
         self.pressed, self.clicked, self.text, self.scroll = set(), set(), "", 0.0
+        self._has_command = False
+        self._admit()
         return tick
+
+    def _admit(self) -> None:
+        while self.waiting and not self._must_wait(*self.waiting[0]):
+            what, down = self.waiting.popleft()
+            if down is None:
+                self.text += what
+            else:
+                self._has_command |= down and self._is_command(what)
+                _note(what, down, self.keys, self.pressed)
+
+    def _is_command(self, key: str) -> bool:
+        return key in EDITING_KEYS or (key not in _MODIFIERS and not self.keys.isdisjoint(_CHORD_KEYS))
+
+    def _must_wait(self, what: str, down: bool | None) -> bool:
+        tapped = self.pressed - self.keys  # which the tick will show as down
+        if down is None:
+            return self._has_command or bool(tapped & _CHORD_KEYS)
+        if what in _MODIFIERS:
+            return self._has_command or bool(self.text and what in _CHORD_KEYS)
+        if down and self._is_command(what):
+            return self._has_command or bool(self.text or tapped & _MODIFIERS)
+        return down and what in self.pressed and len(what) > 1 and what != "space"  # F1 twice is two presses
 
 
 def _note(name: str, down: bool, held: set[str], fresh: set[str]) -> None:

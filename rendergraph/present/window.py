@@ -110,13 +110,13 @@ class Window(OwnSurface):
 
     def close(self) -> None:
         """Close the window. Closing it again does nothing."""
-        if self._closed:
-            return
-        try:
-            self._tenants.close()  # a swapchain must go before the window that it presents to
-        finally:
-            self._closed = True
-            self._glfw.destroy_window(self._handle)
+        self._closed = True
+        self._tenants.close(self._destroy)
+
+    def _destroy(self) -> None:
+        handle, self._handle = self._handle, None
+        if handle:
+            self._glfw.destroy_window(handle)
             self._glfw.poll_events()  # macOS leaves the window on screen until then
 
     def __enter__(self) -> Self:
@@ -170,7 +170,7 @@ def _listen(glfw: Any, handle: Any) -> InputState:
         state.pointer = x, y
 
     def on_char(_window: Any, code_point: int) -> None:
-        state.text += chr(code_point)
+        state.note_text(chr(code_point))
 
     def on_scroll(_window: Any, _x: float, y: float) -> None:
         state.scroll += y

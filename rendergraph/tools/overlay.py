@@ -1,7 +1,7 @@
 """Dear ImGui as a pass."""
 
 import ctypes
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -22,7 +22,7 @@ from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import Pass, RenderPass
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.texture import Texture
-from rendergraph.present.ticks import Tick
+from rendergraph.present.ticks import EDITING_KEYS, Tick
 from rendergraph.tools.overlay_images import OverlayImages, corners_of
 
 _VERTEX = np.dtype([("at", "f4", 4), ("color", "u4")])
@@ -154,14 +154,19 @@ class Overlay:
                 io.add_mouse_button_event(number, False)
             io.add_mouse_button_event(number, button in tick.buttons | tick.clicked)
         io.add_mouse_wheel_event(0, tick.scroll)
+        again = tick.pressed & self._keys  # let go and pressed again between two ticks
+        # A text field heeds one key in a frame. Ending the last one keeps the two apart when ImGui has fallen behind.
+        ended = self._keys & EDITING_KEYS if tick.pressed and io.want_text_input else ()
+        self._feed_keys(io, again.union(self._keys - tick.keys, ended), down=False)
         for name, modifier in _MODIFIERS.items():
             io.add_key_event(keys[modifier], not tick.keys.isdisjoint((f"left_{name}", f"right_{name}")))
-        again = tick.pressed & self._keys  # let go and pressed again between two ticks
-        for names, down in ((self._keys - tick.keys) | again, False), ((tick.keys - self._keys) | again, True):
-            for key in filter(None, (keys.__members__.get(_key_name(name)) for name in names)):
-                io.add_key_event(key, down)
+        self._feed_keys(io, (tick.keys - self._keys) | again, down=True)
         self._keys = tick.keys
         io.add_input_characters_utf8(tick.text)
+
+    def _feed_keys(self, io: Any, names: Iterable[str], *, down: bool) -> None:
+        for key in filter(None, (self._imgui.Key.__members__.get(_key_name(name)) for name in names)):
+            io.add_key_event(key, down)
 
     def _update_textures(self) -> None:
         status = self._imgui.ImTextureStatus

@@ -70,6 +70,24 @@ def test_keys_have_a_windows_names_and_draw_for_as_long_as_they_are_held(down, u
     assert {tick.keys for tick in hand.ticks()} == {frozenset()}
 
 
+@pytest.mark.parametrize(("down", "up"), [("7", "/"), ("w", "∑"), ("e", "Dead"), ("q", "й"), ("Meta", "Alt")])
+def test_a_key_that_a_browser_renames_still_comes_up(down, up):
+    hand = Hand()
+    hand.send("key_down", key="ArrowUp")
+    hand.send("key_down", key=down)
+    assert len([hand.input.tick() for _ in range(2)][-1].keys) == 2
+    hand.send("key_up", key=up, modifiers=())
+    assert hand.input.tick().keys == {"up"}
+
+
+def test_movement_keys_come_in_the_first_tick():
+    hand = Hand()
+    for key in "Shift", "w", "a", " ":
+        hand.send("key_down", key=key)
+        hand.send("char", data=key if len(key) == 1 else "")
+    assert hand.input.tick().keys == {"left_shift", "w", "a", "space"}
+
+
 def test_a_modifier_that_came_up_elsewhere_is_let_go_and_text_is_only_what_prints():
     hand = Hand()
     hand.send("key_down", key="Alt")

@@ -34,6 +34,20 @@ def test_a_widget_on_a_platform_without_windows_gets_pixels(desktop, device):
     story("with_no_windows()", desktop, QT_QPA_PLATFORM="offscreen")
 
 
+def test_a_key_comes_up_whatever_it_is_called_by_then(large_desktop, device):
+    story("keys_under_other_names()", large_desktop, QT_QPA_PLATFORM="xcb")
+
+
+@pytest.mark.parametrize("method", [None, "bitmap"])
+@pytest.mark.parametrize("how", ["later", "dropped", "in a frame"])
+def test_a_widget_that_goes_with_its_parent_closes_its_renderer(desktop, device, how, method):
+    story(f"destroyed({how!r}, {method!r})", desktop, QT_QPA_PLATFORM="xcb")
+
+
+def test_a_widget_may_be_hidden_inside_its_frame(desktop, device):
+    story("hidden_inside_a_frame()", desktop, QT_QPA_PLATFORM="xcb")
+
+
 def runs(mask):
     """The start and end of each stretch of True."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

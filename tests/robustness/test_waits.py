@@ -117,6 +117,26 @@ def test_timings_and_statistics_do_not_wait_for_later_work(device):
             assert not counts or renderer.statistics["scene"].samples_passed == 2 * 16
 
 
+def test_timings_and_statistics_do_not_wait_for_a_thread_that_waits(device):
+    scene, is_waiting = Scene(), threading.Event()
+    counts = scene.pass_.statistics = "statistics" in device.features
+
+    def wait():
+        with device._gpu.lock:
+            is_waiting.set()
+            frame["screen"]
+
+    with rg.Renderer(scene.graph, (4, 4), device=device) as renderer:
+        scene.check(renderer)
+        with jammed(device):
+            frame = renderer.render(["screen", "doubled"])
+            (other := threading.Thread(target=wait)).start()
+            is_waiting.wait()
+            assert renderer.timings["scene"] > 0
+            assert not counts or renderer.statistics["scene"].samples_passed == 2 * 16
+        other.join()
+
+
 @pytest.mark.slow
 def test_ctrl_c_ends_an_edit_while_a_shader_runs_on(device):
     """Only on lavapipe, which makes an edit wait. A real GPU would be kept from other programs."""
