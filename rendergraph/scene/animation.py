@@ -78,7 +78,7 @@ class Player:
         for track, duration in tracks.values():
             alike[track.property, track.interpolation, track.values.shape[-1]].append((track, duration))
         self.curves = [_Curves(*zip(*group, strict=True)) for group in alike.values()]
-        self.moved = np.unique(np.array([node for node, name in tracks if name != "weights"], np.intp))
+        self.reshaped = np.unique(np.array([node for node, name in tracks if name in ("rotation", "scale")], np.intp))
 
     def values(self, time: float, loop: bool) -> Iterator[tuple[str, Array, Array]]:
         """A property, the indices of some nodes, and a row of values for each of them."""

@@ -9,7 +9,7 @@ import numpy as np
 from rendergraph.core.checks import Array, refuse
 from rendergraph.scene.animation import Player
 from rendergraph.scene.primitives import Skin
-from rendergraph.scene.transforms import PARTS, compose, decompose
+from rendergraph.scene.transforms import PARTS, compose, decompose, shears_of
 
 _PIECE = 512  # matrices at a time: larger temporary arrays would come from the system as fresh pages, every frame
 
@@ -42,13 +42,14 @@ class Hierarchy:
         # An animation replaces one part of a transform and keeps the others. A file's own parts are kept, since a
         # matrix with a scale of 0 has lost its rotation. They are NaN where only the matrix is known.
         self.parts: Array = np.empty((0, 10))
+        self.shears: Array = np.empty((0, 3, 3))  # what the parts leave out of the matrix
         self.visible: Array = np.empty(0, bool)
         self.skins: dict[int, Skin] = {}
         self.weights: dict[int, Array] = {}
 
     def append(self, parent: int, matrix: Array) -> int:
         if self.count == len(self.parents):
-            for name in ("parents", "local", "parts", "visible"):
+            for name in ("parents", "local", "parts", "shears", "visible"):
                 column = getattr(self, name)
                 setattr(self, name, np.resize(column, (2 * self.count + 16, *column.shape[1:])))
         index, self.count = self.count, self.count + 1
@@ -69,19 +70,22 @@ class Hierarchy:
         return _Order(self)
 
     def pose(self, player: Player, time: float, loop: bool) -> Pose:
-        order, moved = self._order, player.moved
+        order, reshaped = self._order, player.reshaped
         world, visible = self.local[: self.count].copy(), self.visible[: self.count].copy()
         weights = np.concatenate([np.empty(0), *self.weights.values()])
-        if len(unknown := moved[np.isnan(self.parts[moved, 0])]):
+        if len(unknown := reshaped[np.isnan(self.parts[reshaped, 0])]):
             self.parts[unknown] = decompose(self.local[unknown])
-        parts = self.parts[moved]
+            self.shears[unknown] = shears_of(self.local[unknown], self.parts[unknown])
+        parts = self.parts[reshaped]
         for name, nodes, values in player.values(time, loop):
             if name == "weights":
                 weights[order.first_weight[nodes, None] + np.arange(values.shape[1])] = values
+            elif name == "translation":
+                world[nodes, :3, 3] = values
             else:
-                parts[moved.searchsorted(nodes), PARTS[name]] = values
-        if len(moved):
-            world[moved] = compose(parts)
+                parts[reshaped.searchsorted(nodes), PARTS[name]] = values
+        if len(reshaped):
+            world[reshaped, :3, :3] = compose(parts, self.shears[reshaped])[:, :3, :3]
         for nodes, parents in order.generations:
             world[nodes] = world.take(parents, axis=0) @ world.take(nodes, axis=0)
             visible[nodes] &= visible[parents]

@@ -45,6 +45,7 @@ class Scene:
         rows = scene._hierarchy
         rows.count, rows.visible = len(names), np.ones(len(names), bool)
         rows.parents, rows.local, rows.parts = parents, np.ascontiguousarray(matrices), parts
+        rows.shears = np.tile(np.eye(3), (len(names), 1, 1))
         for name in names:
             scene._nodes.append(SceneNode(rows, scene._nodes, name))
         return scene

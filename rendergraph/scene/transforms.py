@@ -1,4 +1,4 @@
-"""Affine 4x4 matrices that multiply column vectors, and their parts. Every function takes many at once.
+"""Affine 4x4 matrices that multiply column vectors, and their parts. Most functions take many at once.
 
 A row of "parts" is ten numbers: the translation, the rotation as a quaternion (x, y, z, w), and the scale.
 """
@@ -46,8 +46,8 @@ def affine(value: ArrayLike, what: str, *, many: bool = False) -> Array:
     return array
 
 
-def compose(parts: Array) -> Array:
-    """Matrices that scale, then rotate, then translate."""
+def compose(parts: Array, shears: Array | None = None) -> Array:
+    """Matrices that scale, then shear by 3x3 matrices if there are any, then rotate, then translate."""
     x, y, z, w = unit(parts[:, PARTS["rotation"]], (0, 0, 0, 1)).T * math.sqrt(2)
     matrices = np.zeros((4, 4, len(parts)))
     matrices[:3, :3] = [
@@ -55,28 +55,48 @@ def compose(parts: Array) -> Array:
         [x * y + z * w, 1 - x * x - z * z, y * z - x * w],
         [x * z - y * w, y * z + x * w, 1 - x * x - y * y],
     ]
+    if shears is not None:
+        matrices[:3, :3] = np.einsum("ijn,njk->ikn", matrices[:3, :3], shears)
     matrices[:3, :3] *= parts[:, PARTS["scale"]].T
     matrices[:3, 3], matrices[3, 3] = parts[:, PARTS["translation"]].T, 1
     return matrices.transpose(2, 0, 1)
 
 
 def decompose(matrices: Array) -> Array:
-    """The inverse of `compose`. A shear is lost, and a mirror becomes a negative scale along x."""
+    """The inverse of `compose`, less the shear. A mirror becomes the one negative scale that leaves the least turn."""
     scale = np.linalg.norm(matrices[:, :3, :3], axis=1)
-    scale[np.linalg.det(matrices[:, :3, :3]) < 0, 0] *= -1
-    rotation = matrices[:, :3, :3] / np.where(scale == 0, 1, scale)[:, None]
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.transpose(1, 2, 0)
-    # Each row is the quaternion times one of its own components. The largest component gives the most exact row.
-    rows = np.array(
+    axes = _axes(matrices, scale)
+    mirrors = np.flatnonzero(np.linalg.det(axes) < -1e-6)  # the sign of a flat matrix's is only rounding
+    scale[mirrors, axes[mirrors].diagonal(axis1=1, axis2=2).argmin(axis=1)] *= -1
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = _axes(matrices, scale).transpose(1, 2, 0)
+    least_turn = 1e-8 * (np.count_nonzero(scale, axis=1) < 2)  # one axis alone does not fix a rotation
+    # The quaternion of the nearest rotation is the last eigenvector, even if an axis is sheared or has no length.
+    fit = np.array(
         [
-            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
-            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
-            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
-            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+            [xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, yy - xx - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, zz - xx - yy, yx - xy],
+            [zy - yz, xz - zx, yx - xy, xx + yy + zz + least_turn],
         ]
     )
-    best = rows[rows.diagonal().argmax(axis=1), :, np.arange(len(matrices))]
-    return np.hstack([matrices[:, :3, 3], unit(best, (0, 0, 0, 1)), scale])
+    return np.hstack([matrices[:, :3, 3], np.linalg.eigh(fit.T).eigenvectors[..., -1], scale])
+
+
+def shears_of(matrices: Array, parts: Array) -> Array:
+    """What `compose` needs besides their `parts` to give `matrices` back."""
+    scale, unscaled = parts[:, PARTS["scale"]], parts.copy()
+    unscaled[:, PARTS["scale"]] = 1
+    return np.where(scale[:, None] == 0, np.eye(3), compose(unscaled)[:, :3, :3].mT @ _axes(matrices, scale))
+
+
+def _axes(matrices: Array, scale: Array) -> Array:
+    return np.asarray(matrices[:, :3, :3] / np.where(scale == 0, 1, scale)[:, None])
+
+
+def translation(offset: Array) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, 3] = offset
+    return matrix
 
 
 def transformed(matrix: Array, points: Array) -> Array:

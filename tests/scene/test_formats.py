@@ -213,3 +213,60 @@ def test_the_faces_of_a_smoothing_group_share_their_normals(load, first, second,
         attributes = with_normals(node.primitives[0]).mesh.attributes
         on_top = attributes["normal"][attributes["position"][:, 1] == 1]
         assert_allclose(on_top, np.broadcast_to(want / np.linalg.norm(want), on_top.shape), atol=1e-6)
+
+
+def written(kind, points):
+    """Triangles, or a cloud, as a file's name and content."""
+    rows = [" ".join(map(repr, point)) for point in points.tolist()]
+    if kind.startswith("obj"):
+        faces = (f"o {n}\nf {n + 1} {n + 2} {n + 3}\n" for n in range(0, len(rows), 3) if kind == "obj")
+        return "a.obj", "".join(f"v {row}\n" for row in rows) + "".join(faces)
+    if kind == "stl":
+        loops = ("".join(f"vertex {row}\n" for row in rows[n : n + 3]) for n in range(0, len(rows), 3))
+        return "a.stl", "".join(f"solid\nfacet\nouter loop\n{loop}endloop\nendfacet\nendsolid\n" for loop in loops)
+    _, form, number = kind.split()
+    header = f"ply\nformat {form} 1.0\nelement vertex {len(rows)}\n" + "".join(
+        f"property {number} {x}\n" for x in "xyz"
+    )
+    if form != "ascii":
+        return "a.ply", f"{header}end_header\n".encode() + points.astype(">f8").tobytes()
+    header += f"element face {len(rows) // 3}\nproperty list uchar int vertex_indices\nend_header\n"
+    return "a.ply", header + "\n".join([*rows, *(f"3 {n} {n + 1} {n + 2}" for n in range(0, len(rows), 3))])
+
+
+PRECISE_KINDS = ["obj", "obj cloud", "stl", "ply ascii float", "ply ascii double", "ply binary_big_endian double"]
+SCATTER = np.random.default_rng(0).random((300, 3))
+UTM = np.array([512_345.678, 5_123_456.789, 0])
+
+
+def placed(scene):
+    return np.vstack([corners(node.primitives[0].mesh) + node.transform[:3, 3] for node in scene.nodes])
+
+
+@pytest.mark.parametrize("kind", PRECISE_KINDS)
+@pytest.mark.parametrize(("size", "place"), [(1, UTM), (20_000, -UTM), (0.01, UTM), (0.001, (8.5, 47.3, 0))])
+def test_a_model_far_from_the_origin_keeps_its_precision(load, tmp_path, kind, size, place):
+    name, content = written(kind, points := SCATTER * size + place)
+    scene = load(name, content)
+    assert_allclose(placed(scene), points, rtol=0, atol=2e-6 * size)
+    assert_allclose(scene.bounds(), [points.min(0), points.max(0)], rtol=0, atol=2e-6 * size)
+    if scene.nodes[0].primitives[0].topology == "triangles":
+        got = [corners(part.mesh) + part.transform[:3, 3].astype(float) for part in rg.load_model(tmp_path / name)]
+        assert_allclose(np.vstack(got), points, rtol=0, atol=2e-6 * size)
+
+
+def test_a_far_scan_may_have_holes_and_strays(load):
+    points = np.vstack([(np.nan, 0, 0), (0, 0, 0), SCATTER + UTM])
+    assert_allclose(placed(load(*written(PRECISE_KINDS[-1], points)))[1:], points[2:], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", PRECISE_KINDS)
+@pytest.mark.parametrize(
+    "points",
+    [SCATTER, SCATTER + 500, SCATTER * 1e6, SCATTER * 1e-9, np.round(SCATTER * 9 + UTM), np.full((3, 3), 0.1)],
+    ids=["plain", "aside", "large", "small", "exact", "one place"],
+)
+def test_other_models_keep_their_coordinates(load, kind, points):
+    scene = load(*written(kind, points))
+    assert (scene.pose().world == np.eye(4)).all()
+    assert_array_equal(placed(scene), np.float32(points))

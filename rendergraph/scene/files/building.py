@@ -29,6 +29,20 @@ def checked_mesh(indices: Array, attributes: dict[str, Array]) -> Mesh:
     return Mesh(indices, **{name: _without_nan(values) for name, values in attributes.items()})
 
 
+def far_origin(position: Array) -> Array:
+    """A round point to measure a file's vertices from, if float32 would blur them where they are. Or else zeros."""
+    sample = position[:: len(position) // 10_000 + 1]
+    if not len(sample := sample[(np.abs(sample) < 1e38).all(axis=1)].astype(np.float64)):
+        return np.zeros(3)
+    low, high = np.quantile(sample, (0.01, 0.99), axis=0, method="nearest")  # Scans have strays, often at (0, 0, 0).
+    centre, size = (low + high) / 2, max((high - low).max() or 1, 1e-30)
+    if np.abs(sample.astype(np.float32) - sample).max() <= min(1e-3, 1e-4 * size):
+        return np.zeros(3)
+    step = 10 ** np.floor(np.log10(size))
+    origin = np.where(np.abs(centre) > 10 * size, np.round(centre / step) * step, 0)
+    return origin.astype(np.float32).astype(np.float64)  # so that the transform of a ModelPart holds it too
+
+
 def check_indices(indices: Array, count: int) -> None:
     if indices.size and not 0 <= indices.min() <= indices.max() < count:
         wrong = indices.max() if indices.max() >= count else indices.min()

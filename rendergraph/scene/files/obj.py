@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rendergraph.core.checks import Array
-from rendergraph.scene.files.building import check_positions, checked_mesh, distinct_rows
+from rendergraph.scene.files.building import check_positions, checked_mesh, distinct_rows, far_origin
 from rendergraph.scene.files.folder import MAX_NODES, ModelFolder
 from rendergraph.scene.files.mtl import MaterialLibrary
 from rendergraph.scene.files.pictures import linear
@@ -16,7 +16,7 @@ from rendergraph.scene.files.statements import damaged, statements
 from rendergraph.scene.primitives import Primitive, PrimitiveKind
 from rendergraph.scene.scene import Scene
 from rendergraph.scene.surfaces import face_normals, ready_for_normal_maps, smooth_normals
-from rendergraph.scene.transforms import unit
+from rendergraph.scene.transforms import translation, unit
 
 _LISTS = ("v", "vt", "vn")  # in the order of a corner's indices
 _ELEMENTS: dict[str, PrimitiveKind] = {"f": "triangles", "l": "lines", "p": "points"}
@@ -56,6 +56,7 @@ def read_obj(content: bytes, folder: ModelFolder) -> Scene:
         library.read(files)
 
     vertices = _vertices(lines["v"], as_stored=folder.parts_only)
+    vertices["position"] -= (origin := far_origin(vertices["position"]))
     uv = _table(_Lines(lines["vt"].numbers, [f"{text} 0" for text in lines["vt"].texts]), 2) * (1, -1) + (0, 1)
     normals = _table(lines["vn"], 3)
     nodes: dict[str, list[Primitive]] = {}
@@ -72,10 +73,10 @@ def read_obj(content: bytes, folder: ModelFolder) -> Scene:
 
     scene = Scene()
     for name, primitives in nodes.items():
-        scene.add(primitives, name=name)
+        scene.add(primitives, transform=translation(origin), name=name)
     if not nodes and (count := len(vertices["position"])):
         cloud = vertices | ({"normal": unit(normals)} if len(normals) == count else {})
-        scene.add(checked_mesh(np.arange(count), cloud), topology="points")
+        scene.add(checked_mesh(np.arange(count), cloud), transform=translation(origin), topology="points")
     return scene
 
 

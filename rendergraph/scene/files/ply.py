@@ -3,7 +3,7 @@
 import numpy as np
 
 from rendergraph.core.checks import Array
-from rendergraph.scene.files.building import check_indices, check_positions, checked_mesh, distinct_rows
+from rendergraph.scene.files.building import check_indices, check_positions, checked_mesh, distinct_rows, far_origin
 from rendergraph.scene.files.folder import ModelFolder
 from rendergraph.scene.files.pictures import ModelPictures, linear
 from rendergraph.scene.files.ply_elements import PlyElement, read_elements
@@ -11,7 +11,7 @@ from rendergraph.scene.files.polygons import strip, triangulate
 from rendergraph.scene.materials import Material, TextureMap
 from rendergraph.scene.primitives import Primitive
 from rendergraph.scene.scene import Scene
-from rendergraph.scene.transforms import unit
+from rendergraph.scene.transforms import translation, unit
 
 _NOTHING = PlyElement(0)
 _SPLAT_COLOR = 0.5 / np.sqrt(np.pi)  # the constant one of the spherical harmonics
@@ -24,6 +24,11 @@ def read_ply(content: bytes, folder: ModelFolder) -> Scene:
     if not vertex.count:
         return scene
     attributes = _vertex_attributes(vertex)
+    exact = (
+        np.column_stack([vertex.as_written[axis] for axis in "xyz"]) if vertex.as_written else attributes["position"]
+    )
+    if (origin := far_origin(exact)).any():
+        attributes["position"] = exact - origin
     face, strips = elements.get("face", _NOTHING), elements.get("tristrips", _NOTHING)
     if face.count:
         scene.add(
@@ -38,6 +43,7 @@ def read_ply(content: bytes, folder: ModelFolder) -> Scene:
         seen = np.isfinite(attributes["position"]).all(axis=1)  # A depth camera writes NaN where it saw nothing.
         cloud = {name: values[seen] for name, values in attributes.items()}
         scene.add(checked_mesh(np.arange(seen.sum()), cloud), topology="points")
+    scene.nodes[0].transform = translation(origin)
     return scene
 
 

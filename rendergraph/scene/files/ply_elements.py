@@ -27,6 +27,8 @@ class PlyElement:
     columns: dict[str, Array] = field(default_factory=dict)
     """The lists of all rows are one flat array."""
     lengths: dict[str, Array] = field(default_factory=dict)
+    as_written: dict[str, Array] = field(default_factory=dict)
+    """The columns of a text file, which may have more digits than their declared type."""
 
 
 def read_elements(content: bytes) -> tuple[dict[str, PlyElement], list[str]]:
@@ -94,6 +96,8 @@ class _PlyBody:
                     element.lengths[each.name] = np.array([len(values) for values in lists])
         for each in element.properties:
             column = element.columns[each.name]
+            if not self.order:
+                element.as_written[each.name] = column
             with np.errstate(all="ignore"):
                 element.columns[each.name] = column.astype(each.type)
             if not each.type.startswith("f") and (element.columns[each.name] != column).any():

@@ -5,9 +5,10 @@ import re
 import numpy as np
 
 from rendergraph.core.checks import Array
-from rendergraph.scene.files.building import BARE, checked_mesh
+from rendergraph.scene.files.building import BARE, checked_mesh, far_origin
 from rendergraph.scene.files.folder import ModelFolder
 from rendergraph.scene.scene import Scene
+from rendergraph.scene.transforms import translation
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
@@ -20,9 +21,12 @@ def read_stl(content: bytes, folder: ModelFolder) -> Scene:
     scene = Scene()
     # A binary file may start with "solid" too, but the count of its facets holds a zero byte.
     is_text = b"\0" not in content[:_HEADER] and b"solid" in content[:1024].lower()
-    for name, position in _text(content) if is_text else [("", _binary(content))]:
+    solids = _text(content) if is_text else [("", _binary(content))]
+    origin = far_origin(np.concatenate([position for _, position in solids])) if is_text else np.zeros(3)
+    for name, position in solids:
         if len(position):
-            scene.add(checked_mesh(np.arange(len(position)), {"position": position}), BARE, name=name)
+            mesh = checked_mesh(np.arange(len(position)), {"position": position - origin if is_text else position})
+            scene.add(mesh, BARE, translation(origin), name=name)
     return scene
 
 
