@@ -35,6 +35,9 @@ def ssao(
     format = FORMATS[chain.flat_image(depth, "depth").format]
     if not format.depth and format.name != "r32f":
         raise refuse("ssao: depth", f'needs a depth image, or "r32f", but "{depth}" is "{format.name}".')
+    # Only names tell the output of draw_scene from a copy of a depth buffer, which has the same format.
+    if depth.endswith("/depth") and f"{(scene := depth.removesuffix('/depth'))}/outputs z" in graph.frame_buffer:
+        raise refuse("ssao: depth", f'"{depth}" holds distances. Give it the scene\'s depth buffer, "{scene}/z".')
     noisy, texels = chain.image("noisy", "r8", like=depth), (depth, _UNFILTERED)
     chain.step("noisy", "ssao_gather", noisy, "projection", "radius", depth=texels)
     return chain.finish("ssao", "projection", "radius", "strength", source=source, depth=texels, noisy=noisy)

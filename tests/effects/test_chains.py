@@ -133,3 +133,16 @@ def test_a_cube_file_that_would_grade_wrongly_is_refused(tmp_path, text, message
     (tmp_path / "look.cube").write_text(text)
     with pytest.raises(rg.GraphError, match=message):
         effects.color_grade(scene(), "scene", tmp_path / "look.cube")
+
+
+@pytest.mark.parametrize("method", ["raster", "paths"])
+def test_ssao_refuses_the_distances_of_a_drawn_scene(method):
+    graph = rg.Graph()
+    rg.draw_scene(graph, rg.Scene(), name="room", outputs="depth", method=method)
+    before = list(graph.passes), list(graph.frame_buffer), list(graph.groups)
+    with pytest.raises(rg.GraphError, match=r'test_chains.py:.*"room/depth" holds distances.*"room/z"'):
+        effects.ssao(graph, "room/hdr", "room/depth")
+    assert (list(graph.passes), list(graph.frame_buffer), list(graph.groups)) == before
+    effects.ssao(graph, "room/hdr", "room/z")
+    graph.image("own/z", "depth")
+    effects.ssao(graph, "room/hdr", graph.image("own/depth", "r32f"))  # a copy of a depth buffer
