@@ -128,7 +128,7 @@ class Camera:
         self._move_to(_exact_point(position), glm.vec3)
         self.yaw, self.pitch = yaw, pitch
         self.fov_y, self.near, self.far = fov_y, near, far
-        self.speed, self.space, self.roll = speed, checked_space(space, "Camera"), finite(roll, "Camera: roll")
+        self.speed, self.space, self.roll = speed, checked_space(space, "Camera"), roll
         self._calibration: Calibration | None = None
         self._grabbed_at: tuple[float, float] | None = None
         _check_angle("yaw", yaw, -math.tau, math.tau, "-2 pi and 2 pi")
@@ -138,6 +138,8 @@ class Camera:
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _NUMBERS:
             _check_numbers("Camera", **{name: value})
+            if not (name == "far" and value > 0):  # which may be infinite
+                finite(value if isinstance(value, int) else float(value), f"Camera: {name}")
         elif name == "position":
             self._exact = tuple(_exact_point(value))
         elif type(self) is Camera and name != "space" and not name.startswith("_"):
@@ -172,8 +174,8 @@ class Camera:
 
     def look_at(self, target: Iterable[float]) -> Self:
         """Turn to face a point, and return the camera: `Camera((3, 2, 5)).look_at((0, 0, 0))`."""
-        x, y, z = _exact_point(target) - exact_position(self)
-        if not 0 < math.hypot(x, y, z) < math.inf:
+        x, y, z = _exact_point(target, "look_at: target") - exact_position(self)
+        if not math.hypot(x, y, z):
             raise GraphError(f"look_at ({user_site()}) needs a finite point away from the camera's own position.")
         self.yaw = math.atan2(z, x) if x or z else self.yaw
         self.pitch = math.atan2(y, math.hypot(x, z))
@@ -267,11 +269,13 @@ def _point(position: Iterable[float]) -> glm.vec3:
     return glm.vec3(*_exact_point(position))
 
 
-def _exact_point(position: Iterable[float]) -> glm.dvec3:
+def _exact_point(position: Iterable[float], what: str = "position") -> glm.dvec3:
     try:
         x, y, z = map(float, position)
-    except (TypeError, ValueError):
-        raise GraphError(f"position ({user_site()}) must be three numbers, not {position!r}.") from None
+    except (TypeError, ValueError, OverflowError):
+        raise GraphError(f"{what} ({user_site()}) must be three numbers, not {position!r}.") from None
+    if not math.hypot(x, y, z) < 1e38:
+        raise refuse(what, f"needs a finite point, not {(x, y, z)}.")
     return glm.dvec3(x, y, z)
 
 

@@ -142,3 +142,25 @@ def test_look_at_puts_the_target_straight_ahead(target):
 def test_a_camera_cannot_look_at_itself():
     with pytest.raises(rg.GraphError, match="own position"):
         rg.Camera((1, 2, 3)).look_at((1, 2, 3))
+
+
+@pytest.mark.parametrize("value", [math.nan, np.float32("nan"), math.inf, -math.inf])
+@pytest.mark.parametrize("name", ["position", "yaw", "pitch", "roll", "fov_y", "near", "far", "speed"])
+def test_a_number_that_is_not_finite_is_refused_where_it_is_given(name, value):
+    camera, given = rg.Camera(), (0, value, 0) if name == "position" else value
+    if (name, value) == ("far", math.inf):
+        camera.far = value
+        assert project(camera.projection((1, 1)), (0, 0, -1e9))[2] == pytest.approx(1)
+        return
+    for mistake in (lambda: setattr(camera, name, given), lambda: rg.Camera(**{name: given})):
+        with pytest.raises(rg.GraphError, match=rf"{name} \(test_camera.py:\d+\).*finite"):
+            mistake()
+    assert vars(camera) == vars(rg.Camera())
+
+
+def test_other_points_must_be_finite_too():
+    camera, nowhere = rg.Camera(), (math.nan, 0, 0)
+    camera.position.x = math.nan
+    for mistake in (lambda: camera.view, lambda: rg.cube_views(nowhere), lambda: rg.Camera().look_at(nowhere)):
+        with pytest.raises(rg.GraphError, match="finite point"):
+            mistake()
