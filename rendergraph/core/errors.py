@@ -12,6 +12,7 @@ from rendergraph.core.text import printable, printable_lines
 _T = TypeVar("_T")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _SAMPLES = _PACKAGE + "_bundled"
+_GO_BETWEENS = {"collections.abc", "contextlib", "copy", "dataclasses", "functools"}  # they call us for someone else
 
 
 class Error(Exception):
@@ -57,7 +58,7 @@ class Site(NamedTuple):
 def user_site() -> Site:
     """The nearest caller outside the library."""
     frame: FrameType = sys._getframe(1)
-    while frame.f_back and _is_ours(frame):
+    while frame.f_back and (_is_ours(frame) or frame.f_globals.get("__name__") in _GO_BETWEENS):
         frame = frame.f_back
     return Site(frame.f_code.co_filename, frame.f_lineno)
 

@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -264,3 +265,10 @@ def test_a_picture_in_a_format_that_is_not_read_is_a_warning(gltf):
     gltf.node({"material": gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": {"index": texture}})})
     with pytest.warns(UserWarning, match="KHR_texture_basisu|no PNG"):
         assert gltf.parts()[0].texture is None
+
+
+def test_a_mistake_in_a_changed_copy_names_the_users_line():
+    node = rg.Scene().add(rg.shapes.cube())
+    for mistake in (lambda: setattr(node, "material", (1, 0, 0)), lambda: replace(node.material, roughness=5)):
+        with pytest.raises(rg.GraphError, match=rf"\(test_models.py:{mistake.__code__.co_firstlineno}\)"):
+            mistake()
