@@ -61,15 +61,16 @@ void main() {
         mat4 matrix = full(placed[i].matrix);
         if ((flags & HIDDEN) != 0 || viewpoint.texel == 0.0) continue;
         if ((flags & DEFORMED) == 0 && !in_frustum(objects[i], viewpoint.to_clip * matrix)) continue;
-        if (view > 0 && is_bulb(objects[i], matrix, viewpoint.origin)) continue;
+        uint bulb = view > 0 && is_bulb(objects[i], matrix, viewpoint.origin) ? ROUND_LIGHT : 0;
+        if (bulb != 0 && (flags & GLOWS_IN_PART) == 0) continue;
         bool mirrored = (flags & MIRRORED) != 0;
         if (sorted) {
             first.first_index = mirrored ? batch.first_index : batch.first_reversed;
             second.first_index = mirrored ? batch.first_reversed : batch.first_index;
             if ((flags & DOUBLE_SIDED) != 0) shown[first.first_instance + first.instance_count++] = i | FROM_BEHIND;
         }
-        if (sorted || mirrored) shown[second.first_instance + second.instance_count++] = i;
-        else shown[first.first_instance + first.instance_count++] = i;
+        if (sorted || mirrored) shown[second.first_instance + second.instance_count++] = i | bulb;
+        else shown[first.first_instance + first.instance_count++] = i | bulb;
     }
     commands[2 * (view * rg_threads.x + slot)] = first;
     commands[2 * (view * rg_threads.x + slot) + 1] = second;

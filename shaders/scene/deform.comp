@@ -32,7 +32,7 @@ layout(scalar) buffer Normals { vec3 normals[]; };
 layout(std430) buffer Tangents { vec4 tangents[]; };
 layout(std430) buffer Texcoords { vec4 texcoords[]; };
 layout(std430) buffer Colors { vec4 colors[]; };
-layout(scalar) writeonly buffer Moved { vec3 moved[]; };  // the next frame's motion starts from these
+layout(scalar) writeonly buffer Moved { vec3 moved[]; };  // for motion, and for rays to hit
 
 Job job_of(uint vertex) {
     uint low = 0, high = job_count;

@@ -86,6 +86,11 @@ vec4 base_color(Material m, vec4 texcoords, vec4 vertex_color) {
     return max(m.color * vertex_color * map_at(m, COLOR_MAP, texcoords), 0.0);
 }
 
+// Whether it is bright enough there to be the bulb round a light.
+bool glows_at(Material m, vec4 texcoords) {
+    return any(greaterThanEqual(m.emissive * map_at(m, EMISSIVE_MAP, texcoords).rgb, vec3(0.1)));
+}
+
 // `side` is -1 for a back face, and `scale` that from the mesh's units to the scene's.
 Surface surface_at(Material m, Point p, float side, float scale) {
     vec4 uv = p.texcoords, color = base_color(m, uv, p.color), finish = map_at(m, METALLIC_ROUGHNESS_MAP, uv);

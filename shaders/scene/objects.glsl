@@ -1,9 +1,10 @@
 // An object is one primitive at one place: a node has one for each of its primitives and instances.
 #pragma once
 
-const uint DOUBLE_SIDED = 1, BLENDED = 2, DEFORMED = 4, GLOWS = 8, SURFACE = 16;  // from the scene
-const uint MIRRORED = 32, HIDDEN = 64;                                            // from its matrix
+const uint DOUBLE_SIDED = 1, BLENDED = 2, DEFORMED = 4, GLOWS = 8, SURFACE = 16, GLOWS_IN_PART = 128;  // from the scene
+const uint MIRRORED = 32, HIDDEN = 64;  // from its matrix
 const uint FROM_BEHIND = 1u << 31;  // on an index among those shown: this draw is of its back faces
+const uint ROUND_LIGHT = 1u << 31;  // on one in a shadow map: it holds that map's light
 
 // The first three rows of a matrix.
 struct Affine {

@@ -21,6 +21,10 @@ vec3 neutral(vec3 light) {
 void main() {
     result = source_at(vec2(0));
     vec3 light = finite_light(result.rgb * exposure);
-    light = compress ? neutral(light) : light;
+    if (compress) {
+        // The curve is for a surface's own colour, which alpha has scaled. A glow that was added on top must not dim.
+        float alpha = result.a > 0.0 ? clamp(result.a, 1e-4, 1.0) : 1.0;
+        light = max(alpha * neutral(light / alpha), neutral(light));
+    }
     result.rgb = encode ? to_srgb(light) : light;
 }

@@ -97,6 +97,35 @@ def test_motion_is_uv_now_minus_uv_before(device, space):
         assert np.abs(shot("motion")).max() < 1e-5
 
 
+def test_motion_outlasts_edits_of_other_nodes(device):
+    """The camera, a node, its instances and a morph each move things by 0.02 a frame."""
+    shift = {"position": np.tile((1.0, 0, 0), (1, 4, 1))}
+    scene, color = rg.Scene(), flat((1, 1, 1))
+    other = scene.add(QUAD, color, at(99))
+    moving, morphed = scene.add(QUAD, color), scene.add([rg.Primitive(QUAD, color, targets=shift)])
+    morphed.transform, several = at(0, 0, -4, 0.25), scene.add(QUAD, color, at(0, 1, -4, 0.25))
+    edits = [
+        lambda: scene.add(QUAD, transform=at(99)),
+        lambda: setattr(other, "material", flat((1, 0, 0), double_sided=True)),
+        lambda: setattr(other, "instances", [np.eye(4)] * 70),
+        lambda: setattr(other, "primitives", [rg.Primitive(QUAD, targets=shift)] * 3),
+        lambda: setattr(other, "primitives", []),
+        lambda: [scene.add([rg.Primitive(QUAD, targets=shift)], transform=at(99)) for _ in range(9)],
+    ]
+    with drawing(device, scene, outputs="motion") as shot:
+        for step, edit in enumerate([list, *edits]):
+            edit()
+            shot.view.camera.position = (-0.02 * step, 0, 0)
+            moving.transform, morphed.weights = at(0.02 * step, -0.8, -4, 0.25), [0.08 * step]
+            several.instances = [at(0.08 * step), *[at(99)] * step]
+            motion = shot("motion")
+            found = [motion[pixel(0.04 * step, y, -4)] for y in (-0.8, 0, 1)]
+            np.testing.assert_allclose(found, [(K[0, 0] * 0.04 / 4 / SIZE[0] * (step > 0), 0)] * 3, atol=1e-5)
+        moving.primitives = []
+        scene.add(QUAD, color, at(0, 0, -2, 0.25))  # it takes over what was kept of `moving`, and must not use that
+        assert np.abs(shot("motion")).max() < 1e-5
+
+
 def test_skins_and_morphs_match_numpy_and_have_motion(device):
     mesh = rg.Mesh(
         QUAD.indices,

@@ -106,6 +106,38 @@ def test_what_stands_before_a_light_shades_by_its_material(shots):
     assert np.allclose(mean_of(shots, 1), unshaded)
 
 
+def test_only_the_bright_parts_of_a_bulb_let_its_light_out(device):
+    needs(device, "ray_pipelines")
+    scene = rg.Scene()
+    scene.add(QUAD, matt(1, 1, 1), at(z=-4, scale=9))
+    bulb = scene.add(CUBE, transform=at(z=2, scale=0.001), light=rg.Light("point", intensity=36 * np.pi))
+    with drawing(device, scene, method="paths") as shots:
+        shots.view.bounces = 1
+        for glow in 0, 0.05, 1:
+            bulb.material = matt(0, 0, 0, emissive=(1, 1, 1), emissive_map=solid(glow, 0, 0, 1))
+            assert shots()[MIDDLE][1] == pytest.approx(float(glow == 1), abs=0.01)
+
+
+def test_motion_is_since_the_last_frame_though_that_did_not_read_it(device):
+    needs(device, "ray_pipelines")
+    scene = rg.Scene()
+    node = scene.add(QUAD)
+    with drawing(device, scene, method="paths", outputs="motion") as shots:
+        for step, output in enumerate(["motion", "hdr", "hdr", "motion"]):
+            node.transform = at(0.1 * step, 0, -4)
+            result = shots(output)
+    assert result[MIDDLE] == pytest.approx((K[0, 0] * 0.1 / 4 / SIZE[0], 0), abs=1e-5)
+
+
+def test_renderers_of_two_sizes_each_keep_their_mean(device, shots):
+    def tally(renderer):
+        return renderer.render("scene/tally")["scene/tally"][0, 0, 0]
+
+    with rg.Renderer(shots.graph, (5, 9), device=shots.renderer._device) as other:
+        first = tally(shots.renderer)
+        assert [(tally(other), tally(shots.renderer) - first) for _ in range(2)] == [(4, 4), (8, 8)]
+
+
 def test_a_slab_of_glass_reflects_and_absorbs(shots):
     scene, shots.view.environment_intensity = shots.view.scene, 1
     shots.view.camera = rg.Camera((0, 0, 0), fov_y=0.02).look_at((0, 0, -1))

@@ -89,8 +89,42 @@ def test_a_bulb_does_not_block_its_own_light(device):
     bulb = scene.add(rg.shapes.cube(0.2), rg.Material(emissive=(1, 1, 1)), at(0, 0, 1), light=rg.Light("point"))
     with drawing(device, scene) as shot:
         assert shot()[..., 0].min() > 0
-        bulb.material = rg.Material()
+        for bulb.material in rg.Material(), rg.Material(emissive=(0.01, 0.01, 0.01)):
+            assert not shot()[..., 0].any()
+        for glow in 0, 1:
+            bulb.material = rg.Material(emissive=(1, 1, 1), emissive_map=solid(glow, 0, 0, 1))
+            assert ((shot()[..., 0] > 0) == glow).all()
+        bulb.light = None  # now it stands before a light, and blocks it though it glows
+        scene.add(light=rg.Light("point"), transform=at(0, 0, 1.15))
         assert not shot()[..., 0].any()
+
+
+@pytest.mark.parametrize("kind", ["point", "spot"])
+def test_a_lamp_in_a_large_scene_shadows_what_is_near_it(device, kind):
+    scene = rg.Scene()
+    scene.add(QUAD, transform=at(z=-4, scale=9))
+    scene.add(QUAD, transform=at(1e5, 0, -4))
+    scene.add(QUAD, transform=at(0, 0, 1, 0.1))
+    scene.add(light=rg.Light(kind, intensity=50), transform=at(z=2))
+    with drawing(device, scene) as shot:
+        light = shot()[..., 0]
+    outside = np.abs(4 * rays()[..., :2]).max(axis=-1) - 0.6
+    assert not light[outside < -0.1].any() and light[outside > 0.1].min() > 0.1
+
+
+def test_the_studio_stays_until_a_light_has_been_visible(device):
+    scene = rg.Scene()
+    scene.add(QUAD, transform=at(z=-4, scale=9))
+    with drawing(device, scene) as shot:
+        studio, lamp = shot(), scene.add(light=rg.Light("point"))
+        lamp.visible = False
+        assert (shot() == studio).all() and studio.min() > 0.1
+        lamp.visible = True
+        assert 0 < shot()[..., 0].min() < 0.1
+        lamp.visible = False
+        assert not shot()[..., :3].any()
+        lamp.light = None
+        assert (shot() == studio).all()
 
 
 def test_white_surfaces_vanish_in_even_light(device):
@@ -214,6 +248,16 @@ def test_glass_absorbs_what_is_behind_it_and_not_what_is_in_front(device, space,
     np.testing.assert_allclose(light[pixel(-1, 1, -6)], (1, 0.5, 0.25), atol=0.01)
     np.testing.assert_allclose(light[pixel(1, 1, -6)], (0.5, 0.25, 0.125), atol=0.01)
     assert light[pixel(0, -0.6, -3)][1] >= 0.5
+
+
+def test_a_colour_is_the_same_at_any_alpha(device):
+    scene = rg.Scene()
+    veil = scene.add(QUAD, transform=at(z=-4, scale=9))
+    with drawing(device, scene) as shot:
+        for alpha in 1, 0.5, 0.25:
+            veil.material = flat((0.54, 0.24, 0.14, alpha), alpha_mode="blend")
+            encoded = 1.055 * (alpha * np.array([0.5, 0.2, 0.1])) ** (1 / 2.4) - 0.055
+            assert np.abs(shot("screen")[0, 0] - 255 * np.array([*encoded, alpha])).max() <= 1
 
 
 def test_the_tone_map_is_khronos_pbr_neutral(device):

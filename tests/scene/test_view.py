@@ -107,6 +107,19 @@ def test_the_defaults_frame_and_light_any_model_and_survive_a_pickle(device, sca
     assert (rg.render(pickle.loads(pickle.dumps(graph)), (24, 40), device=device) == picture).all()
 
 
+def test_looking_at_the_default_camera_does_not_change_what_it_frames(device):
+    def picture(change):
+        scene, graph = rg.Scene(), rg.Graph()
+        scene.add(rg.shapes.sphere())
+        change(rg.draw_scene(graph, scene, tables=False))
+        return rg.render(graph, (12, 40), device=device)[..., 3]
+
+    untouched = picture(lambda view: None)
+    assert untouched.any() and not untouched[:, [0, -1]].any()
+    assert (picture(lambda view: setattr(view.camera, "speed", 1)) == untouched).all()
+    assert not picture(lambda view: setattr(view.camera, "position", (0, 0, -9))).any()
+
+
 def test_two_views_have_their_own_targets_and_can_be_removed():
     graph, scene = rg.Graph(), rg.Scene()
     graph.image("inset", size=(8, 8), persistent=True)

@@ -1,7 +1,8 @@
 """A scene as tables for the GPU: all that stays the same while its nodes move."""
 
 from collections import defaultdict
-from itertools import groupby
+from collections.abc import Hashable, Iterator
+from itertools import count, groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from rendergraph.scene.nodes import SceneNode
 from rendergraph.scene.primitives import Primitive, PrimitiveKind, target_count
 from rendergraph.scene.scene import Scene
 
-_DOUBLE_SIDED, _BLENDED, _DEFORMED, _GLOWS, _SURFACE = 1, 2, 4, 8, 16  # as in objects.glsl
+_DOUBLE_SIDED, _BLENDED, _DEFORMED, _GLOWS, _SURFACE, _GLOWS_IN_PART = 1, 2, 4, 8, 16, 128  # as in objects.glsl
+_DIMMEST_BULB = 0.1  # as in materials.glsl
 _LONGEST_BATCH = 32  # one thread culls a batch
 _OBJECT = record(centre="3f4", reach="3f4", world="u4", instance="u4", material="u4", node="u4", flags="u4")
 _BATCH = record(
@@ -43,12 +45,18 @@ class DrawKind(NamedTuple):
     glass: bool
     topology: PrimitiveKind
     masked: bool
+    glows_in_part: bool
     double_sided: bool
     page: int
 
     @property
     def stage(self) -> Stage:
         return "blend" if self.blended else "glass" if self.glass else "opaque"
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether its textures decide where it casts a shadow."""
+        return self.masked or self.blended or self.glows_in_part
 
 
 class Run(NamedTuple):
@@ -82,6 +90,7 @@ class Contents:
         self.geometry: SceneGeometry = before.geometry if before and kept else SceneGeometry(primitives, deformed)
         self.palette = Palette((use.primitive.material for use in uses), tables)
         self.lights = scene.lights
+        self.deformed = _vertex_counts(bent)
         self.skinned = list(dict.fromkeys(use.node for use in bent if use.skinned))
         self._revision, self._meshes = scene.revision, list({key.mesh: None for key in primitives})
         self._mesh_revisions = [mesh.revision for mesh in self._meshes]
@@ -97,6 +106,16 @@ class Contents:
 
     def is_of(self, scene: Scene) -> bool:
         return self._revision == scene.revision and self._mesh_revisions == [mesh.revision for mesh in self._meshes]
+
+    def identities(self) -> Array:
+        """For each object, a number that edits leave alone. A node's primitives share one, as they do a matrix."""
+        objects, first = self.buffers["objects"], np.zeros(self._node_count, np.int64)
+        for node, (start, _) in self._first_instance.items():
+            first[node.index] = start
+        skinned = objects["world"] != objects["node"]
+        within = np.where(skinned, 0, 1 + objects["instance"] - first[objects["node"]])
+        identities: Array = objects["node"].astype(np.int64) << 32 | within
+        return identities
 
     def _jobs(self, scene: Scene, bent: list[_Use]) -> Array:
         pose, rows = scene.pose(), []
@@ -149,6 +168,13 @@ def runs_of(kinds: list[DrawKind], first: int = 0) -> list[Run]:
     return runs
 
 
+def _vertex_counts(bent: list[_Use]) -> dict[Hashable, int]:
+    """Of each deformed primitive in turn, under a key that other edits leave alone."""
+    keys = [(use.node, use.key.mesh) for use in bent]
+    repeats = defaultdict[Hashable, Iterator[int]](count)  # a node may have one mesh twice
+    return {(*key, next(repeats[key])): len(key[1].attributes["position"]) for key in keys}
+
+
 def _instances(scene: Scene) -> tuple[dict[SceneNode, tuple[int, int]], Array]:
     """For each node that has some, its first and their number. The first of all is the identity."""
     places, matrices, total = {}, [np.eye(4)[None]], 1
@@ -170,7 +196,17 @@ def _kind(primitive: Primitive, page: int) -> DrawKind:
     blended = material.alpha_mode == "blend" and not glass
     has_volume = glass and material.thickness > 0  # whose inside glTF never shows
     double_sided = is_surface and material.double_sided and not blended and not has_volume
-    return DrawKind(blended, glass, primitive.topology, material.alpha_mode == "mask", double_sided, page)
+    masked, in_part = material.alpha_mode == "mask", _glows_in_part(material) and not blended
+    return DrawKind(blended, glass, primitive.topology, masked, in_part, double_sided, page)
+
+
+def glows(material: Material) -> bool:
+    """Whether it may be the bulb round a light."""
+    return material.unlit or max(material.emissive) >= _DIMMEST_BULB
+
+
+def _glows_in_part(material: Material) -> bool:
+    return glows(material) and not material.unlit and material.emissive_map is not None
 
 
 def _flags(material: Material, kind: DrawKind, deformed: bool) -> int:
@@ -179,6 +215,7 @@ def _flags(material: Material, kind: DrawKind, deformed: bool) -> int:
         _DOUBLE_SIDED * (material.double_sided and is_surface)
         | _BLENDED * (material.alpha_mode == "blend")
         | _DEFORMED * deformed
-        | _GLOWS * (material.unlit or any(material.emissive))
+        | _GLOWS * glows(material)
+        | _GLOWS_IN_PART * _glows_in_part(material)
         | _SURFACE * is_surface
     )

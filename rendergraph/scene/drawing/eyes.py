@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from pyglm import glm
 
 from rendergraph.core.checks import Array, Size, refuse
 from rendergraph.core.spaces import Space
@@ -72,16 +73,28 @@ def eye_of(camera: Camera | SceneNode, pose: Pose, size: Size) -> Eye:
     return Eye(world[:3, 3], axes_along(-world[:3, 2], world[:3, 1]), np.array(matrix, float), given.near, given.far)
 
 
-def default_camera(scene: Scene, aspect: float, space: Space) -> Camera | SceneNode:
-    """The scene's first camera, or else one that sees all of it from the front, a little from the right and above."""
-    pose = scene.pose()
-    if own := next((node for node in scene.cameras if pose.visible[node.index]), None):
-        return own
-    low, high = scene.bounds(pose)
-    centre, radius = (low + high) / 2, float(np.linalg.norm(high - low)) / 2 or 1.0
-    away = radius / math.sin(math.atan(math.tan(math.pi / 8) * min(aspect, 1)))
-    position = centre + away * np.array([0.36, 0.28, 0.89])
-    return Camera(position, near=radius / 100, far=math.inf, speed=radius, space=space).look_at(centre)
+def first_camera(scene: Scene) -> SceneNode | None:
+    visible = scene.pose().visible
+    return next((node for node in scene.cameras if visible[node.index]), None)
+
+
+class Framing:
+    """A camera that sees all of a scene from the front, a little from the right and above."""
+
+    def __init__(self, scene: Scene, space: Space) -> None:
+        low, high = scene.bounds()
+        self._centre, self._radius = centre, radius = (low + high) / 2, float(np.linalg.norm(high - low)) / 2 or 1.0
+        self.camera = Camera(self._place(1), near=radius / 100, far=math.inf, speed=radius, space=space).look_at(centre)
+
+    def fit(self, aspect: float) -> None:
+        """Step back for a narrow picture, unless the user has moved the camera."""
+        if exact_position(self.camera) == glm.dvec3(*self._place(1)):
+            self.camera._move_to(glm.dvec3(*self._place(aspect)), glm.vec3)
+
+    def _place(self, aspect: float) -> Array:
+        away = self._radius / math.sin(math.atan(math.tan(math.pi / 8) * min(aspect, 1)))
+        place: Array = self._centre + away * np.array([0.36, 0.28, 0.89])
+        return place
 
 
 def axes_along(forward: Array, up: Array | None = None) -> Array:

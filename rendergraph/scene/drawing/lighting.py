@@ -7,6 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from rendergraph.core.checks import Array
+from rendergraph.core.spaces import Space
 from rendergraph.scene.drawing.eyes import Eye, as_matrix, axes_along
 from rendergraph.scene.drawing.parts import at_least_one, record
 from rendergraph.scene.hierarchy import Pose
@@ -19,6 +20,8 @@ _MOST_SHADOWED = 16
 _CASCADES = 4
 _WIDEST_SPOT = math.radians(60)  # a wider one takes a cube, as a point light does
 _MARGIN = 8  # texels round a tile, for the filter and the lift off the surface
+# A light's far plane over its near one. Reversed depth is precise at any distance, but OpenGL's range rounds it.
+_DEPTH_RATIO = {"default": 1e7, "opengl": 5000}
 _CUBE = [axes_along(direction) for direction in (*np.eye(3), *-np.eye(3))]
 _CORNERS = np.array(list(product((0, 1), repeat=3)))
 _LIGHT = record(
@@ -39,7 +42,8 @@ Extent = Callable[[Array], Array]  # the scene's lowest and highest coordinates 
 class Lighting:
     """`shadow_size` is the side of a tile, or 0 for no shadows. Viewpoint 0 is the camera, and the tiles follow."""
 
-    def __init__(self, nodes: list[SceneNode], shadow_size: int) -> None:
+    def __init__(self, nodes: list[SceneNode], shadow_size: int, space: Space) -> None:
+        self._depth_ratio = _DEPTH_RATIO[space]
         lit = [(node.index, node.light) for node in nodes if node.light]
         lit.sort(key=lambda each: (each[1].kind != "directional", -each[1].intensity * max(each[1].color)))
         self.count, self._nodes = len(lit), np.array([index for index, _ in lit], np.intp)
@@ -56,6 +60,9 @@ class Lighting:
         self.tiles = [(at % columns * side, at // columns * side, side, side) for at in range(total)]
         self._viewpoints = np.zeros(1 + total, _VIEWPOINT)
         self._viewpoints["tile"][1:] = np.reshape(self.tiles, (-1, 4)) / np.tile(self.atlas_size, 2)
+
+    def has_visible(self, pose: Pose) -> bool:
+        return bool(pose.visible[self._nodes].any())
 
     def lights(self, pose: Pose, eye: Eye) -> Array:
         if not self.count:
@@ -110,17 +117,17 @@ class Lighting:
             texel = 2 ** (math.ceil(4 * math.log2(width / (self._side - 2 * _MARGIN))) / 4)
             shift, half = axes[:2] @ eye.position, texel * self._side / 2
             centre = np.round((box.mean(axis=0) + shift) / texel) * texel - shift
-            top, deep = high[2] + _MARGIN * texel, high[2] - low[2] + 2 * _MARGIN * texel
-            matrix = np.diag([1 / half, 1 / half, -1 / deep, 1])
-            matrix[:3, 3] = *(-centre / half), top / deep
+            bottom, deep = low[2] - _MARGIN * texel, high[2] - low[2] + 2 * _MARGIN * texel
+            matrix = np.diag([1 / half, 1 / half, 1 / deep, 1])
+            matrix[:3, 3] = *(-centre / half), -bottom / deep
             yield matrix @ as_matrix(axes), texel
 
     def _cones(self, light: Light, axes: Array, position: Array, corners: Array) -> Iterator[tuple[Array, float]]:
         far = 1.05 * min(light.range, np.linalg.norm(corners - position, axis=1).max()) or 1.0
-        near, is_cube = far / 5000, _tile_count(light) > 1
+        near, is_cube = far / self._depth_ratio, _tile_count(light) > 1
         slope = (1 if is_cube else math.tan(max(light.outer_angle, 1e-3))) * self._side / (self._side - 2 * _MARGIN)
-        lens = np.diag([1 / slope, 1 / slope, far / (near - far), 0])
-        lens[2, 3], lens[3, 2] = near * far / (near - far), -1
+        lens = np.diag([1 / slope, 1 / slope, near / (far - near), 0])
+        lens[2, 3], lens[3, 2] = near * far / (far - near), -1
         for face in _CUBE if is_cube else [axes]:
             view = as_matrix(face)
             view[:3, 3] = -face @ position

@@ -42,7 +42,11 @@ class Parts:
         """A buffer that each frame fills."""
         self._declare(part, nbytes, lambda: self.graph.buffer(self[part], nbytes=max(nbytes, 64)))
 
-    def forget(self, part: str) -> None:
+    def lasting(self, part: str, nbytes: int) -> None:
+        """A buffer that keeps its content from frame to frame, until it is given another size."""
+        self._declare(part, nbytes, lambda: self.graph.buffer(self[part], nbytes=nbytes, persistent=True))
+
+    def _forget(self, part: str) -> None:
         self._declared.pop(part, None)
         with suppress(GraphError):
             self.graph.remove(self[part])
@@ -53,7 +57,7 @@ class Parts:
 
     def _declare(self, part: str, declaration: Any, add: Callable[[], object]) -> None:
         if part not in self._declared or not _is_same(self._declared[part], declaration):
-            self.forget(part)
+            self._forget(part)
             with self.group:
                 add()
         self._declared[part] = declaration

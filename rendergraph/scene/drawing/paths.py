@@ -12,7 +12,7 @@ from rendergraph.graph.ray_pipeline import HitGroup, RayPipeline
 from rendergraph.graph.structures import AccelerationStructure
 from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
-from rendergraph.scene.drawing.contents import Contents
+from rendergraph.scene.drawing.contents import Contents, glows
 from rendergraph.scene.drawing.eyes import Eye
 from rendergraph.scene.drawing.geometry import VERTEX_BUFFERS
 from rendergraph.scene.drawing.palette import Entry
@@ -127,8 +127,7 @@ def _pipeline(constants: Mapping[str, int]) -> RayPipeline:
 
 
 def _stops_every_ray(material: Material) -> bool:
-    """What glows may be the bulb round a light."""
-    return material.alpha_mode == "opaque" and not (material.transmission or material.unlit or any(material.emissive))
+    return material.alpha_mode == "opaque" and not (material.transmission or glows(material))
 
 
 def _thickened(matrices: Array) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 from rendergraph.core.checks import Array
 from rendergraph.core.formats import FormatName
 from rendergraph.core.state import Sampler, Stencil
-from rendergraph.core.views import previous
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.passes import RenderPass
 from rendergraph.graph.pipeline import Pipeline
@@ -16,6 +15,7 @@ from rendergraph.graph.tables import TextureTable
 from rendergraph.graph.texture import Texture
 from rendergraph.scene.drawing.contents import Contents, DrawKind, Run, runs_of
 from rendergraph.scene.drawing.lighting import Lighting
+from rendergraph.scene.drawing.motion import Motion
 from rendergraph.scene.drawing.palette import Entry
 from rendergraph.scene.drawing.parts import Parts, shader
 
@@ -28,7 +28,7 @@ OUTPUTS: dict[str, FormatName] = {
     "position": "rgba32f",
     "motion": "rg32f",
 }
-_OBJECT_BYTES, _COMMAND_BYTES = 64, 20
+_COMMAND_BYTES = 20
 
 
 class Raster:
@@ -61,7 +61,7 @@ class Raster:
             color=parts["colors"],
         )
 
-        self._remember = parts.compute_pass("remember", "placed", "clips")
+        self._history = Motion(parts, self._motion)
         self._cull = parts.compute_pass("cull", "batches", "objects", "placed", "shown", "commands")
         self._shadows = graph.render_pass(parts["shadows"], depth=parts["shadows"], bind=parts.named("shown", "placed"))
         self._background = graph.fullscreen_pass(parts["background"], shader("background.frag"), color=color)
@@ -82,7 +82,6 @@ class Raster:
             bind={"reversed": (depth, Sampler("nearest"))},
         )
         self._surfaces = self._opaque, self._blend, self._glass, self._over_glass, self._truth
-        self._identities: list[tuple[int, int]] = []
         self._pages: list[Any] = []
         self._entries: list[list[Entry]] = []
 
@@ -109,15 +108,10 @@ class Raster:
 
         format: FormatName = "depth_stencil" if self._layers else "depth"
         parts.image("reversed z", format, like=self._target, samples=self._samples, clear=0)
-        parts.image("shadows", "depth", size=lighting.atlas_size)
-        identities = contents.buffers["objects"][["node", "instance"]].tolist() if self._motion else []
-        if identities != self._identities:  # then the last frame's matrices are those of other objects
-            self._identities = identities
-            parts.forget("clips")
-        parts.scratch("clips", _OBJECT_BYTES * objects * self._motion)
+        parts.image("shadows", "depth", size=lighting.atlas_size, clear=0)
+        self._history.fill(contents)
         parts.scratch("shown", 2 * 4 * objects * views)
         parts.scratch("commands", 2 * _COMMAND_BYTES * batches * views)
-        self._remember.enabled, self._remember.threads = self._motion and objects > 0, max(objects, 1)
         self._cull.enabled, self._cull.threads = batches > 0, (max(batches, 1), views)
         self._cull["object_count"], self._cull["first_sorted"] = objects, contents.first_sorted
         self._cull["order"] = np.zeros(1, np.uint32)
@@ -151,12 +145,9 @@ class Raster:
         if entries != self._entries:
             self._entries = entries
             self._pages = [TextureTable(page) if self._tables else page for page in entries]
-        moves = self._motion and contents.geometry.deformed_count > 0
         bindings = {
-            **parts.named("shown", "placed", "materials", "map_uses"),
-            "shadows": (parts["shadows"], Sampler(compare="less_equal")),
-            "clips_before": previous(parts["clips"]) if self._motion else parts["clips"],
-            "moved_before": previous(parts["moved"]) if moves else parts["moved"],
+            **parts.named("shown", "placed", "materials", "map_uses", "clips_before", "moved_before"),
+            "shadows": (parts["shadows"], Sampler(compare="greater_equal")),
         }
         for each in self._surfaces:
             behind = parts["behind"] if each is self._glass else self._blank
@@ -193,10 +184,10 @@ class Raster:
     def _fill_shadows(self, lighting: Lighting) -> None:
         """Triangles cast shadows with both sides. Glass casts none."""
         vertex = shader("shadow.vert")
-        solid = Pipeline(vertex=vertex)
-        holed = Pipeline(vertex=vertex, fragment=shader("shadow.frag", self._material_constants))
+        solid = Pipeline(vertex=vertex, depth_test="greater")
+        holed = Pipeline(vertex=vertex, fragment=shader("shadow.frag", self._material_constants), depth_test="greater")
         kinds = [
-            kind._replace(double_sided=False, page=kind.page * (kind.masked or kind.blended))
+            kind._replace(double_sided=False, page=kind.page * kind.has_holes)
             for kind, _, length in self._runs
             for _ in range(length)
         ]
@@ -205,7 +196,7 @@ class Raster:
         for view, tile in enumerate(lighting.tiles, 1):
             for kind, first, length in casters:
                 bind: dict[str, Any] = {}
-                if kind.masked or kind.blended:
+                if kind.has_holes:
                     bind = {
                         "maps": self._pages[kind.page],
                         "blended": kind.blended,

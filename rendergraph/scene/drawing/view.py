@@ -18,7 +18,7 @@ from rendergraph.graph.texture import Texture
 from rendergraph.scene.camera import Camera
 from rendergraph.scene.drawing.contents import Contents
 from rendergraph.scene.drawing.environment import Environment, EnvironmentBake, as_texture, studio
-from rendergraph.scene.drawing.eyes import Eye, default_camera, eye_of
+from rendergraph.scene.drawing.eyes import Eye, Framing, eye_of, first_camera
 from rendergraph.scene.drawing.geometry import VERTEX_BUFFERS
 from rendergraph.scene.drawing.lighting import SHADOW_SIZE, Lighting
 from rendergraph.scene.drawing.parts import Parts, record, shader
@@ -120,7 +120,9 @@ class SceneView(ViewSettings):
         self._graph, self._scene, self._target = graph, scene, target
         self._shadow_size, self._tables, self._environment = shadow_size, tables, environment
         self._camera: Camera | SceneNode | None = None
+        self._framing: Framing | None = None  # until a frame has told it the picture's shape
         self._contents: Contents | None = None
+        self._is_lit = False  # switching the last lamp off gives darkness, not the studio
         self._studio, self._darkness = studio(), as_texture(0)
         traced = method == "paths"
         parts = self._parts = Parts(graph, name)
@@ -152,7 +154,12 @@ class SceneView(ViewSettings):
     @property
     def camera(self) -> Camera | SceneNode:
         """A `Camera`, or one of `scene.cameras`. By default the first of those, or else one that frames the scene."""
-        return self._camera_for((1, 1))
+        if self._camera is None:
+            self._camera = first_camera(self._scene)
+        if self._camera is None:
+            self._framing = Framing(self._scene, self._graph.space)
+            self._camera = self._framing.camera
+        return self._camera
 
     @camera.setter
     def camera(self, camera: Camera | SceneNode | None) -> None:
@@ -175,16 +182,19 @@ class SceneView(ViewSettings):
         self._environment = None if environment is None else as_texture(environment)
 
     def _camera_for(self, size: Size) -> Camera | SceneNode:
-        if self._camera is None:
-            self._camera = default_camera(self._scene, size[0] / size[1], self._graph.space)
-        return self._camera
+        camera = self.camera
+        if self._framing and self._framing.camera is camera:
+            self._framing.fit(size[0] / size[1])
+        self._framing = None
+        return camera
 
     def _before_frame(self, size: Size) -> None:
         graph, group, scene = self._graph, self.group, self._scene
         size = graph.frame_buffer.size_of(self._parts["hdr"], size)
         pose = scene.pose(self.time if self.animation is None else self.time or 0, self.animation, loop=self.loop)
         contents = self._contents if self._contents and self._contents.is_of(scene) else self._rebuild()
-        light = self._environment or (self._darkness if self._lighting.count else self._studio)
+        self._is_lit = self._is_lit or self._lighting.has_visible(pose)
+        light = self._environment or (self._darkness if self._is_lit else self._studio)
         if light is not self._bake.source:
             baked = self._bake.bake(light)
             self._raster.light_with(baked)
@@ -207,9 +217,10 @@ class SceneView(ViewSettings):
             group["SceneLights"] = lights
         elif "SceneLights" in group:  # no shader is left to declare it
             del group["SceneLights"]
-        group["SceneFrame"] = frame = self._frame(eye, steady, size)
+        group["SceneFrame"] = self._frame(eye, steady, size)
         if self._tracer:
-            others = values["joints"], values["weights"], lights, frame
+            square = eye_of(self.camera, pose, (1, 1))  # so that renderers of different sizes do not disturb each other
+            others = values["joints"], values["weights"], lights, self._frame(square, square, (1, 1))
             self._tracer.follow(values["worlds"], eye, self.bounces, light, *others)
         group["view"], group["projection"] = eye.view, eye.projection(graph.space)
         self._tonemap["exposure"], self._tonemap["compress"] = self.exposure, self.tonemap
@@ -252,10 +263,9 @@ class SceneView(ViewSettings):
         self._deform.enabled, self._deform.threads = geometry.deformed_count > 0, max(geometry.deformed_count, 1)
         self._deform["job_count"] = len(contents.buffers["jobs"])
         self._place.enabled, self._place.threads = len(objects) > 0, max(len(objects), 1)
-        self._placer, self._lighting = (
-            Placer(contents, self._scene.pose()),
-            Lighting(contents.lights, self._shadow_size),
-        )
+        rest, lighting = self._scene.pose(), Lighting(contents.lights, self._shadow_size, self._graph.space)
+        self._placer, self._lighting = Placer(contents, rest), lighting
+        self._is_lit = lighting.has_visible(rest) or (self._is_lit and lighting.count > 0)
         self._raster.fill(contents, self._lighting)
         if self._tracer:
             self._tracer.fill(contents)
