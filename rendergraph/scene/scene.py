@@ -36,6 +36,7 @@ class Scene:
         self._hierarchy = Hierarchy()
         self._nodes: list[SceneNode] = []
         self._listed: tuple[SceneNode, ...] = ()
+        self._elsewhere: frozenset[int] = frozenset()  # the nodes of a glTF file's other scenes
         self._player: tuple[object, Player] | None = None
 
     @classmethod
@@ -196,6 +197,11 @@ class Scene:
                 corners.append(transformed(placements(primitive, node, pose)[:, None], boxes[mesh]).reshape(-1, 3))
         box = _box(np.concatenate([np.empty((0, 3)), *corners]))
         return box[[0, -1]] if len(box) else np.zeros((2, 3))
+
+
+def is_lit_by(lights: list[SceneNode], scene: Scene, pose: Pose) -> bool:
+    """One that is switched off counts, but not a hidden one that belongs to another scene of its file."""
+    return any(node.index not in scene._elsewhere or pose.visible[node.index] for node in lights)
 
 
 def _box(points: Array) -> Array:

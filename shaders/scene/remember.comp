@@ -10,7 +10,7 @@ layout(std430) writeonly buffer ClipsBefore { mat4 clips_before[]; };
 
 void main() {
     uint i = gl_GlobalInvocationID.x;
-    if (i >= rg_threads.x) return;
+    if (!is_on_this_page(i)) return;
     mat4 clip = (placed[i].flags & HIDDEN) != 0 ? mat4(0) : frame.to_steady_clip * full(placed[i].matrix);
     clips_before[i] = exchanged(i, clip, mat4(0));
 }

@@ -9,5 +9,5 @@ layout(scalar) writeonly buffer MovedBefore { vec3 moved_before[]; };
 
 void main() {
     uint i = gl_GlobalInvocationID.x;
-    if (i < rg_threads.x) moved_before[i] = exchanged(i, moved[i], moved[i]);
+    if (is_on_this_page(i)) moved_before[i] = exchanged(i, moved[i], moved[i]);
 }

@@ -1,6 +1,7 @@
 """The outputs of draw_scene, against geometry."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -110,9 +111,10 @@ def test_motion_outlasts_edits_of_other_nodes(device):
         lambda: setattr(other, "instances", [np.eye(4)] * 70),
         lambda: setattr(other, "primitives", [rg.Primitive(QUAD, targets=shift)] * 3),
         lambda: setattr(other, "primitives", []),
-        lambda: [scene.add([rg.Primitive(QUAD, targets=shift)], transform=at(99)) for _ in range(9)],
+        lambda: [(scene.add([rg.Primitive(QUAD, targets=shift)], transform=at(99)), look()) for _ in range(14)],
     ]
     with drawing(device, scene, outputs="motion") as shot:
+        look = partial(rg.plan, shot.graph, SIZE)  # which follows the scene, as another renderer's frame would
         for step, edit in enumerate([list, *edits]):
             edit()
             shot.view.camera.position = (-0.02 * step, 0, 0)

@@ -1,5 +1,6 @@
 """The light of draw_scene, against formulas."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -112,19 +113,24 @@ def test_a_lamp_in_a_large_scene_shadows_what_is_near_it(device, kind):
     assert not light[outside < -0.1].any() and light[outside > 0.1].min() > 0.1
 
 
-def test_the_studio_stays_until_a_light_has_been_visible(device):
-    scene = rg.Scene()
+def test_a_lamp_that_is_off_ends_the_studio_and_one_in_another_scene_does_not(device, tmp_path):
+    document = {
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}, {"nodes": [1]}],
+        "nodes": [{}, {"children": [2]}, {"extensions": {"KHR_lights_punctual": {"light": 0}}}],
+        "extensions": {"KHR_lights_punctual": {"lights": [{"type": "point"}]}},
+    }
+    (tmp_path / "two.gltf").write_text(json.dumps(document))
+    scene = rg.load_scene(tmp_path / "two.gltf")
     scene.add(QUAD, transform=at(z=-4, scale=9))
     with drawing(device, scene) as shot:
-        studio, lamp = shot(), scene.add(light=rg.Light("point"))
-        lamp.visible = False
-        assert (shot() == studio).all() and studio.min() > 0.1
-        lamp.visible = True
-        assert 0 < shot()[..., 0].min() < 0.1
-        lamp.visible = False
-        assert not shot()[..., :3].any()
-        lamp.light = None
+        studio = shot()
+        scene.nodes[1].visible = True
+        assert 0 < shot()[..., 0].min() < 0.1 < studio.min()
+        scene.nodes[1].visible = False
         assert (shot() == studio).all()
+        scene.add(light=rg.Light("point")).visible = False
+        assert not shot()[..., :3].any()
 
 
 def test_white_surfaces_vanish_in_even_light(device):

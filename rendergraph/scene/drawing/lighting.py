@@ -61,9 +61,6 @@ class Lighting:
         self._viewpoints = np.zeros(1 + total, _VIEWPOINT)
         self._viewpoints["tile"][1:] = np.reshape(self.tiles, (-1, 4)) / np.tile(self.atlas_size, 2)
 
-    def has_visible(self, pose: Pose) -> bool:
-        return bool(pose.visible[self._nodes].any())
-
     def lights(self, pose: Pose, eye: Eye) -> Array:
         if not self.count:
             return at_least_one(self._rows)

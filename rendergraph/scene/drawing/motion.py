@@ -7,8 +7,9 @@ import numpy as np
 
 from rendergraph.core.checks import Array
 from rendergraph.core.views import previous
+from rendergraph.graph.passes import ComputePass
 from rendergraph.scene.drawing.contents import Contents
-from rendergraph.scene.drawing.parts import Parts, record
+from rendergraph.scene.drawing.parts import Parts, record, shader
 
 _SLOT = record(at="u4", owner="u4", part="u4")
 _NOBODY = np.empty(0, np.int64)
@@ -34,33 +35,40 @@ class Motion:
 
 
 class _Trails:
-    """A buffer loses its content when it grows, so there are two: the one in use, and the one that it has replaced."""
+    """A buffer would lose its content if it grew, so more slots get a further page, with a pass of its own."""
 
     def __init__(self, parts: Parts, name: str, source: str, result: str, *, item_bytes: int, trail_bytes: int) -> None:
-        self._parts, self._name, self._result = parts, name, result
+        self._parts, self._name, self._source, self._result = parts, name, source, result
         self._item_bytes, self._trail_bytes = item_bytes, trail_bytes
-        self._pass = parts.compute_pass(name, source, result)
+        self._group, self._capacity = parts.graph.group(parts[name]), 0
         self._identities, self._slots = _NOBODY, _NOBODY
-        self._capacity, self._buffers = 1, (f"{name} 0", f"{name} 1")
-        for buffer in self._buffers:
-            parts.lasting(buffer, trail_bytes)
 
     def fill(self, identities: Array) -> None:
-        parts, pass_, table = self._parts, self._pass, f"{self._name} slots"
         if not np.array_equal(identities, self._identities):
             self._identities, self._slots = identities, _slots_for(identities, self._identities, self._slots)
-        if self._capacity < (needed := int(self._slots.max(initial=0)) + 1):
-            capacity = max(2 * self._capacity, needed)
-            parts.lasting(self._buffers[1], self._trail_bytes * capacity)
-            self._capacity, self._buffers = capacity, self._buffers[::-1]
         rows = np.empty(len(identities), _SLOT)
         rows["at"], (rows["owner"], rows["part"]) = self._slots, np.divmod(identities, 1 << 32)
-        parts.table(table, rows)
-        parts.scratch(self._result, self._item_bytes * len(rows))
-        trails, outgrown = map(parts.__getitem__, self._buffers)
-        pass_["slots"], pass_["outgrown"] = parts[table], outgrown
-        pass_["trails"], pass_["trails_before"] = trails, previous(trails)
-        pass_.enabled, pass_.threads = len(rows) > 0, max(len(rows), 1)
+        self._parts.table(f"{self._name} slots", rows)
+        self._parts.scratch(self._result, self._item_bytes * len(rows))
+        if (lacking := int(self._slots.max(initial=0)) + 1 - self._capacity) > 0:
+            self._add_page(max(lacking, self._capacity))
+        for page in self._group.passes.values():
+            assert isinstance(page, ComputePass)
+            page.enabled, page.threads = len(rows) > 0, max(len(rows), 1)
+
+    def _add_page(self, slots: int) -> None:
+        parts, graph = self._parts, self._parts.graph
+        name = f"{self._group.name}/from {self._capacity}"
+        bind: dict[str, object] = {
+            "trails": name,
+            "trails_before": previous(name),
+            "slots": parts[f"{self._name} slots"],
+        }
+        bind |= {**parts.named(self._source, self._result), "first_slot": self._capacity}
+        with self._group:
+            graph.buffer(name, nbytes=self._trail_bytes * slots, persistent=True)
+            graph.compute_pass(name, shader(f"{self._name}.comp"), threads=1, bind=bind)
+        self._capacity += slots
 
 
 def _slots_for(identities: Array, before: Array, slots_before: Array) -> Array:

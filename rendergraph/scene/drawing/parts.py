@@ -42,10 +42,6 @@ class Parts:
         """A buffer that each frame fills."""
         self._declare(part, nbytes, lambda: self.graph.buffer(self[part], nbytes=max(nbytes, 64)))
 
-    def lasting(self, part: str, nbytes: int) -> None:
-        """A buffer that keeps its content from frame to frame, until it is given another size."""
-        self._declare(part, nbytes, lambda: self.graph.buffer(self[part], nbytes=nbytes, persistent=True))
-
     def _forget(self, part: str) -> None:
         self._declared.pop(part, None)
         with suppress(GraphError):

@@ -27,7 +27,7 @@ from rendergraph.scene.drawing.placing import Placer
 from rendergraph.scene.drawing.raster import OUTPUTS, Raster
 from rendergraph.scene.drawing.settings import ViewSettings
 from rendergraph.scene.nodes import SceneNode, index_in
-from rendergraph.scene.scene import Scene
+from rendergraph.scene.scene import Scene, is_lit_by
 
 Method = Literal["raster", "paths"]
 
@@ -122,7 +122,6 @@ class SceneView(ViewSettings):
         self._camera: Camera | SceneNode | None = None
         self._framing: Framing | None = None  # until a frame has told it the picture's shape
         self._contents: Contents | None = None
-        self._is_lit = False  # switching the last lamp off gives darkness, not the studio
         self._studio, self._darkness = studio(), as_texture(0)
         traced = method == "paths"
         parts = self._parts = Parts(graph, name)
@@ -193,8 +192,7 @@ class SceneView(ViewSettings):
         size = graph.frame_buffer.size_of(self._parts["hdr"], size)
         pose = scene.pose(self.time if self.animation is None else self.time or 0, self.animation, loop=self.loop)
         contents = self._contents if self._contents and self._contents.is_of(scene) else self._rebuild()
-        self._is_lit = self._is_lit or self._lighting.has_visible(pose)
-        light = self._environment or (self._darkness if self._is_lit else self._studio)
+        light = self._environment or (self._darkness if is_lit_by(contents.lights, scene, pose) else self._studio)
         if light is not self._bake.source:
             baked = self._bake.bake(light)
             self._raster.light_with(baked)
@@ -263,9 +261,8 @@ class SceneView(ViewSettings):
         self._deform.enabled, self._deform.threads = geometry.deformed_count > 0, max(geometry.deformed_count, 1)
         self._deform["job_count"] = len(contents.buffers["jobs"])
         self._place.enabled, self._place.threads = len(objects) > 0, max(len(objects), 1)
-        rest, lighting = self._scene.pose(), Lighting(contents.lights, self._shadow_size, self._graph.space)
-        self._placer, self._lighting = Placer(contents, rest), lighting
-        self._is_lit = lighting.has_visible(rest) or (self._is_lit and lighting.count > 0)
+        self._placer = Placer(contents, self._scene.pose())
+        self._lighting = Lighting(contents.lights, self._shadow_size, self._graph.space)
         self._raster.fill(contents, self._lighting)
         if self._tracer:
             self._tracer.fill(contents)

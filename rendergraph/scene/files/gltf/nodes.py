@@ -37,9 +37,11 @@ def read_gltf(content: bytes, folder: ModelFolder, which: int | str | None) -> S
     skin = cache(lambda index: read_skin(document.item("skins", index), accessors))
     lights = document.extension("KHR_lights_punctual")
 
+    for node in scene.nodes:
+        node.visible = parents[node.index] >= 0 or node.index in shown
+    scene._elsewhere = frozenset(np.flatnonzero(~scene.pose().visible).tolist())
     for node, source in zip(scene.nodes, sources, strict=True):
-        in_scene = parents[node.index] >= 0 or node.index in shown
-        node.visible = in_scene and source.extension("KHR_node_visibility").flag("visible", True)
+        node.visible = node.visible and source.extension("KHR_node_visibility").flag("visible", True)
         with source.blamed():
             if "mesh" in source:
                 node.primitives = meshes.primitives(mesh := source.follow("mesh", "meshes"))
