@@ -43,6 +43,9 @@ class Chain:
         self._source, self._target = self.color_image(source, "source"), target
         if target is not None and self.color_image(target, "target") == self._source:
             raise refuse(effect, f'cannot read and write "{source}" at once. Give another target, or none.')
+        if target is not None and FORMATS[graph.frame_buffer[target].format].srgb and _is_encoded(graph, source):
+            fix = 'Give tonemap an sRGB target too: target=graph.image("mapped", "rgba8_srgb").'
+            raise refuse(effect, f'tonemap has encoded "{source}" as sRGB, and "{target}" would do so again. {fix}')
         self._options = shader_values(effect, options)
         self._name = self._choose_name(target if name is None else instance(name, str, f"{effect}: name"))
         self.result = self._name if target is None else target
@@ -114,6 +117,16 @@ class Chain:
             raise refuse(self._effect, f'the graph already has a pass, group or image "{wanted}". Give another name=.')
         numbered = itertools.chain([self._effect], (f"{self._effect}_{n}" for n in itertools.count(2)))
         return next(name for name in numbered if name not in taken) if wanted is None else wanted
+
+
+def _is_encoded(graph: Graph, image: str) -> bool:
+    """Whether it comes, through effects alone, from a tone map whose shader encodes."""
+    for last in reversed([each for name, each in graph.passes.items() if name in graph.groups]):
+        if image in last.bypass:
+            if "encode" in last:
+                return bool(last["encode"])
+            image = last.bypass[image]
+    return False
 
 
 def _shader(name: str) -> Path:

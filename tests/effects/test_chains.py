@@ -146,3 +146,14 @@ def test_ssao_refuses_the_distances_of_a_drawn_scene(method):
     effects.ssao(graph, "room/hdr", "room/z")
     graph.image("own/z", "depth")
     effects.ssao(graph, "room/hdr", graph.image("own/depth", "r32f"))  # a copy of a depth buffer
+
+
+def test_a_tone_mapped_picture_is_never_encoded_twice(device):
+    graph = scene()
+    graph.image("screen", "rgba8_srgb")
+    with pytest.raises(rg.GraphError, match=r"fxaa.*would do so again.*rgba8_srgb"):
+        effects.fxaa(graph, effects.invert(graph, effects.tonemap(graph, "scene")), target="screen")
+    mapped = effects.tonemap(graph, "scene", curve="clamp", target=graph.image("mapped", "rgba8_srgb"))
+    effects.fxaa(graph, mapped, target="screen")
+    expected = 255 * (1.055 * np.array([0.2, 0.4, 0.6]) ** (1 / 2.4) - 0.055)
+    assert_allclose(rg.render(graph, (2, 2), device=device)[0, 0, :3], expected, atol=1)
