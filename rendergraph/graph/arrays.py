@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
+from pyglm import glm
 
 from rendergraph.core.checks import MAX_BYTES, Array, describe, length, refuse
 from rendergraph.tensors.arrays import CudaArray
@@ -13,6 +14,7 @@ from rendergraph.tensors.copies import AS_IT_IS, Scaling
 from rendergraph.tensors.dlpack import capture_cuda, is_on_cuda
 
 _MOST_AXES = 64  # numpy's limit; a list may also hold itself
+_QUATERNIONS, _LISTS = (glm.quat, glm.dquat), (list, tuple, glm.array)
 _TAKEN_WHOLE = (str, bytes, bytearray, memoryview, packed_array)
 
 
@@ -39,7 +41,13 @@ def as_array(value: Any, *, keep_on_gpu: bool = False) -> Array:
 
 def _from_python(value: Any) -> Array:
     check_count(value)
-    return np.arange(value.start, value.stop, value.step) if isinstance(value, range) else np.asarray(value)
+    if isinstance(value, range):
+        return np.arange(value.start, value.stop, value.step)
+    if isinstance(value, _QUATERNIONS):  # PyGLM keeps w first, and shaders and glTF have it last
+        return np.roll(np.asarray(value), -1)
+    if isinstance(value, _LISTS) and len(value) and isinstance(value[0], _QUATERNIONS):
+        return np.asarray(list(map(_from_python, value)))
+    return np.asarray(value)
 
 
 def check_count(value: Any) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, describe, flag, is_whole, items, refuse
 from rendergraph.core.errors import Error, one_of
-from rendergraph.core.formats import Format
+from rendergraph.core.formats import FORMATS, Format
 from rendergraph.graph.arrays import convert, numbers, with_alpha
 from rendergraph.graph.assets import Asset
 from rendergraph.graph.pictures import colours_of, read_texture
@@ -25,6 +25,7 @@ Pixels = ArrayLike | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _FRONT_AXES = {"2d": "", "cube": "6, ", "cube_array": "6 * cubes, ", "array": "layers, ", "3d": "depth, "}
 _ROWS = {"1d": "2d", "1d_array": "array"}  # what they are, with a height of 1
+_GREY_MODES = "1", "L", "I;16", "F"  # of Pillow's images
 _PATCHES_KEPT = 256  # a device that has missed more takes the whole texture again
 
 
@@ -131,7 +132,7 @@ class Texture(Asset):
             raise refuse(what, f"{error}.") from None
 
     def _from_array(self, source: Any) -> TextureData:
-        array = numbers(colours_of(source), "Texture", keep_on_gpu=True)
+        array = numbers(colours_of(source, self._upright), "Texture", keep_on_gpu=True)
         texels = self._layered(array)
         try:
             texels = _gpu_type(texels)
@@ -160,16 +161,22 @@ class Texture(Asset):
         x, y, width, height = map(int, parts)
         if x + width > data.size[0] or y + height > data.size[1]:
             raise refuse(f"{what}: rect", f"{rect!r} reaches past the texture, whose size is {data.size}.")
-        array = numbers(colours_of(source), what)
+        array = numbers(colours_of(source, self._upright), what)
         texels, data = self._layered(array), _editable(data)
-        one, shape = data.format.one, (data.shape[0], height, width, data.format.channels)
+        was_made_linear = bool(self._srgb) and not data.format.srgb
+        format = FORMATS["rgba16"] if was_made_linear else data.format
+        shape = data.shape[0], height, width, format.channels
+        if format.channels == 1 and getattr(source, "mode", "") in _GREY_MODES:
+            texels = texels[..., :1]
         try:
-            texels = _like(texels, data.format)
+            texels = _like(texels, format)
         except ValueError as error:
-            raise refuse(what, f'{describe(array)} does not fit its format, "{data.format.name}": {error}.') from None
-        texels = with_alpha(texels, one) if (texels.shape[3], shape[3]) == (3, 4) else texels
+            raise refuse(what, f'{describe(array)} does not fit its format, "{format.name}": {error}.') from None
+        texels = with_alpha(texels, format.one) if (texels.shape[3], shape[3]) == (3, 4) else texels
         if texels.shape != shape:
             raise refuse(what, f"that rect needs the shape {shape[self._kind == '2d' :]}, not {describe(array)}.")
+        if was_made_linear:
+            texels = in_colour_space(TextureData.of(texels), True).levels[0]
         y, texels = (data.size[1] - y - height, texels[:, ::-1]) if self._flip else (y, texels)
         self._patches.append((x, y, width, height))
         self._patched += 1
@@ -203,7 +210,9 @@ def _editable(data: TextureData) -> TextureData:
 
 
 def _like(texels: Array, format: Format) -> Array:
-    """Floats and uint8 are fractions to a format that holds those."""
+    """Floats, uint8 and uint16 are fractions to a format that holds those."""
+    if texels.dtype == np.uint16 and format.dtype != "uint16" and format.scalar == "float":
+        texels = texels / np.float32(0xFFFF)
     if format.one > 1 and texels.dtype != format.dtype and (texels.dtype.kind in "fb" or texels.dtype == np.uint8):
         texels = np.rint(convert(texels, np.float32) * format.one)
     return convert(texels, format.dtype)

@@ -333,3 +333,19 @@ def test_a_draws_range_is_checked_again_when_its_indices_change(device):
         mesh.update([3, 3, 3, 0, 1, 2])
         with pytest.raises(rg.GraphError, match="vertices 4 to 4 of a mesh of 4"):
             renderer.render()
+
+
+def test_a_quaternion_has_w_last(device):
+    shader = glsl("uniform Q { vec4 one; vec4 two[2]; }; out vec4 color; void main() { color = one + 10 * two[1]; }")
+    graph = rg.Graph()
+    graph.fullscreen_pass("show", shader, color=graph.image("screen", "rgba32f"), bind={"one": glm.quat(4, 1, 2, 3)})
+    for graph["two"] in [glm.dquat()] * 2, glm.array([glm.quat()] * 2):
+        assert rg.render(graph, (1, 1), device=device).ravel().tolist() == [1, 2, 3, 14]
+
+
+@pytest.mark.parametrize("wrap", [lambda color: color, lambda color: {"color": color}])
+def test_a_list_may_not_mix_uint8_with_other_numbers(wrap):
+    graph, red = rg.Graph(), np.uint8([255, 0, 0])
+    graph["lights"] = [wrap(red), wrap(red)]
+    with pytest.raises(rg.Error, match=r"test_rules.py.*mixes uint8"):
+        graph["lights"] = [wrap((0, 1, 0)), wrap(red)]

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from PIL import Image
 from textures.files import box_filtered, dds, fetching, levels_in, linear, seen
 
 import rendergraph as rg
@@ -96,3 +97,31 @@ def test_a_wrong_rectangle_changes_nothing(device, part, rect, message):
 def test_rounding_to_8_bits_does_not_add_up_along_a_chain(device):
     pixels = (noise(128, 128) * 255).astype("u1")
     assert seen(device, rg.Texture(pixels))[-1][0, 0, 0, 0] * 255 == pytest.approx(pixels.mean(), abs=1.5)
+
+
+@pytest.mark.parametrize("patch", [np.uint8(128), np.uint16(128 * 257), np.float32(128 / 255)])
+@pytest.mark.parametrize("kind", ["u1", "u2", "f4", "srgb of 8 bits", "srgb of 16 bits"])
+def test_a_patch_of_any_type_is_the_same_colour_in_any_texture(device, tmp_path, kind, patch):
+    if "srgb" in kind:
+        Image.fromarray(np.zeros((2, 2), "u1" if "8" in kind else "u2")).save(tmp_path / "black.png")
+        texture = rg.Texture(tmp_path / "black.png", srgb=True, mips=False)
+    else:
+        texture = rg.Texture(np.zeros((2, 2, 3), kind), mips=False)
+    texture.update(np.full((1, 1, 3), patch), rect=(1, 0, 1, 1))
+    grey = linear(np.array(128 / 255)) if "srgb" in kind else 128 / 255
+    np.testing.assert_allclose(seen(device, texture)[0][0, 0], [(0, 0, 0, 1), (grey, grey, grey, 1)], atol=2e-3)
+
+
+def test_a_grey_image_of_pillows_patches_one_channel(device):
+    atlas = rg.Texture(np.zeros((1, 2), np.uint8), mips=False)
+    atlas.update(Image.new("L", (1, 1), 255), rect=(1, 0, 1, 1))
+    assert seen(device, atlas)[0][0, 0, :, 0].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+def test_an_image_of_pillows_is_as_upright_as_its_file(device, tmp_path, suffix):
+    (exif := Image.Exif())[274], path = 6, tmp_path / f"phone.{suffix}"
+    Image.fromarray((noise(2, 4, 3) * 255).astype("u1")).save(path, exif=exif)
+    with Image.open(path) as image:
+        textures = rg.Texture(image), rg.Texture(image.convert("RGBA")), rg.Texture(path)
+    assert textures[0].size == (2, 4) and len({seen(device, each)[0].tobytes() for each in textures}) == 1

@@ -15,7 +15,7 @@ from rendergraph.core.checks import Array
 from rendergraph.core.errors import GraphError, Site, missing_extra, user_site
 from rendergraph.graph.pictures.conversions import as_rgba
 from rendergraph.graph.pictures.data import TOO_LARGE, TextureData
-from rendergraph.graph.pictures.pillow import read_page, read_pages, texels_of, with_four_channels
+from rendergraph.graph.pictures.pillow import read_image, read_page, read_pages, with_four_channels
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -63,14 +63,14 @@ def decode_picture(open_image: Callable[[], Image], name: str, *, upright: bool)
         return np.array(with_four_channels(read_page(image, upright)), order="C")
 
 
-def colours_of(source: Any) -> Any:
+def colours_of(source: Any, upright: bool) -> Any:
     """Pillow's images, alone or in a list, as the same files would be read. Anything else stays as it is."""
     if isinstance(source, list | tuple) and source and hasattr(source[0], "getbands"):
-        return [colours_of(each) for each in source]
+        return [colours_of(each, upright) for each in source]
     if not hasattr(source, "getbands") or source.mode == "I":  # those are integers for a shader, not colours
         return source
     with _naming(getattr(source, "filename", "") or "a Pillow image", user_site()):
-        return with_four_channels(texels_of(source))
+        return with_four_channels(read_image(source, upright))
 
 
 def _read_common(file: io.BufferedReader, is_tiff: bool, upright: bool) -> TextureData:

@@ -71,6 +71,12 @@ def read_page(image: Image, upright: bool) -> Array:
     return oriented(texels, image.getexif().get(_ORIENTATION, 1)) if upright else texels
 
 
+def read_image(image: Image, upright: bool) -> Array:
+    """As `read_page`, for one that the user has opened, and may have changed."""
+    texels = texels_of(image)  # first, since loading a TIFF turns it and drops its orientation
+    return oriented(texels, image.getexif().get(_ORIENTATION, 1)) if upright else texels
+
+
 def oriented(texels: Array, orientation: object) -> Array:
     """As a viewer shows a picture with that EXIF orientation."""
     texels = texels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else texels
