@@ -1,7 +1,7 @@
 """Carries a video's sound, subtitles and chapters into another file: copied where it takes them, and else converted."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -22,6 +22,12 @@ _TAKES = {
     ".webm": Takes(("opus", "vorbis"), ("webvtt",)),
     ".mkv": Takes(("aac",), ("subrip", "ass", "webvtt", "dvd_subtitle", "dvb_subtitle", "hdmv_pgs_subtitle")),
 }
+# From the fewest channels up: those that the encoder takes, and that are known again when they are decoded.
+_LAYOUTS = {
+    "aac": ("mono", "stereo", "3.0", "quad", "4.0", "5.0", "5.1", "7.1"),
+    "libopus": ("mono", "stereo", "3.0", "quad", "5.1", "7.1"),  # FFmpeg swaps channels of its 5.0 and 6.1
+}
+_SIDE_TO_BACK = {"SL": "BL", "SR": "BR"}
 _MILLISECOND = Fraction(1, 1000)
 
 _log = logging.getLogger("rendergraph")
@@ -55,10 +61,16 @@ class Tracks:
         if _codec(given) in self._copied_sound:
             self._copy(given)
             return
-        layout = {1: "mono", 2: "stereo", 6: "5.1"}.get(given.codec_context.layout.nb_channels, "stereo")
-        stream = self._target.add_stream({"opus": "libopus", "aac": "aac"}[self._takes.sound[0]], 48000, layout=layout)
+        codec, source = {"opus": "libopus", "aac": "aac"}[self._takes.sound[0]], given.codec_context.layout
+        layout = _layout_for([channel.name for channel in source.channels], _LAYOUTS[codec])
+        if layout is None:
+            layout = "stereo" if source.nb_channels <= 2 else "5.1" if source.nb_channels <= 5 else "7.1"
+            _log.warning(
+                "Track %d's sound is remixed from %s to %s. An .mkv keeps it.", given.index, source.name, layout
+            )
+        stream = self._target.add_stream(codec, 48000, layout=layout)
         self._encoders.append(stream)
-        self._route(given, stream, lambda packet: (out for frame in packet.decode() for out in stream.encode(frame)))
+        self._route(given, stream, lambda packet: _encoded(packet, stream))
 
     def _add_subtitles(self, given: Any) -> None:
         if _codec(given) in self._takes.subtitles:
@@ -86,8 +98,33 @@ class Tracks:
         self._routes[given.index] = packets
 
 
+def _layout_for(speakers: Sequence[str], layouts: Sequence[str]) -> str | None:
+    """The first that has a channel for each of the speakers. Any further channels stay silent."""
+    if set(speakers) == {"NONE"}:  # the file gives only their number
+        return next((name for name in layouts if len(_speakers(name)) == len(speakers)), None)
+    at_the_back = {_SIDE_TO_BACK.get(each, each) for each in speakers}  # as one pair of surrounds may be called
+    ways = [set(speakers), at_the_back] if len(at_the_back) == len(speakers) else [set(speakers)]
+    return next((name for name in layouts if any(way <= _speakers(name) for way in ways)), None)
+
+
+def _speakers(layout: str) -> set[str]:
+    import av
+
+    return {channel.name for channel in av.AudioLayout(layout).channels}
+
+
 def _codec(stream: Any) -> str:
     return str(stream.codec_context.codec.canonical_name) if stream.codec_context else "unknown"
+
+
+def _encoded(packet: Any, stream: Any) -> Iterable[Any]:
+    for frame in packet.decode():
+        if frame.layout.channels[0].name == "NONE" and frame.layout.nb_channels == stream.layout.nb_channels:
+            # Or the resampler would guess other speakers for these channels, and mix them.
+            named = frame.from_ndarray(frame.to_ndarray(), frame.format.name, stream.layout.name)
+            named.rate, named.pts, named.time_base = frame.rate, frame.pts, frame.time_base
+            frame = named
+        yield from stream.encode(frame)
 
 
 def _converted(packet: Any, stream: Any) -> Iterable[Any]:

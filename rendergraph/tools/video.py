@@ -64,6 +64,8 @@ class Reader:
         self.count = self.stream.frames or round((container.duration or 0) / 1e6 * self.rate) or None
         self.aspect = Fraction(self.stream.sample_aspect_ratio or 1)  # of a pixel
         self._turned = False
+        # AVI stores no times to show frames at, and FFmpeg's guesses are late and out of order with B-frames.
+        self._slots: deque[int] | None = deque() if container.format.name == "avi" else None
 
     def pictures(self, on_other: Callable[[Any], None]) -> Iterator[VideoPicture]:
         """The packets of other streams go to `on_other` as they come."""
@@ -76,14 +78,26 @@ class Reader:
                 if packet.stream is not self.stream:
                     on_other(packet)
                     continue
+                if self._slots is not None and packet.size and packet.dts is not None:
+                    self._slots.append(packet.dts)
                 for frame in packet.decode():
                     size = size or (frame.width, frame.height)  # a recorded call may change size midway
-                    in_order = frame.pts is not None and (last is None or frame.pts > last)
-                    last = frame.pts if in_order else 0 if last is None else last + step
+                    pts = self._pts(frame)
+                    in_order = pts is not None and (last is None or pts > last)
+                    last = pts if in_order else 0 if last is None else last + step
                     yield VideoPicture(self._upright(frame, size), last, frame.duration or step)
         declared = (self.container.duration or 0) / 1e6
         if size is None or 0 < reached < declared - max(0.5, 0.05 * declared):
             raise Error(f'The video "{self._path}" is cut short: it has {reached:.1f} of its {declared:.1f} seconds.')
+
+    def _pts(self, frame: Any) -> Any:
+        """Frames come out in the order in which they are shown, so in AVI each takes the next packet's time."""
+        if (slots := self._slots) is None:
+            return frame.pts
+        held = self.stream.codec_context.reorder_depth + 1
+        while frame.dts is not None and len(slots) > held and slots[held] <= frame.dts:
+            slots.popleft()  # more than the decoder holds back: that packet gave no frame
+        return slots.popleft() if slots else None
 
     def _upright(self, frame: Any, size: Size) -> Array:
         # Players take untagged video of HD size for Rec. 709.
