@@ -3,7 +3,6 @@
 import argparse
 import inspect
 import itertools
-import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,10 +16,12 @@ from rendergraph.engine.frame import Frame
 from rendergraph.graph.graph import Graph
 from rendergraph.graph.pictures import load_picture
 from rendergraph.tools import video
-from rendergraph.tools.saving import DEPTHS, depth_for, save_picture
+from rendergraph.tools.inputs import files_of, refuse_inputs
+from rendergraph.tools.saving import DEPTHS, WITHOUT_ALPHA, depth_for, is_opaque, save_picture
 from rendergraph.tools.steps import EFFECTS, ORIGINAL, ApplyStep, add_steps, options_of, parse
 
 _FORMATS: dict[str, FormatName] = {"uint8": "rgba8", "uint16": "rgba16", "float32": "rgba32f"}
+_PLAYED, _NOT_PLAYED = ("GIF", "PNG"), ("WEBP", "TIFF")  # whether FFmpeg is known to read all the frames
 _HELP = """example:
   rendergraph apply in.mp4 out.mp4 gaussian_blur sigma=3 tint.frag color=1,0.8,0.6 paper=paper.png
 
@@ -45,9 +46,8 @@ def run(args: argparse.Namespace) -> int:
         raise Error(f'OUT cannot be "{target}". It must end in one of {", ".join([*DEPTHS, *video.CODECS])}.')
     if not source.is_file():
         raise Error(f'There is no file "{source}".')
-    for used in (source, *(value for step in steps for value in step.values.values() if isinstance(value, str))):
-        if os.path.exists(used) and target.exists() and target.samefile(used):
-            raise Error(f'OUT is the same file as the input "{used}", which would be lost. Choose another name.')
+    words = (value for step in steps for value in step.values.values() if isinstance(value, str))
+    refuse_inputs("OUT", target, [source, *words])
     if target.suffix.lower() in video.CODECS:
         _apply_to_video(source, target, steps)
     else:
@@ -57,14 +57,20 @@ def run(args: argparse.Namespace) -> int:
 
 
 class _Chain:
-    """The steps, ready for pictures like `first`. Its results are of the type `dtype`."""
+    """The steps, ready for pictures like `first`. Its results are of the type `dtype`, for the file `target`."""
 
-    def __init__(self, steps: Sequence[ApplyStep], first: Array, dtype: str) -> None:
-        self._graph = Graph()
+    def __init__(self, steps: Sequence[ApplyStep], first: Array, dtype: str, target: Path) -> None:
+        self._graph, self._target = Graph(), target
         self._graph.image(self._graph.output, _FORMATS[dtype])
         self._graph.image(ORIGINAL, _FORMATS[first.dtype.name], persistent=True)
-        self._timed = add_steps(self._graph, steps)
+        shows_alpha = target.suffix.lower() not in (*WITHOUT_ALPHA, *video.CODECS)
+        self._timed = add_steps(self._graph, steps, opaque=is_opaque(first), shows_alpha=shows_alpha)
         self.renderer = Renderer(self._graph, (first.shape[1], first.shape[0]))
+
+    def check_target(self) -> None:
+        if self._timed:
+            self._graph["time"] = 0.0
+        refuse_inputs("OUT", self._target, files_of(self.renderer))
 
     def submit(self, pixels: Array, seconds: float) -> Frame:
         if self._timed:
@@ -76,35 +82,48 @@ class _Chain:
 def _apply_to_picture(source: Path, target: Path, steps: Sequence[ApplyStep]) -> None:
     if source.suffix.lower() in video.CODECS:
         raise Error(f'"{source}" is a video, so OUT must end in one of {", ".join(video.CODECS)}.')
-    profile, pixels = _profile_of_a_still(source), load_picture(source)
-    chain = _Chain(steps, pixels, depth_for(target, pixels.dtype.name))
+    animated_as, profile = _header(source)
+    if animated_as:
+        raise _several_frames(source, animated_as)
+    pixels = load_picture(source)
+    chain = _Chain(steps, pixels, depth_for(target, pixels.dtype.name), target)
     with chain.renderer:
+        chain.check_target()
         (result,) = chain.submit(pixels, 0.0).values()
     save_picture(target, result, profile)
 
 
-def _profile_of_a_still(source: Path) -> bytes | None:
+def _header(source: Path) -> tuple[str | None, bytes | None]:
+    """The format of a picture that has several frames, and a picture's RGB colour profile."""
     from PIL import Image
 
-    # What Pillow cannot open, `load_picture` either reads or explains.
+    # What Pillow cannot open, `load_picture` or FFmpeg either reads or explains.
     unknown = OSError, ValueError, NotImplementedError, Image.DecompressionBombError
     with suppress(*unknown), warnings.catch_warnings(action="ignore"), Image.open(source) as image:
-        if getattr(image, "is_animated", False) and image.format != "MPO":  # a phone's photo may hold a second one
-            raise Error(f'"{source}" has several frames. Make OUT a video, or save one frame by itself.')
-        return image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-    return None
+        moves = getattr(image, "is_animated", False) and image.format != "MPO"  # a phone's photo may hold a second one
+        profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
+        return image.format if moves else None, profile
+    return None, None
+
+
+def _several_frames(source: Path, format: str) -> Error:
+    advice = "Make OUT a video" if format in _PLAYED else "Convert it to an animated PNG or GIF and make OUT a video"
+    return Error(f'"{source}" has several frames. {advice}, or save one frame by itself.')
 
 
 def _apply_to_video(source: Path, target: Path, steps: Sequence[ApplyStep]) -> None:
+    if (animated_as := _header(source)[0]) in _NOT_PLAYED:
+        raise _several_frames(source, animated_as)
     with video.reading(source) as reader, video.writing(target, reader.rate, reader) as writer:
         pictures = reader.pictures(writer.carry)
         first = next(pictures)
-        chain = _Chain(steps, first.pixels, first.pixels.dtype.name)
+        chain = _Chain(steps, first.pixels, first.pixels.dtype.name, target)
         frames = (
             (chain.submit(pixels, float((pts - first.pts) * reader.stream.time_base)), pts, duration)
             for pixels, pts, duration in itertools.chain([first], pictures)
         )
         with chain.renderer:
+            chain.check_target()
             video.encode(frames, writer, reader.count)
 
 

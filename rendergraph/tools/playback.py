@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +19,7 @@ from rendergraph.present.window import NoDisplayError, Window, check_display
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument, out_argument
 from rendergraph.tools.cli import size_argument
+from rendergraph.tools.inputs import files_of, refuse_inputs
 from rendergraph.tools.inspector import Inspector
 from rendergraph.tools.lesson import Moment, Sample
 from rendergraph.tools.panel import Panel
@@ -70,6 +72,10 @@ def play(sample: Sample, args: argparse.Namespace) -> int:
         )
         print("Wrote", args.write)
         return 0
+    if args.report and args.report.suffix.lower() not in (".html", ".htm"):
+        raise Error(f'--report cannot be "{args.report}". It must end in .html.')
+    if args.out and args.report and os.path.realpath(args.out) == os.path.realpath(args.report):
+        raise Error("--out and --report are the same file. Choose another name for one of them.")
     if args.out or args.report:
         _save(sample, args, args.out)
         print("Wrote", " and ".join(str(path) for path in (args.out, args.report) if path))
@@ -98,6 +104,9 @@ def _save(sample: Sample, args: argparse.Namespace, path: Path | None) -> None:
             update(earlier)
             renderer.render()
         update(now)
+        for option, target in ("--out", path), ("--report", args.report):
+            if target:
+                refuse_inputs(option, target, _inputs(sample, args, renderer))
         if args.report:
             renderer.report(args.report)
         if path and is_video(path):
@@ -110,6 +119,14 @@ def _save(sample: Sample, args: argparse.Namespace, path: Path | None) -> None:
             renderer.render()
             with whole_file(path) as draft:
                 Image.fromarray(renderer.read()).convert("RGB").save(draft)  # a window ignores alpha too
+
+
+def _inputs(sample: Sample, args: argparse.Namespace, renderer: Renderer) -> Iterator[Path]:
+    from rendergraph.scene.files.load import files_of_model
+
+    yield from files_of(renderer)
+    for value in filter(os.path.isfile, _options(sample, args).values()):
+        yield from files_of_model(Path(value))
 
 
 def _recording(

@@ -27,10 +27,14 @@ def depth_for(path: Path, dtype: str) -> str:
     return dtype if dtype in held else held[-1]
 
 
+def is_opaque(pixels: Array) -> bool:
+    return bool((pixels[..., 3] == (1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max)).all())
+
+
 def save_picture(path: Path, pixels: Array, profile: bytes | None) -> None:
     """`pixels` are RGBA, in a type that `depth_for` gave. `profile` is an ICC profile for RGB."""
-    suffix, one = path.suffix.lower(), 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    if suffix in WITHOUT_ALPHA or (pixels[..., 3] == one).all():
+    suffix = path.suffix.lower()
+    if suffix in WITHOUT_ALPHA or is_opaque(pixels):
         pixels = np.ascontiguousarray(pixels[..., :3])
     with whole_file(path) as draft:
         try:

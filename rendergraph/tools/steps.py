@@ -13,6 +13,7 @@ from rendergraph.binding.names import is_declared, used_names
 from rendergraph.core import bundled
 from rendergraph.core.errors import Error, suggestion
 from rendergraph.core.formats import FormatName
+from rendergraph.effects.options import shader_values
 from rendergraph.graph.graph import Graph, state_of
 from rendergraph.graph.texture import Texture
 from rendergraph.spirv import Program
@@ -21,6 +22,7 @@ from rendergraph.spirv.sources import LANGUAGES
 
 ORIGINAL = "original"
 _BETWEEN: FormatName = "rgba32f"  # of the images between steps
+_SHADERS = Path(__file__).with_name("shaders")
 EFFECTS: dict[str, Callable[..., str]] = {
     name: getattr(effects, name)
     for name in ("bloom", "color_grade", "fxaa", "gaussian_blur", "greyscale", "invert", "kernel", "tonemap")
@@ -54,24 +56,29 @@ def options_of(effect: str) -> dict[str, Any]:
     return {each.name: each.default for each in parameters if each.name not in ("target", "name")}
 
 
-def add_steps(graph: Graph, steps: Sequence[ApplyStep]) -> bool:
-    """Chain the steps from the image ORIGINAL to the output. Returns whether a shader wants `time`."""
+def add_steps(graph: Graph, steps: Sequence[ApplyStep], *, opaque: bool, shows_alpha: bool) -> bool:
+    """Chain the steps from the image ORIGINAL to the output. Returns whether a shader wants `time`.
+
+    `opaque` is about ORIGINAL. Unless the output `shows_alpha`, every colour is seen, and so counts in full.
+    """
     source, timed = ORIGINAL, False
     for number, step in enumerate(steps, 1):
         target = graph.image(f"step {number}", _BETWEEN)
         if step.name in EFFECTS:
-            _add_effect(graph, step, source, target)
+            _add_effect(graph, step, source, target, by_alpha=shows_alpha and not opaque)
         else:
             program = _add_shader(graph, step, source, target)
             timed |= any(("time",) in each.used for each in program.resources) and "time" not in step.values
             if program.components_at(0) < 4:
                 target = _with_alpha(graph, target, source)
+            else:
+                opaque = False
         source = target
     graph.copy_pass("to the output", source, graph.output)
     return timed
 
 
-def _add_effect(graph: Graph, step: ApplyStep, source: str, target: str) -> None:
+def _add_effect(graph: Graph, step: ApplyStep, source: str, target: str, *, by_alpha: bool) -> None:
     options = options_of(step.name)
     if unknown := step.values.keys() - options.keys():
         key = min(unknown)
@@ -79,7 +86,22 @@ def _add_effect(graph: Graph, step: ApplyStep, source: str, target: str) -> None
     for key in options.keys() - step.values.keys():
         if options[key] is inspect.Parameter.empty:
             raise Error(f"{step.name} needs {key}=VALUE after it.")
-    EFFECTS[step.name](graph, source, **step.values, target=target)
+    if by_alpha and step.name in ("bloom", "fxaa", "gaussian_blur"):
+        _add_premultiplied(graph, step, source, target)
+    elif by_alpha and step.name == "kernel":  # whose weights may be negative or sum to 0, so no division undoes them
+        bind = {"source": source, **shader_values("kernel", step.values)}
+        graph.fullscreen_pass(target, _SHADERS / "kernel_by_alpha.frag", color=target, bind=bind)
+    else:
+        EFFECTS[step.name](graph, source, **step.values, target=target)
+
+
+def _add_premultiplied(graph: Graph, step: ApplyStep, source: str, target: str) -> None:
+    """Files hold straight alpha, but a pixel must give its neighbours only as much colour as it shows."""
+    before, after = (graph.image(f"{target}, {part}", _BETWEEN) for part in ("premultiplied", "mixed"))
+    graph.fullscreen_pass(before, _SHADERS / "premultiply.frag", color=before, bind={"source": source})
+    EFFECTS[step.name](graph, before, **step.values, target=after)
+    bind = {"source": source, "mixed": after, "only_adds_light": step.name == "bloom"}
+    graph.fullscreen_pass(target, _SHADERS / "straighten.frag", color=target, bind=bind)
 
 
 def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> Program:

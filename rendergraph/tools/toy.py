@@ -23,6 +23,7 @@ from rendergraph.spirv.process import scratch_folder
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument, out_argument
 from rendergraph.tools.cli import size_argument
+from rendergraph.tools.inputs import files_of, refuse_inputs
 from rendergraph.tools.inspector import Inspector
 from rendergraph.tools.toy_files import read_export
 from rendergraph.tools.toy_graph import ToyMedia, graph_of_export, graph_of_text
@@ -87,11 +88,12 @@ def _save(toy: _Toy, graph: Graph, args: argparse.Namespace) -> None:
         toy.input.feed(graph, Tick(time, 1 / _RATE), frame, args.size[1])
         return renderer.render(read)
 
-    for used in (toy.file, *toy.media.files.values()):
-        if args.out.exists() and used.exists() and args.out.samefile(used):
-            raise Error(f'--out is the same file as the input "{used}", which would be lost. Choose another name.')
+    names = read_export(toy.file).file_names if toy.is_export else ()
+    refuse_inputs("--out", args.out, [toy.file, *toy.media.all_files(names)])
     first = round(args.time * _RATE)
     with Renderer(graph, args.size) as renderer:
+        toy.input.feed(graph, Tick(0, 1 / _RATE), 0, args.size[1])
+        refuse_inputs("--out", args.out, files_of(renderer))
         if len(graph.passes) > 1:  # buffers hold what all the earlier frames made of them
             for frame in range(first):
                 submit(frame, frame / _RATE)

@@ -40,6 +40,7 @@ class ToyExport:
     common: str
     tabs: tuple[ToyTab, ...]  # in the order in which they run: the buffers, then the image
     has_sound: bool
+    file_names: frozenset[str]  # on the channels of all its tabs, whether or not they are read
 
 
 def read_export(path: Path) -> ToyExport:
@@ -84,7 +85,12 @@ def _export(shader: Any) -> ToyExport:
         ToyTab(name, each["code"], dict(_channel(given, by_id) for given in each.get("inputs", ())))
         for name, each in [*sorted(buffers.items()), (IMAGE, passes["image"][0])]
     )
-    return ToyExport("\n".join(each["code"] for each in passes["common"]), tuple(tabs), bool(passes["sound"]))
+    names = frozenset(_file_name(given) for each in shader["renderpass"] for given in each.get("inputs") or ())
+    return ToyExport("\n".join(each["code"] for each in passes["common"]), tuple(tabs), bool(passes["sound"]), names)
+
+
+def _file_name(given: Any) -> str:
+    return re.split(r"[/\\]", given.get("filepath") or given.get("src") or "")[-1]
 
 
 def _buffer_name(tab: Any, place: int) -> str:
@@ -98,7 +104,7 @@ def _channel(given: Any, buffer_of_id: Mapping[str, str]) -> tuple[int, ToyChann
     number, kind, id_ = given["channel"], str(given.get("ctype") or given["type"]), str(given.get("id"))
     if number not in range(4):
         raise ValueError(f"it has a channel {number!r}, where there are only 0 to 3.")
-    source = re.split(r"[/\\]", given.get("filepath") or given.get("src") or "")[-1]
+    source = _file_name(given)
     if kind == "buffer":
         picture = re.fullmatch(r"buffer0([0-3])\.png", source)
         source = buffer_of_id.get(id_) or (_BUFFERS[int(picture[1])] if picture else _BUFFER_OF_ID.get(id_, ""))

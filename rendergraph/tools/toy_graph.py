@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,6 +31,11 @@ class ToyMedia:
     files: Mapping[int, Path]  # by channel, from the command line
     folder: Path  # has the site's files under their own names
     keyboard: Texture
+
+    def all_files(self, names: Iterable[str]) -> Iterator[Path]:
+        """Those from the command line and the site's `names`, each cubemap with all its faces."""
+        for file in (*self.files.values(), *(self.folder / name for name in names)):
+            yield from _faces(file) if _is_cube(file) else [file]
 
 
 def graph_of_text(path: Path, media: ToyMedia) -> Graph:
@@ -123,12 +128,16 @@ def _guess_channel(file: Path) -> ToyChannel:
     """With the site's default settings."""
     if file.suffix.lower() == ".bin":
         return ToyChannel("volume", file.name)
-    is_cube = all(map(os.path.isfile, _faces(file)))
+    is_cube = _is_cube(file)
     return ToyChannel("cubemap" if is_cube else "texture", file.name, flipped=not is_cube)
 
 
 def _channel_types(channels: Mapping[int, ToyChannel]) -> dict[str, str]:
     return {f"iChannel{number}_type": _TYPES[each.kind] for number, each in channels.items() if each.kind in _TYPES}
+
+
+def _is_cube(first: Path) -> bool:
+    return all(map(os.path.isfile, _faces(first)))
 
 
 def _faces(first: Path) -> list[Path]:

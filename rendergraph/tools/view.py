@@ -18,6 +18,7 @@ from rendergraph.scene.drawing.view import SceneView
 from rendergraph.tools import video
 from rendergraph.tools.arguments import is_video, number_argument
 from rendergraph.tools.cli import size_argument
+from rendergraph.tools.inputs import refuse_inputs
 from rendergraph.tools.inspector import Inspector
 from rendergraph.tools.saving import DEPTHS, WITHOUT_ALPHA
 from rendergraph.tools.view_files import RATE, SECONDS, write_picture, write_truth, write_video
@@ -84,9 +85,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _write(model: ViewedModel, args: argparse.Namespace) -> None:
-    for used in model.files:
-        if args.out.exists() and args.out.samefile(used):
-            raise Error(f'--out is the same file as the input "{used}", which would be lost. Choose another name.')
+    refuse_inputs("--out", args.out, model.files)
     with Device() as device:
         _WRITERS[args.out.suffix.lower()](model, device, args.out)
     print("Wrote", args.out)

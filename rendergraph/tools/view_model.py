@@ -83,7 +83,7 @@ class ViewedModel:
     def _load(self) -> Scene:
         def make(folder: ModelFolder) -> Scene:
             scene = read(folder, int(args.scene) if (args.scene or "").isdecimal() else args.scene)
-            self.files |= folder.opened
+            self.files.update(folder.files() if args.out else ())
             return scene
 
         args = self.args

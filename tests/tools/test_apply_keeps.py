@@ -144,3 +144,69 @@ def test_subtitles_and_chapters_go_from_each_kind_of_file_to_the_next(device, av
     if suffixes.startswith("mkv"):
         with av.open("0.mkv") as container:
             assert [(font.name, font.data) for font in container.streams.attachments] == [("a.ttf", b"glyphs")]
+
+
+@pytest.mark.parametrize("target", ["out.mp4", "out.webm"])
+@pytest.mark.parametrize(
+    ("source", "layout", "tones"),
+    [
+        ("in.mov", "3.0", "0 1 2"),
+        ("in.mov", "quad", "0 1 2 3"),
+        ("in.mkv", "quad", "0 1 2 3"),  # which holds only the number of channels
+        ("in.mov", "5.0", None),
+        ("in.mov", "5.1(side)", "0 1 2 3 4 5"),
+        ("in.mov", "7.1", "0 1 2 3 4 5 6 7"),
+        ("in.mov", "2.1", "0 1 - 2 - -"),
+        ("in.mov", "6.1", "0 1 2 3 4 4 5 6"),
+    ],
+)
+def test_converted_sound_keeps_each_channel_or_says_so(av, caplog, source, layout, tones, target):
+    tones = tones or {"out.mp4": "0 1 2 3 4", "out.webm": "0 1 2 - 3 4"}[target]
+    pitches = 20 + 5 * np.arange(av.AudioLayout(layout).nb_channels)  # in half a second; low enough for an LFE
+    with av.open(source, "w") as container:
+        stream = container.add_stream("mpeg4", 2, width=16, height=16)
+        sound = container.add_stream("pcm_f32le", 48000, layout=layout)
+        waves = np.float32(0.1 * np.sin(2 * np.pi * np.outer(pitches, np.arange(24000)) / 24000))
+        frame = av.AudioFrame.from_ndarray(waves, "fltp", layout)
+        frame.rate, frame.pts = 48000, 0
+        container.mux([*stream.encode(av.VideoFrame(16, 16, "yuv420p")), *stream.encode()])
+        container.mux([*sound.encode(frame), *sound.encode()])
+    apply(f"{source} {target} invert")
+    with av.open(target) as container:
+        result = np.hstack([frame.to_ndarray() for frame in container.decode(audio=0)])
+    heard = np.abs(np.fft.rfft(result, 24000))[:, pitches] / 12000 > 0.02
+    assert ["".join(map(str, np.flatnonzero(channel))) or "-" for channel in heard] == tones.split()
+    assert ("remixed from 6.1 to 7.1" in caplog.text) == ("remixed" in caplog.text) == (layout == "6.1")
+
+
+@pytest.mark.parametrize(("codec", "b_frames"), [("libx264", 3), ("libx264", 0), ("mpeg4", 2)])
+def test_the_frames_of_an_avi_keep_their_times(av, codec, b_frames):
+    ticks = np.arange(30) if b_frames else np.array([0, 1, 2, 5, 6, 9])  # a capture drops frames
+    with av.open("in.avi", "w") as container:
+        options = {"bf": str(b_frames), "qmax": "2", "x264-params": "b-adapt=0:scenecut=0"}
+        stream = container.add_stream(codec, 25, options, width=32, height=32)
+        for tick in ticks.tolist():
+            frame = av.VideoFrame.from_ndarray(np.full((32, 32, 3), 8 * tick, "u1"), "rgb24")
+            frame.pts = tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    apply("in.avi out.mp4 invert")
+    with av.open("out.mp4") as container:
+        frames = list(container.decode(video=0))
+    np.testing.assert_allclose([frame.time for frame in frames], ticks / 25)
+    np.testing.assert_allclose([frame.to_ndarray(format="rgb24").mean() for frame in frames], 255 - 8 * ticks, atol=4)
+
+
+@pytest.mark.parametrize(("suffix", "plays"), [("gif", True), ("png", True), ("webp", False), ("tif", False)])
+def test_the_advice_for_an_animated_picture_is_true(av, capsys, suffix, plays):
+    first, *rest = (Image.new("RGB", (16, 16), color) for color in ("red", "green", "blue"))
+    first.save(source := f"in.{suffix}", save_all=True, append_images=rest, duration=100)
+    assert cli.main(["apply", source, "out.png", "invert"]) == 1
+    advice = capsys.readouterr().err
+    assert ("Make OUT a video" if plays else "Convert it to an animated PNG or GIF") in advice
+    assert cli.main(["apply", source, "out.mp4", "invert"]) == (0 if plays else 1)
+    if plays:
+        with av.open("out.mp4") as container:
+            assert [frame.time for frame in container.decode(video=0)] == pytest.approx([0, 0.1, 0.2])
+    else:
+        assert capsys.readouterr().err == advice

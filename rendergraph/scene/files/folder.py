@@ -3,6 +3,8 @@
 import base64
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -24,12 +26,24 @@ class ModelFolder:
     def __init__(self, path: Path, root: Path, *, parts_only: bool) -> None:
         self.path, self.parts_only = path, parts_only
         self.problems: dict[str, None] = {}
-        self.opened: set[Path] = set()
+        self._mentioned: dict[tuple[str, Path | None], None] = {}
         self._root = Path(os.path.realpath(root))
         self._unpacked = 0
 
     def warn(self, problem: object) -> None:
         self.problems[str(problem)] = None
+
+    def mention(self, reference: str, beside: Path | None = None) -> None:
+        """Note a file that the model names, whether or not it is read."""
+        self._mentioned[reference, beside] = None
+
+    def files(self) -> Iterator[Path]:
+        """The model and all that it mentions, inside the root or not. Some may not exist."""
+        yield self.path
+        for reference, beside in self._mentioned:
+            with suppress(OSError):
+                yield from self._places(reference, beside)
+                yield self.locate(reference, beside)
 
     def spend(self, nbytes: int) -> None:
         """Count memory that is about to be taken."""
@@ -43,7 +57,6 @@ class ModelFolder:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
             raise OSError(f'"{path}" is larger than the limit of {MAX_FILE_BYTES >> 20} MiB')
         self.spend(size)
-        self.opened.add(path)
         return path.read_bytes()
 
     def read_uri(self, uri: str) -> bytes:
@@ -57,20 +70,24 @@ class ModelFolder:
 
     def locate(self, reference: str, beside: Path | None = None) -> Path:
         """The file that the model, or the file `beside`, refers to. Nothing outside the root is looked at."""
-        name = reference.strip('"').replace("\\", "/")
+        places = self._places(reference, beside)
+        for place in places:
+            if (real := self._inside(place)) and (found := self._inside(self._any_case(real))) and found.is_file():
+                return place if place.is_file() else found
+        if not self._inside(places[0]):
+            name = _file_name(reference)
+            raise OSError(f'"{name}" leads out of the folder "{self._root}". Pass a root= that holds it')
+        raise FileNotFoundError(f'there is no file "{places[0]}"')
+
+    def _places(self, reference: str, beside: Path | None) -> list[Path]:
+        name = _file_name(reference)
         if _REMOTE.match(name):
             raise OSError(f'"{name}" is a URL, and only local files are read')
         if "\0" in unquote(name):
             raise OSError(f"{name!r} is not the name of a file")
         # glTF escapes names as URLs do, and some exporters write the full path on the author's machine.
         names = (name, unquote(name), Path(name).name, Path(unquote(name)).name)
-        places = [(folder.parent / each) for each in names for folder in (beside or self.path, self.path)]
-        for place in places:
-            if (real := self._inside(place)) and (found := self._inside(self._any_case(real))) and found.is_file():
-                return place if place.is_file() else found
-        if not self._inside(places[0]):
-            raise OSError(f'"{name}" leads out of the folder "{self._root}". Pass a root= that holds it')
-        raise FileNotFoundError(f'there is no file "{places[0]}"')
+        return [(folder.parent / each) for each in names for folder in (beside or self.path, self.path)]
 
     def _inside(self, path: Path) -> Path | None:
         real = Path(os.path.realpath(path))
@@ -83,3 +100,7 @@ class ModelFolder:
         folder = self._any_case(path.parent)
         names = sorted(os.listdir(folder)) if self._inside(folder) and os.path.isdir(folder) else []
         return folder / next((name for name in names if name.lower() == path.name.lower()), path.name)
+
+
+def _file_name(reference: str) -> str:
+    return reference.strip('"').replace("\\", "/")

@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,6 +34,14 @@ def load_scene(path: FilePath, *, scene: int | str | None = None, root: FilePath
     Only files inside `root`, by default the model's folder, are read, and no URL is. What is left out gives a warning.
     """
     return load(path, root, lambda folder: read(folder, scene), parts_only=False)
+
+
+def files_of_model(path: Path) -> list[Path]:
+    """The file, and if it is a model that can be read, all that it names."""
+    folder = ModelFolder(path, path.parent, parts_only=True)
+    with suppress(OSError, ValueError, Error), np.errstate(all="ignore"):
+        read(folder)
+    return list(folder.files())
 
 
 def read(folder: ModelFolder, which: int | str | None = None) -> Scene:

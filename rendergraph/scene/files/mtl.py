@@ -20,6 +20,7 @@ _OPTION = re.compile(
     r"(-(?:blendu|blendv|cc|clamp|imfchan|type|colorspace)\s+\S+"
     rf"|-(?:bm|boost|texres)\s+{_NUMBER}|-mm(?:\s+{_NUMBER}){{1,2}}|-[ost](?:\s+{_NUMBER}){{1,3}})\s+"
 )
+_PICTURE_KEYWORD = re.compile(r"map_\w+|bump|norm|disp|decal|refl", re.IGNORECASE)
 
 
 class MaterialLibrary:
@@ -37,12 +38,15 @@ class MaterialLibrary:
         several = re.split(r'(?<=\.mtl)"?\s+', names, flags=re.IGNORECASE)
         for name in (name for name in several if name not in self._seen):
             self._seen.add(name)
+            self._folder.mention(name)
             try:
                 path = self._folder.locate(name)
                 lines: dict[str, str] = {}
                 for _, keyword, rest in statements(self._folder.read(path)):
                     if keyword.lower() == "newmtl":
                         self._entries[" ".join(rest.split())] = _MtlEntry(path, lines := {})
+                    elif _PICTURE_KEYWORD.fullmatch(keyword):
+                        self._folder.mention(_file_and_options(rest)[0], path)
                     lines[keyword.lower()] = rest
             except OSError as error:
                 self._folder.warn(error)
@@ -108,11 +112,8 @@ class MaterialLibrary:
     def _picture(self, entry: "_MtlEntry", keyword: str) -> "_MtlPicture | None":
         if not entry.lines.get(keyword) or (self._folder.parts_only and keyword not in ("map_kd", "map_d")):
             return None
-        line, options, at = entry.lines[keyword], {}, 0
-        while option := _OPTION.match(line, at):
-            name, *values = option[1].split()
-            options[name[1:]], at = values, option.end()
-        pixels = self._pictures.file(line[at:], entry.path)
+        file, options = _file_and_options(entry.lines[keyword])
+        pixels = self._pictures.file(file, entry.path)
         return None if pixels is None else _MtlPicture(pixels, options)
 
     def _map(self, picture: "_MtlPicture | None", *, srgb: bool) -> TextureMap | None:
@@ -143,6 +144,14 @@ class _MtlPicture(NamedTuple):
         """The one channel of a map of plain numbers; "m" is alpha."""
         index = {"g": 1, "b": 2, "m": 3}.get(self.options.get("imfchan", [default])[0], 0)
         return as_bytes(self.pixels[..., index])
+
+
+def _file_and_options(line: str) -> tuple[str, dict[str, list[str]]]:
+    options, at = {}, 0
+    while option := _OPTION.match(line, at):
+        name, *values = option[1].split()
+        options[name[1:]], at = values, option.end()
+    return line[at:], options
 
 
 def _with_cutout(color: _MtlPicture | None, cutout: _MtlPicture | None) -> _MtlPicture | None:

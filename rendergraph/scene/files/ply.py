@@ -20,6 +20,8 @@ _SPLAT_COLOR = 0.5 / np.sqrt(np.pi)  # the constant one of the spherical harmoni
 def read_ply(content: bytes, folder: ModelFolder) -> Scene:
     """One node, with the file's faces, or else its edges, or else its points."""
     elements, comments = read_elements(content)
+    for name in _picture_names(comments):
+        folder.mention(name)
     scene, vertex = Scene(), elements.get("vertex", _NOTHING)
     if not vertex.count:
         return scene
@@ -115,9 +117,12 @@ def _strips(element: PlyElement) -> Array:
     return np.concatenate([run[strip(len(run) - 1)] for run in runs])
 
 
+def _picture_names(comments: list[str]) -> list[str]:
+    return [comment.split(None, 1)[-1] for comment in comments if comment.lower().startswith("texturefile ")]
+
+
 def _material(comments: list[str], number: int, folder: ModelFolder) -> Material:
-    names = [comment.split(None, 1)[-1] for comment in comments if comment.lower().startswith("texturefile ")]
-    pictures = ModelPictures(folder)
+    names, pictures = _picture_names(comments), ModelPictures(folder)
     pixels = pictures.file(names[number]) if 0 <= number < len(names) else None
     color_map = None if pixels is None else TextureMap(pictures.texture(pixels, srgb=True))
     return Material(color_map=color_map, double_sided=True)

@@ -1,6 +1,7 @@
 """A glTF file as a scene: its nodes, and what they carry."""
 
 import math
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -26,6 +27,7 @@ _IDENTITY = tuple(np.eye(4).ravel().tolist())
 def read_gltf(content: bytes, folder: ModelFolder, which: int | str | None) -> Scene:
     document, binary = parse(content)
     check_extensions(document, folder)
+    _mention_files(document, folder)
     if document.count("nodes") > MAX_NODES:
         raise ValueError(f"it has more than the limit of {MAX_NODES:,} nodes")
     sources = document.children("nodes")
@@ -107,6 +109,14 @@ def _shown_roots(document: JsonObject, which: int | str | None, parents: Array) 
             shown.add(node)
             node = int(parents[node])
     return shown
+
+
+def _mention_files(document: JsonObject, folder: ModelFolder) -> None:
+    for kind in ("buffers", "images"):
+        with suppress(ValueError):  # damage is reported where it is used
+            for each in document.children(kind):
+                if not (uri := each.text("uri", "data:")).startswith("data:"):
+                    folder.mention(uri)
 
 
 def _instances(attributes: JsonObject, accessors: Accessors, folder: ModelFolder) -> Array | None:
