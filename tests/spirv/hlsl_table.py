@@ -184,6 +184,15 @@ for name in ("isnan", "isinf", "isfinite"):
     row(f"{name}(a)", "edge", getattr(np, name))
 near("sqrt(a)", "ulittle", lambda a: np.sqrt(f32(a)), VECTORS)
 near("rcp(a)", "divisor", lambda a: 1 / a, VECTORS)
+for name, function in {"sqrt": np.sqrt, "log2": np.log2, "sin": np.sin, "ceil": np.ceil, "rcp": np.reciprocal}.items():
+    near(f"{name}(max(a, 2u))", "ulittle", lambda a, f=function: f(f32(np.maximum(a, 2))), [()])
+once("length(int2(a, b))", "little little", lambda a, b: f32(np.hypot(a, b)), 1e-3)
+once("normalize(int2(a, b))", "divisor little", lambda a, b: f32([a, b]) / np.hypot(a, b), 1e-3)
+once("sqrt(dot(a, a))", "little:2", np.linalg.norm, 1e-3)
+once("exp2(vector<int, 02>(a, b))", "little little", lambda a, b: np.exp2(f32([a, b])), 1e-3)  # a type that is not read
+once("saturate(bool2(a, b))", "b b", lambda a, b: f32([a, b]))
+once("abs(bool2(a, b))", "b b", lambda a, b: i32([a, b]))
+once("f16tof32(max(a, 0x3C00))", "little", lambda a: f32(1))
 near("atan2(a, b)", "f nonzero", np.arctan2)
 near("atan2(a, b)", "nonzero small", np.arctan2, VECTORS)
 near("pow(a, b)", "positive small", np.power)
@@ -259,6 +268,7 @@ for operands in ("f f", "little little", "ulittle ulittle", "little f"):
     row("dot(a, b)", operands, np.dot, VECTORS)
 once("dot(a, b)", "f:3 f:", lambda a, b: a.sum() * b)
 once("cross(a, b)", "f:3 f:3", np.cross)
+once("cross(a, b)", "little:3 little:3", lambda a, b: f32(np.cross(a, b)))
 near("length(a)", "f", np.linalg.norm, VECTORS)
 near("distance(a, b)", "f f", lambda a, b: np.linalg.norm(a - b), VECTORS)
 near("normalize(a)", "nonzero", lambda a: a / np.linalg.norm(a), VECTORS)
@@ -281,7 +291,14 @@ for operand in ("f:2x3", "f:4x4", "little:3x2", "b:2x3"):
 for left, right in [("", ""), ("", "3"), ("", "2x3"), ("3", ""), ("2x3", ""), ("3", "3"), ("2", "2x3"), ("2x3", "3")]:
     for pool in ("f", "little"):
         once("mul(a, b)", f"{pool}:{left} {pool}:{right}", np.dot)
-for operands in ("f:2x3 f:3x4", "f:3x3 f:3x3", "little:2x3 little:3x2", "f:3x3 little:3"):
+for operands in (
+    "f:2x3 f:3x4",
+    "f:3x3 f:3x3",
+    "little:2x3 little:3x2",
+    "f:3x3 little:3",
+    "little: f:2",
+    "little:2 f:2",
+):
     once("mul(a, b)", operands, np.dot)
 once("mul(a, b)", "f:3 f:4x4", lambda a, b: a @ b[:3])
 once("mul(a, b)", "f:4x4 f:3", lambda a, b: a[:, :3] @ b)

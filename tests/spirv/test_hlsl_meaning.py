@@ -29,6 +29,8 @@ cbuffer Values { float2x2 turn; int minus; };
 StructuredBuffer<int2> pairs;
 Texture2D<float> map;
 struct Totals { float sum; int counts[2]; };
+struct Nested { float3 first; Totals inner[2]; float2x2 last; };
+static const Totals ONES = (Totals)1;
 static Totals totals; static float3 drift;
 static const int LENGTH = -7 % 4 + 4 + (1 << 32);
 static const float PART = 5.5 % 2.0;
@@ -41,6 +43,7 @@ namespace shapes { float2x2 count() { return float2x2(1, 2, 3, 4); } }
 typedef matrix<float, 2, 2> Square;
 struct Holder { Square held; Square squared() { return held * held; } };
 float fmod(float alone) { return 7; }
+float log2(Totals of) { return 0; }
 static int calls;
 float counted() { return ++calls; }
 """
@@ -58,6 +61,9 @@ PLACES = [
     ("switch (minus % 4) { case -5 % 4: r = 1; break; default: r = 2; }", 1),
     ("for (int k = 0; k < 2; k++) if (k) r += minus % 3; else r += minus % 2; do r += minus % 4; while (0);", -4),
     ("float x = one > 0 ? counted() : counted(); bool b = one < 0 && counted() > 0; r = calls;", 3),
+    ("Nested n = (Nested)(2.5 * one); r = float4(n.first.z, n.inner[1].counts[1], n.last[1][0], ONES.counts[1]);",
+     [2.5, 2, 2.5, 1]),
+    ("r = float4(sqrt(pairs[1].y * 3), exp2(pairs[1].yy), log2(max(pairs[1].y, 4)));", [3, 8, 8, 2]),
     ("r = slopes;", [4, 5, 4, 5]),
     ("r = select(bool4(1, 0, 1, 0), one, 2.0) + and(one > 0, true) + or(false, one < 0);", [2, 3, 2, 3]),
     ("r = clamp(sign(-one), 0, 1.0) + step(0.5, sign(one)) + lerp(0, 2, sign(one)) + min(1.#INF, one);", 4),
@@ -155,6 +161,12 @@ def test_what_a_compiler_lacks_is_an_error_with_a_way_out(monkeypatch, compiler,
         fullscreen(hlsl(f"ByteAddressBuffer raw;\nfloat3 ps_main() : SV_Target {{ return {value}; }}"))
 
 
+@pytest.mark.parametrize("declaration", ["float a[4] = (float[4])0", "float2 a[2] = { 1, 2, 3, 4 }"])
+def test_arrays_that_glslc_cannot_fill_are_refused_in_favour_of_slang(declaration):
+    with pytest.raises(rg.ShaderError, match=r"(?s)source>:1: .*COMPILER=slang"):
+        fullscreen(hlsl(f"float4 ps_main() : SV_Target {{ {declaration}; return a[1].x; }}"))
+
+
 def test_text_that_needs_no_correction_is_compiled_as_it_is():
     source = "float4x4 m; float4 ps_main(float4 p : P, uint i : I) : SV_Target { return mul(m, p) * 2 + (i % 3 << 1); }"
     assert correct(source, slang=False).text is None
@@ -213,6 +225,17 @@ def test_each_pixel_may_take_another_texture_of_an_array(device, hlsl_compiler, 
         float4 ps_main(float4 at : SV_Position) : SV_Target {{ return maps[{index}].SampleLevel(s, 0.5, 0); }}"""
     maps = [rg.Texture(np.float32([[i]])) for i in range(8)]
     assert pixels(device, rg.Shader(source=source), 8, maps=maps)[:, 0].tolist() == list(range(8))
+
+
+@needs_slang
+def test_slang_spreads_a_scalar_over_arrays_and_structs(device, monkeypatch):
+    monkeypatch.setenv("RENDERGRAPH_COMPILER", "slang")
+    source = """namespace n { struct Pair { static const int N = 2; float a, b[N]; }; }
+    float4 ps_main() : SV_Target {
+        float2 a[2][3] = (float2[2][3])1; n::Pair one = (n::Pair)2, two[2] = (n::Pair[2])3; int b[2] = (int[2])4.5;
+        return float4(a[1][2].y, one.b[1], two[1].b[1], b[1]);
+    }"""
+    assert pixels(device, rg.Shader(source=source)).tolist() == [[1, 2, 3, 4]]
 
 
 @needs_slang

@@ -15,7 +15,10 @@ _USE_SLANG = "Slang can: install the extra [slang], and set RENDERGRAPH_COMPILER
 _MAYBE_SLANG = (
     "glslc lacks parts of HLSL. Slang has more: install the extra [slang], and set RENDERGRAPH_COMPILER=slang."
 )
-_GLSLC_LACKS = re.compile("'__BI_|Reserved word|unimplemented|'(?:Load|Store|sample)' :|'initializer list'|crashed")
+_GLSLC_LACKS = re.compile(
+    "'__BI_|Reserved word|unimplemented|'(?:Load|Store|sample)' :|'initializer list'|crashed"
+    "|'constructor' : +(?:array constructor|cannot convert parameter)"
+)
 _GLSL = re.compile(r"\b(?:vec[234]|gl_[A-Z]\w+)\b")
 
 

@@ -58,6 +58,7 @@ class Container:
 class Symbol:
     type: "DataType"
     constant: bool = False
+    static: bool = False
 
 
 @record
@@ -74,6 +75,7 @@ class Namespace:
     functions: dict[str, list[Signature]] = field(default_factory=dict)
     types: dict[str, "DataType"] = field(default_factory=dict)
     is_struct: bool = False
+    brace: int = 0  # the token that opens a struct's body
 
 
 DataType = Numeric | Container | Namespace | None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rendergraph.spirv.hlsl import datatypes, intrinsics, operators, resources
 from rendergraph.spirv.hlsl.datatypes import Container, DataType, Namespace, Numeric
-from rendergraph.spirv.hlsl.formulas import Expression, Formula
+from rendergraph.spirv.hlsl.formulas import FUNCTION_PREFIX, Expression, Formula
 from rendergraph.spirv.hlsl.names import Names
 from rendergraph.spirv.hlsl.tokens import NotUnderstoodError, Tokens
 
@@ -94,7 +94,12 @@ class ExpressionReader:
         if tokens.accept("(") and self.names.starts_type(tokens):
             type_ = self.names.read_arrays(tokens, self.names.read_type(tokens))
             if tokens.accept(")"):
+                written = tokens.text(start + 1, tokens.at - 1)
                 types = _numeric(operand := self._unary())
+                if isinstance(type_, Container):
+                    self._note_beyond_glslc(start, "a cast to an array")
+                if self.slang and types and not types[0].shape:
+                    self._fill(start, written, type_, operand)
                 formula = operators.cast(type_, *types) if types and isinstance(type_, Numeric) else None
                 return self._made(start, type_, [operand], formula)
         tokens.at = start
@@ -102,6 +107,33 @@ class ExpressionReader:
         while tokens.peek() in ("[", ".", "++", "--"):
             value = self._postfix(value)
         return value
+
+    def _fill(self, start: int, written: str, type_: DataType, scalar: Expression) -> None:
+        """Slang gives a scalar that is cast to a struct or an array only to the first member."""
+        (value,) = self._texts([scalar])
+        if value == "0" or isinstance(type_, Numeric) or not datatypes.holds_only_numbers(type_):
+            return
+        name, *lengths = written.removeprefix("const ").replace("]", "").split("[")
+        for _ in lengths:
+            type_ = datatypes.element_of(type_)
+        if isinstance(type_, Container):  # a typedef hides its length
+            return
+        value = (
+            f"{name}::{self._filler(type_, scalar.type)}({value})"
+            if isinstance(type_, Namespace)
+            else f"({name})({value})"
+        )
+        for length in reversed(lengths):
+            value, name = f"makeArrayFromElement<{name}, ({length})>({value})", f"Array<{name}, ({length})>"
+        self.tokens.replace(start, self.tokens.at, value)
+
+    def _filler(self, struct: Namespace, scalar: DataType) -> str:
+        """The name of a static method that makes the struct from a scalar. It is added if it is new."""
+        name, opening = f"{FUNCTION_PREFIX}from_{scalar}", self.tokens.text(struct.brace, struct.brace + 1)
+        method = f"static This {name}({scalar} a) {{ This made; {operators.filling('made', struct)} return made; }}"
+        if f"{name}(" not in opening:
+            self.tokens.replace(struct.brace, struct.brace + 1, f"{opening} {method}")
+        return name
 
     def _postfix(self, value: Expression) -> Expression:
         tokens, sign = self.tokens, self.tokens.take()
@@ -165,10 +197,14 @@ class ExpressionReader:
         own = self.names.functions(name)
         types, constant = _numeric(*arguments), all(each.constant for each in arguments)
         result, formula = intrinsics.call(name, types, constant=constant) if types else (None, None)
+        if result:  # an overload for a struct does not hide the intrinsic
+            own = [each for each in own if not any(isinstance(type_, Namespace) for type_ in each.parameters)]
         if own and (result is None or any(len(each.parameters) == len(given) for each in own)):
             return Expression(start, self.tokens.at, datatypes.overload_result(own, given), effects=True)
         if arguments and name.startswith(("Interlocked", "Evaluate", "NonUniform")):
             self._respell(start, resources.respelled_function(name, self._texts(arguments), given[0]))
+        if len(arguments) == 1 and formula is None:
+            self._respell(start, intrinsics.with_converted_operand(name, self._texts(arguments)[0], given[0]))
         if (name, len(arguments)) == ("asuint", 3):
             self._note_beyond_glslc(start, "asuint of a double")
         whole = self._made(start, result, arguments, formula)

@@ -1,8 +1,9 @@
 """The type of each intrinsic's result, and a formula for it where a compiler would get it wrong or lacks it."""
 
+import re
 from collections.abc import Sequence
 
-from rendergraph.spirv.hlsl.datatypes import Numeric, common, numeric
+from rendergraph.spirv.hlsl.datatypes import DataType, Numeric, common, numeric
 from rendergraph.spirv.hlsl.formulas import Formula, by_rows, components
 from rendergraph.spirv.hlsl.operators import Meaning
 
@@ -53,6 +54,35 @@ _FIXED = {
 # HLSL 2021's spellings of the operators that it keeps for scalars.
 _OPERATORS = {("and", 2): "a && b", ("or", 2): "a || b", ("select", 3): "a ? b : c"}
 _OF_THE_FIRST = ("WaveRead", "WaveActiveSum", "WaveActiveM", "WaveActiveProduct", "WaveActiveBit", "WavePrefixSum")
+# What glslang has each intrinsic of one operand for, and an operation that converts the rest, whatever their shape.
+_FLOATS, _INTEGERS = ("float", "half", "min16float", "min10float"), ("int", "uint")
+_LONE_OPERANDS = {
+    name: (scalars, operation)
+    for names, scalars, operation in (
+        (" ".join(name for name, count in _OF_FLOATS.items() if count == 1), _FLOATS, "* 1.0"),
+        ("length normalize f32tof16 clip determinant D3DCOLORtoUBYTE4", _FLOATS, "* 1.0"),
+        ("f16tof32", ("uint",), "* 1u"),
+        ("countbits firstbithigh firstbitlow reversebits", _INTEGERS, "* 1"),
+        ("abs sign WaveActiveSum WaveActiveProduct WaveActiveMin WaveActiveMax", (*_FLOATS, *_INTEGERS), "* 1"),
+        ("asfloat asint asuint WavePrefixSum WavePrefixProduct", (*_FLOATS, *_INTEGERS), "* 1"),
+        ("WaveActiveAllTrue WaveActiveAnyTrue WaveActiveBallot", ("bool",), "!= 0"),
+        ("WaveActiveCountBits WavePrefixCountBits", ("bool",), "!= 0"),
+    )
+    for name in names.split()
+}
+
+
+def with_converted_operand(name: str, text: str, type_: DataType) -> str | None:
+    """Where a lone operand needs converting and is itself a call, glslang takes that call's operands for its own.
+
+    Constructors, `texture[at]` and `scalar.xx` are calls to it. An operator is not, and needs no known type.
+    """
+    if name not in _LONE_OPERANDS or not re.search(r"[(\[]|\. [xr]", text):
+        return None
+    scalars, operation = _LONE_OPERANDS[name]
+    if isinstance(type_, Numeric) and type_.scalar in scalars:
+        return None
+    return f"{name}((+ {text}) {operation})"  # without the sign, it reads `(vector<int, 2>(` as a cast
 
 
 def call(name: str, types: Sequence[Numeric], *, constant: bool) -> Meaning:
@@ -74,6 +104,10 @@ def call(name: str, types: Sequence[Numeric], *, constant: bool) -> Meaning:
     if _GEOMETRIC.get(name) == count and not every.is_matrix:
         every = every.floating()
         formula = Formula(_OF_SCALARS[name], [every] * count) if name in _OF_SCALARS and not every.shape else None
+        if formula is None and not any(each.is_float for each in types[:2]):
+            # Slang takes no bools, and its cross of integers is not valid SPIR-V.
+            floats = [every, every, Numeric(every.scalar) if name == "refract" else every]
+            formula = Formula(f"{name}({', '.join('abc'[:count])})", floats[:count])
         return Numeric(every.scalar) if name in ("length", "distance") else every, formula
     if (name, count) in _OPERATORS:
         chosen = common(types[1:]) if name == "select" else Numeric("bool")
@@ -86,7 +120,7 @@ def _componentwise(name: str, types: Sequence[Numeric], every: Numeric, constant
     plain = f"{name}({', '.join('abc'[: len(types)])})"
     if every.is_matrix:
         return result, by_rows(plain, parameters, result)
-    code = None
+    code, is_cut = None, any(len(each.shape) == 1 and each.shape > every.shape for each in types)
     if name == "ldexp":
         code = "a * exp2(b)"
     elif name == "fmod" and constant:
@@ -103,8 +137,8 @@ def _componentwise(name: str, types: Sequence[Numeric], every: Numeric, constant
         code = f"a {'<' if name == 'min' else '>'} b || isnan(b) ? a : b"
     elif not constant and every.is_float and len(types) == 3 and sum(each.is_float for each in types) == 1:
         code = plain  # glslang finds some mixes of integers and floats ambiguous
-    elif any(len(each.shape) == 1 and each.shape > every.shape for each in types):
-        code = plain
+    elif all(each.scalar == "bool" for each in types) or is_cut:
+        code = plain  # Slang neither converts bools nor cuts a vector down
     return result, Formula(code, parameters) if code else None
 
 
@@ -150,11 +184,12 @@ def _split(name: str, value: Numeric, part: Numeric) -> Formula | None:
 
 def _product(left: Numeric, right: Numeric) -> Meaning:
     scalar = left.at_least(right.scalar).scalar
+    is_mixed = left.is_float != right.is_float  # for which glslang finds no overload, or several
     if not (left.shape and right.shape):
-        return Numeric(scalar, left.shape or right.shape), None
+        return Numeric(scalar, left.shape or right.shape), Formula("a * b", [left, right]) if is_mixed else None
     inner = min(left.shape[-1], right.shape[0])
     result = Numeric(scalar, left.shape[:-1] + right.shape[1:])
     cut = [Numeric(scalar, (*left.shape[:-1], inner)), Numeric(scalar, (inner, *right.shape[1:]))]
-    if not result.shape and not result.is_float:
+    if not result.shape and (is_mixed or not result.is_float):
         return result, Formula("dot(a, b)", cut)
     return result, Formula("mul(a, b)", cut) if left.shape[-1] != right.shape[0] else None

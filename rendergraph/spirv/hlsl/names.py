@@ -40,10 +40,13 @@ class Names:
         return next((each.functions[name] for each in reversed(self.scopes) if name in each.functions), [])
 
     def starts_type(self, tokens: Tokens) -> bool:
-        word = tokens.peek()
+        last = 0  # of a name such as `shapes::Box`
+        while tokens.peek(last + 1) == "::":
+            last += 2
+        word = tokens.peek(last)
         for each in reversed(self.scopes):
             if word in each.variables or word in each.types:
-                return word not in each.variables and tokens.peek(1) != "::"
+                return word not in each.variables
         return numeric(word) is not None or word in _DEFAULTS or word in _PREFIXES
 
     def read_name(self, tokens: Tokens) -> str:

@@ -1,6 +1,6 @@
 """The type of each operator's result, and a formula for it where a compiler would get it wrong."""
 
-from rendergraph.spirv.hlsl.datatypes import Numeric, common, matrix_swizzle
+from rendergraph.spirv.hlsl.datatypes import Container, DataType, Namespace, Numeric, common, matrix_swizzle
 from rendergraph.spirv.hlsl.formulas import Formula, by_rows
 
 Meaning = tuple[Numeric | None, Formula | None]
@@ -77,6 +77,17 @@ def cast(result: Numeric, operand: Numeric) -> Formula | None:
     if len(result.shape) == len(operand.shape) == 1 and result.shape < operand.shape:
         return Formula(f"({result})(a.{'xyz'[: result.shape[0]]})", [operand])
     return None
+
+
+def filling(target: str, type_: DataType) -> str:
+    """Slang's statements that set every number in `target` to `a`."""
+    if isinstance(type_, Namespace):
+        members = type_.variables.items()
+        return " ".join(filling(f"{target}.{name}", each.type) for name, each in members if not each.static)
+    if isinstance(type_, Container):
+        i = f"i{target.count('[')}"
+        return f"for (int {i} = 0; {i} < {target}.getCount(); {i}++) {{ {filling(f'{target}[{i}]', type_.element)} }}"
+    return f"{target} = ({type_})a;"
 
 
 def swizzle(matrix: Numeric, name: str, result: Numeric) -> Formula:

@@ -116,7 +116,7 @@ class StatementReader:
             if is_typedef:
                 self.names.scopes[-1].types[name] = type_
             else:
-                self.names.declare(name, Symbol(type_, constant))
+                self.names.declare(name, Symbol(type_, constant, "static" in qualifiers))
             if not tokens.accept(","):
                 return
 
@@ -149,6 +149,7 @@ class StatementReader:
             self.names.scopes[-1].types[tokens.take()] = members
         if tokens.accept(":") and isinstance(parent := self.names.read_type(tokens), Namespace):
             members.variables.update(parent.variables)
+        members.brace = tokens.at
         with self.names.scope(members):
             self._block()
         return members
