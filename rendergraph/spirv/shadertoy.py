@@ -25,7 +25,10 @@ _DECLARED = re.compile(rf"\buniform[ \t]+(?:\w+p[ \t]+)?(\w+)[ \t]+({_INPUTS})[ 
 _DESKTOP_HAS_NO_USE = re.compile(r"^[ \t]*#[ \t]*version\b.*|\bprecision[ \t]+\w+[ \t]+sampler2D[ \t]*;", re.MULTILINE)
 _PRECISE_SAMPLER = re.compile(r"\b(?:low|medium|high)p[ \t]+(?=sampler2D\b)")
 _TYPE = r"float|u?int|bool|[iub]?vec[234]|mat[234](?:x[234])?"
-_DECLARATION = re.compile(rf"(?:[;{{}}]|\bfor\s*\()\s*(?:\w+p\s+)?({_TYPE})\s+(?=\w+\s*[,;=\[])")
+_DIRECTIVE = r"#(?:.*\\\n)*.*(?<!\\)\n"
+_MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:\\\n|.)*)")
+_BEFORE_DECLARATION = rf"(?:[;:{{}}]|\bfor\s*\()(?=(?:\s|{_DIRECTIVE})*(?:\w+p\s+)?"
+_LENGTH = r"(?:\s*\[[^][;]+\])?"
 _MEMBERS = re.compile(r"\b(?:struct|uniform)\s*\w*\s*\{[^{}]*\}")
 
 
@@ -42,13 +45,15 @@ def as_glsl(job: Job) -> dict[str, str]:
         _channel_sizes(everything, channels),
         "#line 1\n",
     ]
-    respelled = {name: _respell(text) for name, text in files.items()}
+    types = _type_names(everything, defines)
+    respelled = {name: _respell(text, types) for name, text in files.items()}
     return {**respelled, "0.src": "\n".join(head) + respelled["0.src"] + _CALL.format(entry=entry)}
 
 
 def as_written(log: str) -> str:
     """A compiler's message, without the names that `as_glsl` brought in."""
     log = re.sub(r"structure\{[^{}]*\brg_texels\b[^{}]*\}", "sampler2D", log)
+    log = log.replace("rg_zero_", "")
     return log.replace("rg_Picture", "sampler2D").replace("rg_FragCoord", "gl_FragCoord")
 
 
@@ -74,28 +79,49 @@ def _channel_sizes(text: str, channels: Mapping[str, str | None]) -> str:
     return f"vec3 iChannelResolution[4] = vec3[]({', '.join(sizes)});"
 
 
-def _respell(text: str) -> str:
+def _type_names(text: str, defines: Mapping[str, str]) -> str:
+    """A pattern for GLSL's types, the text's structs, and the macros that stand for either."""
+    names = [_TYPE, *re.findall(r"\bstruct\s+(\w+)", text)]
+    macros = [*_MACRO.findall(text), *defines.items()]
+    while True:
+        is_type = re.compile(rf"\s*(?:\w+p\s+)?(?:{'|'.join(names)})\s*").fullmatch
+        found = {name for name, _ in macros} - {name for name, body in macros if not is_type(body)} - {*names}
+        if not found:
+            return "|".join(names)
+        names += sorted(found)
+
+
+def _respell(text: str, types: str) -> str:
     text = _PRECISE_SAMPLER.sub("", _DESKTOP_HAS_NO_USE.sub("", _DECLARED.sub("", text)))
+    text = re.sub(r"\bGL_ES\b", "rg_GL_ES", text)  # glslang lets nobody define a name that starts with GL_
+    macros = [range(*match.span()) for match in _MACRO.finditer(text)]
     pieces, start = [], 0
-    for end, type_ in sorted(_without_initialiser(text)):
-        pieces += [text[start:end], f" = {type_}(0)"]
+    for (begin, end), type_ in sorted(dict(_without_initialiser(text, types)).items()):
+        variable, in_macro = text[begin:end], any(begin in each for each in macros)
+        if variable.isidentifier() and re.fullmatch(_TYPE, type_):
+            variable += f" = {type_}(0)"
+        elif in_macro or text.count("{", 0, begin) > text.count("}", 0, begin):
+            # Other types have no zero to write, so they copy a twin that stays as `zero_variables` leaves it.
+            twin = f"rg_zero_{'##' * in_macro}{variable}"
+            variable = f"{' '.join(twin.split())}, {variable} = {twin.partition('[')[0].strip()}"
+        pieces += [text[start:begin], variable]
         start = end
     return "".join(pieces) + text[start:]
 
 
-def _without_initialiser(text: str) -> Iterator[tuple[int, str]]:
-    """Where such variables' names end. One inside a loop is zero in every turn, which SPIR-V's cannot express."""
+def _without_initialiser(text: str, types: str) -> Iterator[tuple[tuple[int, int], str]]:
+    """Such variables' places and types. One in a loop is zero in every turn, which SPIR-V's cannot express."""
     code = _MEMBERS.sub(lambda match: " " * len(match[0]), text)
-    marks, bare = re.compile(r"[,;()\[\]{}#]"), re.compile(r"\s*(\w+)\s*[,;]")
-    for declaration in _DECLARATION.finditer(code):
-        depth, start = 0, declaration.end()
+    marks, bare = re.compile(r"[,;()\[\]{}#]"), re.compile(rf"\s*(\w+{_LENGTH})\s*[,;]")
+    for declaration in re.finditer(rf"{_BEFORE_DECLARATION}((?:{types})\b{_LENGTH})\s*(\w+)\s*[,;=\[])", code):
+        depth, start = 0, declaration.start(2)
         for mark in marks.finditer(code, start):
             depth += (mark[0] in "([") - (mark[0] in ")]")
             if mark[0] == "," and depth:
                 continue
             if mark[0] in ",;":
                 if name := bare.fullmatch(code, start, mark.end()):
-                    yield name.end(1), declaration[1]
+                    yield name.span(1), declaration[1]
                 start = mark.end()
             if mark[0] in ";{}#" or depth < 0:
                 break

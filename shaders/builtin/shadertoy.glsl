@@ -5,6 +5,7 @@
 #extension GL_ARB_shading_language_420pack : enable  // for lines that end in a backslash
 #extension GL_ARB_shading_language_packing : enable
 #define HW_PERFORMANCE 1
+#define rg_GL_ES 1
 
 uniform vec3 iResolution;
 uniform int iFrame;
@@ -30,7 +31,13 @@ struct rg_Picture {
     bool rg_top_down;
 };
 
-vec2 rg_uv(rg_Picture p, vec2 uv) { return p.rg_top_down ? vec2(uv.x, 1.0 - uv.y) : uv; }
+// The edge between two rows belongs to the upper one. Turned over it would not, so it moves up by a few roundings.
+vec2 rg_uv(rg_Picture p, vec2 uv) {
+    if (!p.rg_top_down) return uv;
+    float row = uv.y * float(textureSize(p.rg_texels, 0).y);
+    float nudge = abs(row - round(row)) < 1.0 / 256.0 ? max(abs(uv.y), 1.0) / 4194304.0 : 0.0;
+    return vec2(uv.x, 1.0 - (uv.y + nudge));
+}
 
 ivec2 textureSize(rg_Picture p, int lod) { return textureSize(p.rg_texels, lod); }
 vec4 texture(rg_Picture p, vec2 uv) { return texture(p.rg_texels, rg_uv(p, uv)); }

@@ -83,6 +83,39 @@ def test_webgls_habits_hold(device, graph):
     assert rg.render(graph, (1, 1), device=device).tolist() == [[[136.5, 1, 9, 8]]]
 
 
+def test_every_kind_of_variable_is_zero_in_each_turn_of_a_loop(device, graph):
+    before = """#define V vec3
+        #define W V
+        #define R return
+        #define COUNT(name) ; Hit name; c.w += ++name.t;
+        struct Hit { float t; }; Hit last;
+        float same(
+        #ifdef GL_ES
+            float x,
+        #endif
+            float y) { R x; }"""
+    body = """for (int i; i < 3; i++) {
+        V a; W b = V(1), d; Hit h, hits[2]; float list[2]; float[2] other;
+        #if 1
+        float e;
+        #endif
+        c.xyz += vec3(++a.x + ++d.x, ++h.t + ++hits[1].t, ++list[0] + ++other[1] + same(++e, 0.));
+        COUNT(first) COUNT(second)
+    }"""
+    graph.fullscreen_pass("toy", toy(body, before), color="screen")
+    assert rg.render(graph, (1, 1), device=device).tolist() == [[[6, 6, 9, 6]]]
+
+
+@BOTH_SPACES
+@pytest.mark.parametrize("height", [4, 64])
+def test_the_edge_between_rows_belongs_to_the_upper_one(device, graph, height):
+    graph.image("rows", "r32f")
+    graph.fullscreen_pass("rows", toy("c = floor(p.yyyy);"), color="rows")
+    shader = toy("c = texture(iChannel0, floor(p) / iResolution.xy);")
+    graph.fullscreen_pass("toy", shader, color="screen", bind={"iChannel0": ("rows", rg.Sampler("nearest"))})
+    assert rg.render(graph, (1, height), device=device)[::-1, 0, 0].tolist() == list(range(height))
+
+
 def test_main_image_may_be_a_macro(device, graph):
     shader = rg.Shader(source="#define mainImage(o, u) o = u.xyxy", language="shadertoy")
     graph.fullscreen_pass("toy", shader, color="screen")
