@@ -78,7 +78,8 @@ class Glslc:
     def _opengl(self, job: Job, files: dict[str, str], stage: Stage, likelier_log: str = "") -> Module:
         result = self._try_glsl(job, opengl.respell(files, stage), stage, _OPENGL)
         if isinstance(result, str):
-            raise ShaderError(_explain(job, likelier_log or result))
+            raise ShaderError(_explain(job, likelier_log or opengl.as_written(result)))
+        result.names = {target: opengl.as_written(name) for target, name in result.names.items()}
         opengl.full_precision(result)
         return result
 

@@ -17,6 +17,7 @@ _VERSION = re.compile(r"\A(\s*)#[ \t]*version[ \t]+(\d+)[ \t]*(\w*)")
 _OUTPUT = re.compile(r"\bout\s[^;()]*;")
 _PACKING = re.compile(r"(\blayout\s*\([^()]*)\b(?:shared|packed)\b(?=[^()]*\)\s*(uniform|\w+))")
 _OLD_LOOKUP = re.compile(r"\btexture(?:[123]D|Cube)(Proj)?(Lod)?(?=\s*\()")
+_SET_ASIDE = "rg_variable_"  # before the name of a variable that would hide the lookup function of that name
 _OLD_OUTPUT = re.compile(r"\bgl_FragColor\b|\bgl_FragData[ \t]*\[[ \t]*(\d)[ \t]*\]")
 # Some drivers allow these in any version, so shaders use them without asking.
 _TAKEN_FOR_GRANTED = (
@@ -60,6 +61,7 @@ def respell(files: dict[str, str], stage: Stage) -> dict[str, str]:
     everything = "".join(files.values())
     own = {*functions_in(everything), *re.findall(r"#[ \t]*define[ \t]+(\w+)", everything)}
     declares_outputs = stage == "fragment" and not _OUTPUT.search(everything)
+    files = _without_hiding(files, everything)
     files = {name: _respell_words(text, own, declares_outputs) for name, text in files.items()}
     main = raise_version(files["0.src"])
     if match := _VERSION.match(main):
@@ -70,6 +72,19 @@ def respell(files: dict[str, str], stage: Stage) -> dict[str, str]:
         lines += [f"layout(location = {n}) out highp vec4 FragData_{n};" for n in sorted(locations)]
         main = "\n".join([*lines, f"#line {match[1].count(chr(10)) + 2}"]) + main[match.end() :]
     return {**files, "0.src": main}
+
+
+def as_written(text: str) -> str:
+    """A name or a compiler's message, without what `respell` added to variables' names."""
+    return text.replace(_SET_ASIDE, "")
+
+
+def _without_hiding(files: dict[str, str], everything: str) -> dict[str, str]:
+    """Old GLSL may call a variable `texture`, which is what `texture2D` is about to become."""
+    for lookup in {match.expand(r"texture\1\2") for match in _OLD_LOOKUP.finditer(everything)}:
+        if re.search(rf"\b{lookup}\s*[,;=)\[]", everything):
+            files = {name: re.sub(rf"\b{lookup}\b(?!\s*\()", _SET_ASIDE + lookup, text) for name, text in files.items()}
+    return files
 
 
 def _respell_words(text: str, own: set[str], renames_outputs: bool) -> str:

@@ -87,6 +87,13 @@ def test_an_initialiser_returns_when_its_name_is_unbound(device):
     assert seen == [51, 255, 51]
 
 
+def test_a_variable_may_have_the_name_of_a_newer_lookup(device):
+    source = """#version 120
+        uniform sampler2D texture; uniform float textureProj;
+        void main() { gl_FragColor = texture2D(texture, vec2(0.5)) + textureProj * texture2DProj(texture, vec3(1)); }"""
+    assert row(device, source, texture=flat(2), textureProj=3)[0, 0] == 8
+
+
 def test_samplers_inside_structs_reach_functions(device):
     vertex, fragment = glsl(LOOSE_VERTEX), glsl(LOOSE_FRAGMENT)
     built = program(vertex=vertex, fragment=fragment)
