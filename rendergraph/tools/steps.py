@@ -22,7 +22,7 @@ from rendergraph.spirv.sources import LANGUAGES
 
 ORIGINAL = "original"
 _BETWEEN: FormatName = "rgba32f"  # of the images between steps
-_SHADERS = Path(__file__).with_name("shaders")
+_SHADERS = bundled.ROOT / "shaders" / "tools"
 EFFECTS: dict[str, Callable[..., str]] = {
     name: getattr(effects, name)
     for name in ("bloom", "color_grade", "fxaa", "gaussian_blur", "greyscale", "invert", "kernel", "tonemap")
@@ -123,7 +123,7 @@ def _add_shader(graph: Graph, step: ApplyStep, source: str, target: str) -> Prog
 
 
 def _with_alpha(graph: Graph, colors: str, alpha: str) -> str:
-    both, shader = graph.image(f"{colors}, with alpha", _BETWEEN), bundled.ROOT / "shaders/tools/with_alpha.frag"
+    both, shader = graph.image(f"{colors}, with alpha", _BETWEEN), _SHADERS / "with_alpha.frag"
     graph.fullscreen_pass(both, shader, color=both, bind={"colors": colors, "alpha": alpha})
     return both
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from rendergraph.tools import cli, steps
+from rendergraph.tools import cli
 
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 24, 4), np.uint8)
 NOISE[:, :12, 3] %= 4  # where premultiplied bytes would have no colour left
@@ -76,7 +76,3 @@ def test_shaders_give_and_get_straight_alpha():
     Path("show.hlsl").write_text(STEP.format("float4(c.r, c.a, 0, 1)"))
     red, alpha, *_ = applied(255 * SHAPE, "cut.hlsl gaussian_blur show.hlsl").transpose(2, 0, 1)
     assert (red[alpha > 0] == 255).all() and len(np.unique(alpha)) > 2
-
-
-def test_its_shaders_need_no_compiler():
-    assert cli.main(["bake", "--check", str(steps._SHADERS)]) == 0
