@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from rendergraph.app.device import Device
 from rendergraph.core.checks import MAX_BYTES, Array, Size, instance, items, pixel_size, refuse, whole
-from rendergraph.core.errors import DeviceError, GraphError, WaitTimeoutError, user_site
+from rendergraph.core.errors import DeviceError, GraphError, WaitTimeoutError, closed_error, user_site
 from rendergraph.core.views import View, as_view, whole_name
 from rendergraph.graph.display import checked_sight
 from rendergraph.graph.graph import Graph
@@ -120,8 +120,6 @@ class Renderer:
     @property
     def _engine(self) -> "Engine":
         if self._open is None:
-            from rendergraph.engine.preparation import closed_error
-
             raise closed_error()
         if self._gpu.unusable:
             raise DeviceError(self._gpu.unusable)

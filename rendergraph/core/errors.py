@@ -94,6 +94,10 @@ def one_of(value: _T, choices: Collection[str], what: str) -> _T:
     return value
 
 
+def closed_error() -> DeviceError:
+    return DeviceError(f"({user_site()}): the renderer is closed, by itself, its window or its device.")
+
+
 def missing_extra(what: str, extra: str) -> Error:
     return Error(
         f'{what} needs the extra [{extra}]. Install it from a checkout of rendergraph with: pip install ".[{extra}]"'

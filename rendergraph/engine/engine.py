@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from rendergraph.core.checks import Array, Size
-from rendergraph.core.errors import GraphError, user_site
+from rendergraph.core.errors import GraphError, closed_error, user_site
 from rendergraph.core.views import Box, Previous, View, uncropped
 from rendergraph.engine.context import DeviceContext
 from rendergraph.engine.frame import Frame
 from rendergraph.engine.holdings import Content, Holdings
-from rendergraph.engine.preparation import Prepared, Preparer, closed_error
+from rendergraph.engine.preparation import Prepared, Preparer
 from rendergraph.engine.recording.replay import Replay, reading_of
 from rendergraph.engine.recording.timings import Timings
 from rendergraph.engine.results.exports import Exports

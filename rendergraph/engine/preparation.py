@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from rendergraph.binding.binder import Binder
 from rendergraph.binding.bound import BoundGraph
 from rendergraph.core.checks import Array, Size
-from rendergraph.core.errors import BindingError, DeviceError, GraphError, user_site
+from rendergraph.core.errors import BindingError, GraphError, closed_error
 from rendergraph.core.memo import Latest
 from rendergraph.core.views import View, uncropped
 from rendergraph.engine.context import DeviceContext
@@ -188,10 +188,6 @@ class Preparer(ABC):
         if known and write.name in known.once.inputs:
             self._prepared = None
         self.holdings, self.writes.pending[key] = holdings, write
-
-
-def closed_error() -> DeviceError:
-    return DeviceError(f"({user_site()}): the renderer is closed, by itself, its window or its device.")
 
 
 def _frames_of(graph: BoundGraph) -> list[int]:

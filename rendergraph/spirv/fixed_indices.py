@@ -17,7 +17,7 @@ from rendergraph.spirv.image_code import (
     value_types,
 )
 from rendergraph.spirv.interface import Code, Program
-from rendergraph.spirv.lanes import BROADCAST, EQUAL, lane_indices, position_of
+from rendergraph.spirv.lanes import BROADCAST, lane_indices, position_of
 from rendergraph.spirv.layout import is_storage
 from rendergraph.spirv.module import Instruction, Module, reading
 from rendergraph.spirv.nonuniform import NON_UNIFORM_CAPABILITIES, capability_for, drop_marks, has_arrays
@@ -118,7 +118,7 @@ class _Fixer:
     def _elements(self, out: Emitter, chain: Instruction, value: int) -> Iterator[tuple[int, int]]:
         """For each index, what `value` would be, and whether that index is the one."""
         for index in self._indices(out, chain, chain.args[3]):
-            is_it = out.value(EQUAL, self._bool, chain.args[3], index)
+            is_it = out.value(Op.I_EQUAL, self._bool, chain.args[3], index)
             element = out.value(chain.op, chain.args[0], chain.args[2], index, *chain.args[4:])
             yield self._again(out, value, {chain.args[1]: element}, is_it), is_it
 

@@ -6,7 +6,7 @@ Each is the same for the whole subgroup, so it can stand in for a constant where
 from rendergraph.spirv.emitting import Emitter
 from rendergraph.spirv.spec import Op
 
-BROADCAST, EQUAL = 337, 170
+BROADCAST = 337
 _LANES = 4
 _SUBGROUP, _CAPABILITIES, _SINCE = 3, (61, 64), 0x10300
 
@@ -25,5 +25,5 @@ def position_of(out: Emitter, index: int, among: list[int]) -> int:
     bool_, int_ = out.module.declare_type(Op.TYPE_BOOL), out.module.declare_type(Op.TYPE_INT, 32, 1)
     position = out.integer(0)
     for at, each in enumerate(among[1:], 1):
-        position = out.value(Op.SELECT, int_, out.value(EQUAL, bool_, index, each), out.integer(at), position)
+        position = out.value(Op.SELECT, int_, out.value(Op.I_EQUAL, bool_, index, each), out.integer(at), position)
     return position

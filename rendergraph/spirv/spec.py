@@ -72,6 +72,7 @@ class Op:
     F_MUL = 133
     F_DIV = 136
     SELECT = 169
+    I_EQUAL = 170
     I_NOT_EQUAL = 171
     F_ORD_LESS_THAN = 184
     F_ORD_GREATER_THAN = 186

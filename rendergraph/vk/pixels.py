@@ -12,7 +12,7 @@ from rendergraph.vk.host_buffers import HostBuffer
 from rendergraph.vk.memory import Allocator
 from rendergraph.vk.pipelines import Pipelines
 from rendergraph.vk.presenter import Presentation
-from rendergraph.vk.window_copies import blit_upright, eight_bit_image, shrunk
+from rendergraph.vk.window_copies import blit_upright, eight_bit_image
 
 _COPIES_KEPT = 8
 
@@ -42,8 +42,7 @@ class PixelPresenter:
     def _record(self, source: Region) -> Handle:
         commands = Commands(self._gpu, "present", shared=True)
         commands.barrier(EVERYTHING)  # Ctrl-C may have left the last frame's copy running
-        source, needs = shrunk(commands, self._allocator, self._pipelines, source, self._picture.spec.size)
-        blit_upright(commands, source, self._picture, Layout.GENERAL)
+        needs = blit_upright(commands, self._allocator, self._pipelines, source, self._picture, Layout.GENERAL)
         commands.copy(Region(self._picture, Part(0, 1, 0, 1)), self._buffer)
         commands.barrier(TO_HOST)
         return commands.end((needs, self._picture, self._buffer))

@@ -52,7 +52,7 @@ def eight_bit_image(allocator: Allocator, size: Size, srgb: bool, usage: int) ->
     return Image(allocator.gpu, _spec(size, srgb), usage, name="the window's picture").allocate(allocator)
 
 
-def shrunk(
+def _shrunk(
     commands: Commands, allocator: Allocator, pipelines: Pipelines, source: Region, size: Size
 ) -> tuple[Region, object]:
     """What to blit in place of an output so large that a blit would leave texels out, and what the commands need.
@@ -74,19 +74,25 @@ def shrunk(
     return target, (source, image, resampling)
 
 
-def blit_upright(commands: Commands, source: Region, target: Image, then: int) -> None:
-    """Leaves `target` in the layout `then`. It follows all earlier transfers, and so the wait for a window's image."""
+def blit_upright(
+    commands: Commands, allocator: Allocator, pipelines: Pipelines, source: Region, target: Image, then: int
+) -> object:
+    """Leaves `target` in the layout `then`, and returns what the commands need.
+
+    It follows all earlier transfers, and so the wait for a window's image.
+    """
+    source, needs = _shrunk(commands, allocator, pipelines, source, target.spec.size)
     layout, writing = Layout.TRANSFER_TARGET, (PipelineStage.TRANSFER, MemoryAccess.TRANSFER_WRITE)
     commands.barrier(images=[transition(target.raw, COLOR, _WHOLE, 0, layout, (PipelineStage.TRANSFER, 0, *writing))])
     commands.blit(source, target.raw, layout, (COLOR, 0, 0, 1), target.spec.extent, flip=source.image.spec.bottom_up)
     reading = PipelineStage.ALL_COMMANDS, 0 if then == vk.IMAGE_LAYOUT_PRESENT_SRC_KHR else MemoryAccess.ANY_READ
     commands.barrier(images=[transition(target.raw, COLOR, _WHOLE, layout, then, (*writing, *reading))])
+    return needs
 
 
 def record_blit(allocator: Allocator, pipelines: Pipelines, source: Region, target: WindowImage) -> Handle:
     commands = Commands(target.gpu, "present", shared=True)
-    source, needs = shrunk(commands, allocator, pipelines, source, target.spec.size)
-    blit_upright(commands, source, target, vk.IMAGE_LAYOUT_PRESENT_SRC_KHR)
+    needs = blit_upright(commands, allocator, pipelines, source, target, vk.IMAGE_LAYOUT_PRESENT_SRC_KHR)
     return commands.end(needs)
 
 
@@ -123,8 +129,7 @@ class WindowDraw:
         call = Call(pipeline, descriptors, [0], "vkCmdDraw", (3, 1, 0, 0), area=((0, 0, *size), ((0, 0), size), 0))
         commands = Commands(gpu, "present", shared=True)
         commands.barrier((PipelineStage.ALL_COMMANDS, 0, PipelineStage.TRANSFER, 0))  # the last frame's draw read it
-        source, needs = shrunk(commands, self._allocator, self._pipelines, source, picture.spec.size)
-        blit_upright(commands, source, picture, Layout.GENERAL)
+        needs = blit_upright(commands, self._allocator, self._pipelines, source, picture, Layout.GENERAL)
         commands.change_layout(target, Layout.UNDEFINED, Layout.GENERAL)
         with rendering(commands, targets, secondary=False):
             record_calls(commands, [call])

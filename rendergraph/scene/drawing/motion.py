@@ -59,12 +59,13 @@ class _Trails:
     def _add_page(self, slots: int) -> None:
         parts, graph = self._parts, self._parts.graph
         name = f"{self._group.name}/from {self._capacity}"
-        bind: dict[str, object] = {
+        bind = {
+            **parts.named(self._source, self._result),
             "trails": name,
             "trails_before": previous(name),
             "slots": parts[f"{self._name} slots"],
+            "first_slot": self._capacity,
         }
-        bind |= {**parts.named(self._source, self._result), "first_slot": self._capacity}
         with self._group:
             graph.buffer(name, nbytes=self._trail_bytes * slots, persistent=True)
             graph.compute_pass(name, shader(f"{self._name}.comp"), threads=1, bind=bind)

@@ -10,7 +10,7 @@ from rendergraph.spirv.spec import Op
 _GLSLANG = (8, 13)  # SPIR-V's numbers for it and for shaderc
 _S_DIV, _S_REM, _S_MOD, _F_REM, _F_MOD, _F_ORD_LESS_THAN, _BITWISE_AND = 135, 138, 139, 140, 141, 184, 199
 _SHIFTS = (194, 195, 196)
-_LOGICAL_NOT, _I_EQUAL, _F_ORD_EQUAL = 168, 170, 180
+_LOGICAL_NOT, _F_ORD_EQUAL = 168, 180
 _FLOAT_ONE = {16: 0x3C00, 32: 0x3F800000, 64: 0x3FF << 52}
 _POW, _F_MIN, _FMA = 26, 37, 50
 # In GLSL.std.450: Round may round a half either way, and FMin, FMax and FClamp may give back a NaN.
@@ -84,7 +84,7 @@ def _not_of_numbers(module: Module, i: Instruction) -> Instruction:
     shape, scalar, truth = module.globals[type_], _scalar(module, type_), module.declare_type(Op.TYPE_BOOL)
     if shape.op == Op.TYPE_VECTOR:
         truth = module.declare_type(Op.TYPE_VECTOR, truth, shape.args[2])
-    compare, one = (_I_EQUAL, 1) if scalar.op == Op.TYPE_INT else (_F_ORD_EQUAL, _FLOAT_ONE[scalar.args[1]])
+    compare, one = (Op.I_EQUAL, 1) if scalar.op == Op.TYPE_INT else (_F_ORD_EQUAL, _FLOAT_ONE[scalar.args[1]])
     zero, is_zero = _filled(module, type_, 0), module.new_id()
     i.op, i.args = Op.SELECT, [type_, result, is_zero, _filled(module, type_, one), zero]
     return Instruction(compare, [truth, is_zero, operand, zero])

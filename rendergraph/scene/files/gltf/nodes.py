@@ -39,9 +39,10 @@ def read_gltf(content: bytes, folder: ModelFolder, which: int | str | None) -> S
     skin = cache(lambda index: read_skin(document.item("skins", index), accessors))
     lights = document.extension("KHR_lights_punctual")
 
-    for node in scene.nodes:
-        node.visible = parents[node.index] >= 0 or node.index in shown
-    scene._elsewhere = frozenset(np.flatnonzero(~scene.pose().visible).tolist())
+    if other_roots := [root for root in np.flatnonzero(parents < 0).tolist() if root not in shown]:
+        for root in other_roots:
+            scene.nodes[root].visible = False
+        scene._elsewhere = frozenset(np.flatnonzero(~scene.pose().visible).tolist())
     for node, source in zip(scene.nodes, sources, strict=True):
         node.visible = node.visible and source.extension("KHR_node_visibility").flag("visible", True)
         with source.blamed():
