@@ -4,6 +4,7 @@
 //
 // The indices hold every mesh twice, the second time wound the other way. That copy draws mirrored objects, and the
 // back faces of blended ones before their fronts, with no change of pipeline.
+#include "bulbs.glsl"
 #include "objects.glsl"
 
 layout(local_size_x = 64) in;
@@ -39,11 +40,8 @@ bool in_frustum(Object object, mat4 to_clip) {
     return true;
 }
 
-// A bulb does not block the light that stands for it.
-bool is_bulb(Object object, mat4 matrix, vec3 light) {
-    if ((object.flags & GLOWS) == 0) return false;
-    vec3 inside = inverse(mat3(matrix)) * (light - matrix[3].xyz);
-    return all(lessThanEqual(abs(inside - object.centre), object.reach));
+vec3 local_point(mat4 matrix, vec3 point) {
+    return inverse(mat3(matrix)) * (point - matrix[3].xyz);
 }
 
 void main() {
@@ -61,7 +59,7 @@ void main() {
         mat4 matrix = full(placed[i].matrix);
         if ((flags & HIDDEN) != 0 || viewpoint.texel == 0.0) continue;
         if ((flags & DEFORMED) == 0 && !in_frustum(objects[i], viewpoint.to_clip * matrix)) continue;
-        uint bulb = view > 0 && is_bulb(objects[i], matrix, viewpoint.origin) ? ROUND_LIGHT : 0;
+        uint bulb = view > 0 && is_bulb(objects[i], local_point(matrix, viewpoint.origin)) ? ROUND_LIGHT : 0;
         if (bulb != 0 && (flags & GLOWS_IN_PART) == 0) continue;
         bool mirrored = (flags & MIRRORED) != 0;
         if (sorted) {

@@ -1,17 +1,11 @@
 #version 450
 #extension GL_EXT_scalar_block_layout : require
 // Morphs and skins. The vertex buffers start with a copy of each deformed primitive, which this fills from its mesh.
+#include "jobs.glsl"
 #include "numbers.glsl"
 #include "objects.glsl"
 
 layout(local_size_x = 64) in;
-
-struct Job {
-    uint first_vertex, vertex_count, first_source;
-    int first_influence, first_joint;  // -1 without a skin
-    uint first_weight, target_count;
-    int first_difference[6];  // for each attribute, or -1
-};
 
 struct Influence {
     uint joints[8];
@@ -32,7 +26,7 @@ layout(scalar) buffer Normals { vec3 normals[]; };
 layout(std430) buffer Tangents { vec4 tangents[]; };
 layout(std430) buffer Texcoords { vec4 texcoords[]; };
 layout(std430) buffer Colors { vec4 colors[]; };
-layout(scalar) writeonly buffer Moved { vec3 moved[]; };  // for motion, and for rays to hit
+layout(scalar) writeonly buffer Moved { vec3 moved[]; };  // for motion, for boxes, and for rays to hit
 
 Job job_of(uint vertex) {
     uint low = 0, high = job_count;

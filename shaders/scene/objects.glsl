@@ -19,6 +19,11 @@ struct Object {
     uint material;
     uint node;
     uint flags;
+    uint job;     // if it is deformed
+};
+
+struct Box {
+    vec3 centre, reach;
 };
 
 struct Placed {

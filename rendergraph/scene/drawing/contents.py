@@ -9,7 +9,7 @@ import numpy as np
 
 from rendergraph.core.checks import Array
 from rendergraph.scene.deform import is_skinned
-from rendergraph.scene.drawing.geometry import PackedShape, SceneGeometry, ShapeKey, key_of
+from rendergraph.scene.drawing.geometry import SceneGeometry, ShapeKey, key_of
 from rendergraph.scene.drawing.palette import Palette
 from rendergraph.scene.drawing.parts import record
 from rendergraph.scene.materials import Material
@@ -20,7 +20,7 @@ from rendergraph.scene.scene import Scene
 _DOUBLE_SIDED, _BLENDED, _DEFORMED, _GLOWS, _SURFACE, _GLOWS_IN_PART = 1, 2, 4, 8, 16, 128  # as in objects.glsl
 _DIMMEST_BULB = 0.1  # as in materials.glsl
 _LONGEST_BATCH = 32  # one thread culls a batch
-_OBJECT = record(centre="3f4", reach="3f4", world="u4", instance="u4", material="u4", node="u4", flags="u4")
+_OBJECT = record(centre="3f4", reach="3f4", world="u4", instance="u4", material="u4", node="u4", flags="u4", job="u4")
 _BATCH = record(
     first_object="u4", object_count="u4", first_index="u4", index_count="u4", first_reversed="u4", first_vertex="u4"
 )
@@ -91,6 +91,7 @@ class Contents:
         self.palette = Palette((use.primitive.material for use in uses), tables)
         self.lights = scene.lights
         self.deformed = _vertex_counts(bent)
+        self.may_deform_bulbs = bool(self.lights) and any(glows(use.primitive.material) for use in bent)
         self.skinned = list(dict.fromkeys(use.node for use in bent if use.skinned))
         self._revision, self._meshes = scene.revision, list({key.mesh: None for key in primitives})
         self._mesh_revisions = [mesh.revision for mesh in self._meshes]
@@ -128,21 +129,23 @@ class Contents:
 
     def _batches(self, uses: list[_Use], bent: list[_Use]) -> dict[str, Array]:
         numbers = {id(material): number for number, material in enumerate(self.palette.materials)}
-        copies = dict(zip(map(id, bent), self.geometry.first_deformed.tolist(), strict=False))
+        jobs = {id(use): job for job, use in enumerate(bent)}
         alike: dict[tuple[ShapeKey, int, int], list[_Use]] = defaultdict(list)
         for use in uses:
-            alike[use.key, numbers[id(use.primitive.material)], copies.get(id(use), -1)].append(use)
+            alike[use.key, numbers[id(use.primitive.material)], jobs.get(id(use), -1)].append(use)
         kinds = {each: _kind(alike[each][0].primitive, self.palette.page_of[each[1]]) for each in alike}
 
         objects, batches, total = [np.empty(0, _OBJECT)], [], 0
         for each in sorted(alike, key=kinds.__getitem__):
-            (key, number, copy), kind = each, kinds[each]
+            (key, number, job), kind = each, kinds[each]
             shape, rows = self.geometry.shapes[key], self._objects(alike[each])
             rows["centre"], rows["reach"], rows["material"] = shape.centre, shape.reach, number
-            rows["flags"] = _flags(self.palette.materials[number], kind, copy >= 0)
+            rows["flags"], rows["job"] = _flags(self.palette.materials[number], kind, job >= 0), max(job, 0)
+            first_vertex = shape.first_vertex if job < 0 else self.geometry.first_deformed[job]
+            ranges = shape.first_index, shape.index_count, shape.first_reversed, first_vertex
             step = 1 if kind.blended else _LONGEST_BATCH
             for first in range(0, len(rows), step):
-                batches.append((total + first, min(step, len(rows) - first), *_ranges(shape, copy)))
+                batches.append((total + first, min(step, len(rows) - first), *ranges))
                 self.kinds.append(kind)
             objects.append(rows)
             total += len(rows)
@@ -184,10 +187,6 @@ def _instances(scene: Scene) -> tuple[dict[SceneNode, tuple[int, int]], Array]:
             matrices.append(instances)
             total += len(instances)
     return places, np.concatenate(matrices)[:, :3].astype(np.float32)
-
-
-def _ranges(shape: PackedShape, copy: int) -> tuple[int, int, int, int]:
-    return shape.first_index, shape.index_count, shape.first_reversed, shape.first_vertex if copy < 0 else copy
 
 
 def _kind(primitive: Primitive, page: int) -> DrawKind:

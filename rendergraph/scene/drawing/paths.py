@@ -45,8 +45,8 @@ class PathTracer:
         self._sky = graph.compute_pass(
             parts["sky"], shader("paths/sky.comp"), threads=_CELLS[1], bind={"sums": sums, "taps": 4}, once=True
         )
-        buffers = parts.named("objects", "placed", "starts", "indices", "materials", "map_uses", *VERTEX_BUFFERS)
-        bind = {**buffers, "mean": mean, "tally": tally, "sums": (sums, Sampler("nearest"))}
+        buffers = "objects", "boxes", "placed", "starts", "indices", "materials", "map_uses", *VERTEX_BUFFERS
+        bind = {**parts.named(*buffers), "mean": mean, "tally": tally, "sums": (sums, Sampler("nearest"))}
         self._loop = graph.loop(parts["paths"], times=samples)  # it holds the bindings, which outlast its pass
         for name, bound in bind.items():
             self._loop[name] = bound

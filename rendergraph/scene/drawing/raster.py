@@ -62,7 +62,7 @@ class Raster:
         )
 
         self._history = Motion(parts, self._motion)
-        self._cull = parts.compute_pass("cull", "batches", "objects", "placed", "shown", "commands")
+        self._cull = parts.compute_pass("cull", "batches", "objects", "boxes", "placed", "shown", "commands")
         self._shadows = graph.render_pass(parts["shadows"], depth=parts["shadows"], bind=parts.named("shown", "placed"))
         self._background = graph.fullscreen_pass(parts["background"], shader("background.frag"), color=color)
         self._opaque = graph.render_pass(parts["opaque"], color={0: color}, depth=depth)

@@ -31,6 +31,7 @@ from rendergraph.scene.scene import Scene, is_lit_by
 
 Method = Literal["raster", "paths"]
 
+_THREADS_PER_BOX = 128  # as in measure.comp
 _FRAME = record(
     to_clip="(4,4)f4",
     to_steady_clip="(4,4)f4",
@@ -128,6 +129,7 @@ class SceneView(ViewSettings):
         with parts.group:
             self._bake = EnvironmentBake(parts)
             self._deform = parts.compute_pass("deform", "jobs", "influences", "differences", "moved", *VERTEX_BUFFERS)
+            self._measure = parts.compute_pass("measure", "jobs", "moved", "boxes")
             self._place = parts.compute_pass("place", "instances", "objects", "placed")
             self._raster = Raster(parts, target, outputs, 1 if traced else samples, tables, shown=not traced)
             self._tracer = PathTracer(parts, target, samples) if traced else None
@@ -259,7 +261,9 @@ class SceneView(ViewSettings):
         parts.scratch("placed", 64 * len(objects))
         parts.scratch("moved", 12 * geometry.deformed_count)
         self._deform.enabled, self._deform.threads = geometry.deformed_count > 0, max(geometry.deformed_count, 1)
-        self._deform["job_count"] = len(contents.buffers["jobs"])
+        self._deform["job_count"] = jobs = len(contents.buffers["jobs"])
+        parts.scratch("boxes", 32 * jobs)
+        self._measure.enabled, self._measure.threads = contents.may_deform_bulbs, _THREADS_PER_BOX * max(jobs, 1)
         self._place.enabled, self._place.threads = len(objects) > 0, max(len(objects), 1)
         self._placer = Placer(contents, self._scene.pose())
         self._lighting = Lighting(contents.lights, self._shadow_size, self._graph.space)
