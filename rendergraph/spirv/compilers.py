@@ -11,7 +11,7 @@ from rendergraph.spirv.mesh_stages import has_mesh_syntax
 from rendergraph.spirv.rays import traces_rays
 from rendergraph.spirv.units import Compiler, Job, Unit
 
-_REVISION = 13  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
+_REVISION = 14  # of what is done around a compiler. Raising it empties the cache, and leaves baked files valid.
 _GET_GLSLC = "install glslc (apt install glslc, brew install shaderc, conda-forge's shaderc, or the Vulkan SDK)"
 
 

@@ -1,6 +1,7 @@
 """GLSL and HLSL through shaderc's `glslc`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from rendergraph.core.errors import ShaderError
@@ -57,14 +58,20 @@ class Glslc:
             self._run(job, folder, stage, f"-fentry-point={entry}", "-o", str(output))
             return output.read_bytes()
         if job.source.language == "shadertoy":
-            module = self._opengl(job, shadertoy.as_glsl(job), stage)
-            shadertoy.zero_variables(module)
+            module = self._shadertoy(job, folder)
         else:
             module = self._either_glsl(job, _with_main(job.bundle.files, entry), stage)
         if any(re.search(r"\borigin_upper_left\b", text) for text in job.bundle.files.values()):
             module.note(opengl.ORIGIN_UPPER_LEFT)  # Vulkan's SPIR-V has that origin whatever the source says
         module.entry = entry
         return module.to_bytes()
+
+    def _shadertoy(self, job: Job, folder: Path) -> Module:
+        """Macros may hide any part of a declaration, so they are expanded first."""
+        text = shadertoy.with_initialisers(self._run(job, folder, "fragment", _OPENGL, "-E"))
+        module = self._opengl(replace(job, source=replace(job.source, defines=())), {"0.src": text}, "fragment")
+        shadertoy.zero_variables(module)
+        return module
 
     def _either_glsl(self, job: Job, files: dict[str, str], stage: Stage) -> Module:
         """Vulkan's GLSL if it is that, or else OpenGL's. A shader that is neither gets the errors of the likelier."""

@@ -25,9 +25,7 @@ _DECLARED = re.compile(rf"\buniform[ \t]+(?:\w+p[ \t]+)?(\w+)[ \t]+({_INPUTS})[ 
 _DESKTOP_HAS_NO_USE = re.compile(r"^[ \t]*#[ \t]*version\b.*|\bprecision[ \t]+\w+[ \t]+sampler2D[ \t]*;", re.MULTILINE)
 _PRECISE_SAMPLER = re.compile(r"\b(?:low|medium|high)p[ \t]+(?=sampler2D\b)")
 _TYPE = r"float|u?int|bool|[iub]?vec[234]|mat[234](?:x[234])?"
-_DIRECTIVE = r"#(?:.*\\\n)*.*(?<!\\)\n"
-_MACRO = re.compile(r"#[ \t]*define[ \t]+(\w+)((?:\\\n|.)*)")
-_BEFORE_DECLARATION = rf"(?:[;:{{}}]|\bfor\s*\()(?=(?:\s|{_DIRECTIVE})*(?:\w+p\s+)?"
+_BEFORE_DECLARATION = r"(?:[;:{}]|\bfor\s*\()(?=(?:\s|#.*\n)*(?:\w+p\s+)?"
 _LENGTH = r"(?:\s*\[[^][;]+\])?"
 _MEMBERS = re.compile(r"\b(?:struct|uniform)\s*\w*\s*\{[^{}]*\}")
 
@@ -45,8 +43,7 @@ def as_glsl(job: Job) -> dict[str, str]:
         _channel_sizes(everything, channels),
         "#line 1\n",
     ]
-    types = _type_names(everything, defines)
-    respelled = {name: _respell(text, types) for name, text in files.items()}
+    respelled = {name: _respell(text) for name, text in files.items()}
     return {**respelled, "0.src": "\n".join(head) + respelled["0.src"] + _CALL.format(entry=entry)}
 
 
@@ -57,8 +54,27 @@ def as_written(log: str) -> str:
     return log.replace("rg_Picture", "sampler2D").replace("rg_FragCoord", "gl_FragCoord")
 
 
+def with_initialisers(preprocessed: str) -> str:
+    """WebGL starts every variable at zero, and short shaders count on it.
+
+    One in a loop is zero in every turn, which SPIR-V's initialisers cannot express.
+    """
+    text, pieces, start = preprocessed, [], 0
+    for (begin, end), type_ in sorted(dict(_without_initialiser(text)).items()):
+        variable = text[begin:end]
+        if variable.isidentifier() and re.fullmatch(_TYPE, type_):
+            variable += f" = {type_}(0)"
+        elif text.count("{", 0, begin) > text.count("}", 0, begin):
+            # Other types have no zero to write, so they copy a twin that stays as `zero_variables` leaves it.
+            twin = f"rg_zero_{variable}"
+            variable = f"{' '.join(twin.split())}, {variable} = {twin.partition('[')[0].strip()}"
+        pieces += [text[start:begin], variable]
+        start = end
+    return "".join(pieces) + text[start:]
+
+
 def zero_variables(module: Module) -> None:
-    """WebGL starts every variable and `out` parameter at zero, and short shaders count on it."""
+    """Those that `with_initialisers` left, and `out` parameters."""
     out = Emitter(module)
     for variable in module.variables(StorageClass.PRIVATE):
         zero = out.constant(Op.CONSTANT_NULL, module.pointee(variable).result)
@@ -79,38 +95,14 @@ def _channel_sizes(text: str, channels: Mapping[str, str | None]) -> str:
     return f"vec3 iChannelResolution[4] = vec3[]({', '.join(sizes)});"
 
 
-def _type_names(text: str, defines: Mapping[str, str]) -> str:
-    """A pattern for GLSL's types, the text's structs, and the macros that stand for either."""
-    names = [_TYPE, *re.findall(r"\bstruct\s+(\w+)", text)]
-    macros = [*_MACRO.findall(text), *defines.items()]
-    while True:
-        is_type = re.compile(rf"\s*(?:\w+p\s+)?(?:{'|'.join(names)})\s*").fullmatch
-        found = {name for name, _ in macros} - {name for name, body in macros if not is_type(body)} - {*names}
-        if not found:
-            return "|".join(names)
-        names += sorted(found)
-
-
-def _respell(text: str, types: str) -> str:
+def _respell(text: str) -> str:
     text = _PRECISE_SAMPLER.sub("", _DESKTOP_HAS_NO_USE.sub("", _DECLARED.sub("", text)))
-    text = re.sub(r"\bGL_ES\b", "rg_GL_ES", text)  # glslang lets nobody define a name that starts with GL_
-    macros = [range(*match.span()) for match in _MACRO.finditer(text)]
-    pieces, start = [], 0
-    for (begin, end), type_ in sorted(dict(_without_initialiser(text, types)).items()):
-        variable, in_macro = text[begin:end], any(begin in each for each in macros)
-        if variable.isidentifier() and re.fullmatch(_TYPE, type_):
-            variable += f" = {type_}(0)"
-        elif in_macro or text.count("{", 0, begin) > text.count("}", 0, begin):
-            # Other types have no zero to write, so they copy a twin that stays as `zero_variables` leaves it.
-            twin = f"rg_zero_{'##' * in_macro}{variable}"
-            variable = f"{' '.join(twin.split())}, {variable} = {twin.partition('[')[0].strip()}"
-        pieces += [text[start:begin], variable]
-        start = end
-    return "".join(pieces) + text[start:]
+    return re.sub(r"\bGL_ES\b", "rg_GL_ES", text)  # glslang lets nobody define a name that starts with GL_
 
 
-def _without_initialiser(text: str, types: str) -> Iterator[tuple[tuple[int, int], str]]:
-    """Such variables' places and types. One in a loop is zero in every turn, which SPIR-V's cannot express."""
+def _without_initialiser(text: str) -> Iterator[tuple[tuple[int, int], str]]:
+    """Such variables' places and types."""
+    types = "|".join([_TYPE, *re.findall(r"\bstruct\s+(\w+)", text)])
     code = _MEMBERS.sub(lambda match: " " * len(match[0]), text)
     marks, bare = re.compile(r"[,;()\[\]{}#]"), re.compile(rf"\s*(\w+{_LENGTH})\s*[,;]")
     for declaration in re.finditer(rf"{_BEFORE_DECLARATION}((?:{types})\b{_LENGTH})\s*(\w+)\s*[,;=\[])", code):

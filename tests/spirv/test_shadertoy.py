@@ -106,6 +106,18 @@ def test_every_kind_of_variable_is_zero_in_each_turn_of_a_loop(device, graph):
     assert rg.render(graph, (1, 1), device=device).tolist() == [[[6, 6, 9, 6]]]
 
 
+def test_a_variable_that_macros_declare_is_zero_in_each_turn_too(device, graph):
+    before = """#define FIRST float a; c.x += ++a;
+        #define NEW(type, name) type name;
+        #define LOOP for (int i; i < 3; i++)
+        #define NAME z
+        #define END ;
+        struct Hit { float t; };"""
+    body = "LOOP { FIRST NEW(vec2, b) NEW(Hit, h) float NAME END c.yzw += vec3(++b.y, ++h.t, ++z); }"
+    graph.fullscreen_pass("toy", toy(body, before), color="screen")
+    assert rg.render(graph, (1, 1), device=device).tolist() == [[[3, 3, 3, 3]]]
+
+
 @BOTH_SPACES
 @pytest.mark.parametrize("height", [4, 64])
 def test_the_edge_between_rows_belongs_to_the_upper_one(device, graph, height):
