@@ -239,6 +239,19 @@ def test_slang_spreads_a_scalar_over_arrays_and_structs(device, monkeypatch):
 
 
 @needs_slang
+def test_slang_spreads_a_scalar_over_an_array_that_a_typedef_names(device, monkeypatch):
+    monkeypatch.setenv("RENDERGRAPH_COMPILER", "slang")
+    source = """struct Pair { float a, b; }; namespace n { typedef float2 Row[3]; }
+    typedef n::Row Rows[2]; typedef Rows Same;
+    float4 ps_main() : SV_Target {
+        typedef Pair Pairs[2];
+        n::Row row = (n::Row)1, rows[2] = (n::Row[2])2; Same same = (Same)3; Pairs pairs = (Pairs)4;
+        return float4(row[2].y, rows[1][2].y, same[1][2].y, pairs[1].b);
+    }"""
+    assert pixels(device, rg.Shader(source=source)).tolist() == [[1, 2, 3, 4]]
+
+
+@needs_slang
 def test_slang_files_have_integer_mad_and_not_of_vectors(device):
     source = """int2 n; float2 x;
     float4 ps_main() : SV_Target { return float4(mad(n.x, 4, n.x), !n, (!x).x + 2 * (!x).y); }"""

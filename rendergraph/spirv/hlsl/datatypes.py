@@ -74,6 +74,7 @@ class Namespace:
     variables: dict[str, Symbol] = field(default_factory=dict)
     functions: dict[str, list[Signature]] = field(default_factory=dict)
     types: dict[str, "DataType"] = field(default_factory=dict)
+    array_typedefs: dict[str, list[str]] = field(default_factory=dict)  # the element's name, then the lengths
     is_struct: bool = False
     brace: int = 0  # the token that opens a struct's body
 

@@ -113,11 +113,9 @@ class ExpressionReader:
         (value,) = self._texts([scalar])
         if value == "0" or isinstance(type_, Numeric) or not datatypes.holds_only_numbers(type_):
             return
-        name, *lengths = written.removeprefix("const ").replace("]", "").split("[")
+        name, *lengths = self.names.element_and_lengths(written)
         for _ in lengths:
             type_ = datatypes.element_of(type_)
-        if isinstance(type_, Container):  # a typedef hides its length
-            return
         value = (
             f"{name}::{self._filler(type_, scalar.type)}({value})"
             if isinstance(type_, Namespace)

@@ -33,6 +33,20 @@ class Names:
         variables = self.scopes[-1].variables
         variables[name] = symbol if variables.get(name, symbol) == symbol else Symbol(None)
 
+    def define(self, name: str, type_: DataType, written: str) -> None:
+        """A typedef."""
+        self.scopes[-1].types[name] = type_
+        if isinstance(type_, Container):
+            self.scopes[-1].array_typedefs[name] = self.element_and_lengths(written)
+
+    def element_and_lengths(self, written: str) -> list[str]:
+        """Of a type such as `float[2][3]`, seen through typedefs."""
+        name, *lengths = map(str.strip, written.removeprefix("const ").replace("]", "").split("["))
+        last = name.rpartition("::")[2].strip()
+        scope = next((each for each in reversed(self.scopes) if last in each.types), Namespace())
+        element, *inner = scope.array_typedefs.get(last, [name])
+        return [element, *lengths, *inner]
+
     def variable(self, name: str) -> Symbol:
         return next((each.variables[name] for each in reversed(self.scopes) if name in each.variables), Symbol(None))
 

@@ -100,8 +100,10 @@ class StatementReader:
         tokens, start = self.tokens, self.tokens.at
         is_typedef = tokens.accept("typedef")
         qualifiers, base = self._qualified_type()
+        base_end = tokens.at
         while tokens.peek().isidentifier():
-            name, type_ = self.names.read_name(tokens), self.names.read_arrays(tokens, base)
+            name, name_end = self.names.read_name(tokens), tokens.at
+            type_ = self.names.read_arrays(tokens, base)
             if tokens.peek() == "(":
                 self._function(name, base)
                 return
@@ -114,7 +116,8 @@ class StatementReader:
             elif "static" in qualifiers and holds_only_numbers(type_) and not self.names.scopes[-1].is_struct:
                 tokens.replace(tokens.at - 1, tokens.at, tokens.peek(-1) + " = {}")  # it starts at zero
             if is_typedef:
-                self.names.scopes[-1].types[name] = type_
+                written = tokens.text(start + 1, base_end) + tokens.text(name_end, tokens.at)
+                self.names.define(name, type_, written)
             else:
                 self.names.declare(name, Symbol(type_, constant, "static" in qualifiers))
             if not tokens.accept(","):
