@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rendergraph.spirv import patches, varyings
 from rendergraph.spirv.attributes import colour_outputs, vertex_inputs
+from rendergraph.spirv.block_values import mend_constructors, mend_mixed_types
 from rendergraph.spirv.bounds import guard_indices
 from rendergraph.spirv.checks import check_structure, validate
 from rendergraph.spirv.constants import freeze_constants
@@ -119,6 +120,7 @@ def specialise(program: Program, image_formats: Mapping[int, int], points: bool)
 
 def _read(part: CompiledStage) -> Module:
     module = Module(part.code.spirv, part.code.stage, part.code.entry)
+    mend_constructors(module)
     check_structure(module)
     freeze_constants(module, part.constants)
     return module
@@ -127,6 +129,7 @@ def _read(part: CompiledStage) -> Module:
 def _patch(module: Module, part: CompiledStage) -> Module:
     zero_unwritten_outputs(module)
     patches.prune(module)
+    mend_mixed_types(module)
     from_opengl(module)
     restore_unsized(module, part.declarations.unsized)
     patches.push_constants_to_uniforms(module)
