@@ -43,7 +43,7 @@ class Instruction:
 
     @property
     def is_type(self) -> bool:
-        return Op.TYPE_VOID <= self.op <= Op.TYPE_FORWARD_POINTER or self.op in (4472, 5341)
+        return Op.TYPE_VOID <= self.op <= Op.TYPE_FORWARD_POINTER or self.op in _LATER_TYPES
 
     def id_positions(self) -> Sequence[int]:
         """Which operands of an instruction inside a function are ids rather than literals."""
@@ -68,6 +68,8 @@ _LITERAL_AT = {
     **dict.fromkeys((89, 90, 93, 94, 96, 97, 307, 308, 311, 312, 314, 315), 5),
     **dict.fromkeys((342, *range(349, 365)), 3),
 }
+# Ray queries and structures; then cooperative matrices, tensors and hit objects, whose capabilities are refused later.
+_LATER_TYPES = {4472, Op.TYPE_STRUCTURE, 4456, 5288, 5358, 4163, 5370, 5371, 5281, 5313}
 _PREAMBLE = {Op.CAPABILITY, Op.EXTENSION, Op.EXT_INST_IMPORT, Op.MEMORY_MODEL}
 _SOURCES = {2, Op.SOURCE, Op.SOURCE_EXTENSION, Op.STRING}
 _DECORATIONS = {Op.DECORATE, Op.DECORATE_ID, Op.DECORATE_STRING, Op.MEMBER_DECORATE, Op.MEMBER_DECORATE_STRING}

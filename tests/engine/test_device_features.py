@@ -77,3 +77,11 @@ def test_a_capability_that_needs_more_than_a_switch_is_named(device):
     )
     with pytest.raises(rg.DeviceError, match="capability FragmentDensityEXT, which rendergraph does not support"):
         drawn(device, text)
+
+
+def test_so_is_one_that_brings_a_type_of_its_own(device):
+    text = """#extension GL_NV_cooperative_matrix : require
+        #extension GL_KHR_memory_scope_semantics : require
+        out vec4 c; void main() { fcoopmatNV<32, gl_ScopeSubgroup, 8, 8> m; m[0] = gl_FragCoord.x; c = vec4(m[0]); }"""
+    with pytest.raises(rg.DeviceError, match="capability CooperativeMatrixNV, which rendergraph does not support"):
+        drawn(device, text)
