@@ -47,7 +47,17 @@ def _from_python(value: Any) -> Array:
         return np.roll(np.asarray(value), -1)
     if isinstance(value, _LISTS) and len(value) and isinstance(value[0], _QUATERNIONS):
         return np.asarray(list(map(_from_python, value)))
-    return np.asarray(value)
+    array = np.asarray(value)
+    if array.dtype != np.uint8 and _holds_uint8(value, array.ndim):
+        raise ValueError("a list mixes uint8, where 255 stands for 1, with other numbers. Give them all one type")
+    return array
+
+
+def _holds_uint8(value: Any, axes: int) -> bool:
+    """Such an array is normalised where it feeds a float, which numpy forgets as it gathers other numbers with it."""
+    if type(value) is np.ndarray:
+        return bool(value.dtype == np.uint8)
+    return axes > 1 and isinstance(value, list | tuple) and any(_holds_uint8(part, axes - 1) for part in value)
 
 
 def check_count(value: Any) -> None:

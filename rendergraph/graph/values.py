@@ -119,7 +119,7 @@ def _numbers(value: Any) -> Array:
             record[name] = part
         return record
     if not (isinstance(value, list | tuple) and _starts_with_a_dict(value)):
-        return _unmixed(as_array(value), value)
+        return as_array(value)
     check_count(value)
     if isinstance(value[0], Mapping):
         if any(not isinstance(part, Mapping) or part.keys() != value[0].keys() for part in value):
@@ -134,14 +134,6 @@ def _numbers(value: Any) -> Array:
         return np.stack(parts)
     except TypeError:
         raise ValueError("the dicts of a list must have the same keys") from None
-
-
-def _unmixed(array: Array, value: Any) -> Array:
-    """uint8 is normalised where it feeds a float, which numpy forgets as it gathers other numbers with it."""
-    is_mixed = array.ndim > 1 and array.dtype != np.uint8 and isinstance(value, list | tuple)
-    if is_mixed and any(type(part) is np.ndarray and part.dtype == np.uint8 for part in value):
-        raise ValueError("a list mixes uint8, where 255 stands for 1, with other numbers. Give them all one type")
-    return array
 
 
 def _starts_with_a_dict(value: Any) -> bool:

@@ -349,3 +349,18 @@ def test_a_list_may_not_mix_uint8_with_other_numbers(wrap):
     graph["lights"] = [wrap(red), wrap(red)]
     with pytest.raises(rg.Error, match=r"test_rules.py.*mixes uint8"):
         graph["lights"] = [wrap((0, 1, 0)), wrap(red)]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda colors: rg.Mesh(position=np.eye(3), color=colors),
+        lambda colors: rg.Texture([colors]),
+        lambda colors: rg.Graph().buffer("colors", colors),
+    ],
+)
+def test_nor_may_a_list_for_a_mesh_a_texture_or_a_buffer(make):
+    red = np.uint8([255, 0, 0])
+    make([red] * 3)
+    with pytest.raises(rg.Error, match=r"test_rules.py.*mixes uint8"):
+        make([red, red, (0, 0.5, 0)])
