@@ -14,6 +14,7 @@ Vulkan, recorded once: the limit. The others need: pip install bazalt wgpu moder
   ok            the pictures matched their numpy references; no other figure counts without it
   fps           frames / wall time, with the GPU drained at the end
   cpu_us        median wall time of one frame's calls, issued to an idle GPU (no back-pressure)
+  cpu_awake_us  the same, on a core that spins while the GPU works, where it would sleep in the driver's wait
   cpu_total_us  process CPU time per frame in the fps run, driver threads and spinning included
   peak_mb       with --scale, on Linux: the most memory that the workload's process has held so far, inputs included
 """

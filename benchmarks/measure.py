@@ -37,14 +37,17 @@ def throughput(peer, run, inputs, seconds):
     return {"fps": round(frames / wall, 1), "frames": frames, "cpu_total_us": round(cpu / frames * 1e6)}
 
 
-def call_time(peer, run, inputs, seconds):
+def call_time(peer, run, inputs, seconds, busy=0.0):
+    """The core spins for `busy` seconds before each wait. A core that has slept runs the next frame's code slowly."""
     samples, start = [], clock()
     while len(samples) < 3 or clock() - start < seconds:
         before = clock()
         run.frame(inputs[len(samples) % PERIOD])
         samples.append(clock() - before)
+        while clock() - before < samples[-1] + busy:
+            pass
         peer.drain()
-    return {"cpu_us": round(statistics.median(samples) * 1e6, 1)}
+    return round(statistics.median(samples) * 1e6, 1)
 
 
 def peak_memory():
@@ -68,7 +71,8 @@ def measure(peer, name, sizes, job):
         inputs = run.prepare(shared) if run.prepare else shared
         row = throughput(peer, run, inputs, job["seconds"])
         if run.read:  # otherwise a frame's calls include the wait for its picture
-            row |= call_time(peer, run, inputs, job["seconds"] / 4)
+            row["cpu_us"] = call_time(peer, run, inputs, job["seconds"] / 4)
+            row["cpu_awake_us"] = call_time(peer, run, inputs, job["seconds"] / 4, busy=2 / row["fps"])
         if job["scale"]:
             row |= peak_memory()
         pictures = [keep(job, f"{name}-{variant}", frame, picture_of(run, inputs, frame)) for frame in CHECKED]

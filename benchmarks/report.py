@@ -13,7 +13,7 @@ W2_KINDS = {
     "loop": "loop",
 }
 LEGEND = (
-    "Frames per second, with the CPU's microseconds per frame in brackets. "
+    "Frames per second, with the CPU's microseconds per frame in brackets: after a wait, and on a busy core. "
     "Each figure is the median over the runs, for the peer's variant that is best at it."
 )
 
@@ -53,7 +53,8 @@ def cell(variants):
     for key, best, text in (
         ("best_s", min, "{:.2f} s"),
         ("fps", max, "{:,.0f}"),
-        ("cpu_us", min, "({:,.0f})"),
+        ("cpu_us", min, "({:,.0f};"),
+        ("cpu_awake_us", min, "{:,.0f})"),
         ("peak_mb", min, "{:,.0f} MB"),
     ):
         medians = [statistics.median(run[key] for run in runs) for runs in right if key in runs[0]]
