@@ -122,7 +122,7 @@ class DrawList:
         self.numbers: dict[str, dict[int, Array | bytes]] = {}  # bytes are a float32 4x4 matrix
         self.mixed: set[str] = set()  # the keys among those that hold anything but such bytes in their draws' order
         self.records: dict[tuple[str, int], object] = {}  # the kind of each structured or CUDA value among those
-        self.refs: dict[str, dict[int, Refs]] = {}
+        self.refs: dict[str, dict[int, Refs]] = {}  # sorted, so that every refill numbers a draw's textures alike
         self.sites: dict[int, Site] = {}
         self.retouches = 0
         self.retouched: dict[int, int] = {}  # for each draw, the count at its last one. The latest is last.
@@ -149,7 +149,9 @@ class DrawList:
 
     def store(self, number: int, key: str, value: Array | Refs) -> None:
         if isinstance(value, tuple):
-            self.refs.setdefault(key, {})[number] = value
+            if key not in self.refs:
+                self.refs = dict(sorted({**self.refs, key: {}}.items()))
+            self.refs[key][number] = value
         else:
             self.numbers.setdefault(key, {})[number] = value
             self.mixed.add(key)

@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
-from programs import ADD, COPY, FLAT, hlsl
+from programs import ADD, COPY, FLAT, hlsl, quad
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
@@ -170,3 +170,18 @@ def test_an_image_that_nothing_uses_plans_and_records_nothing(row):
     assert (renderer.stats.plans, renderer.stats.recordings) == (before.plans, before.recordings)
     draws[0]["picture"] = "unused"
     assert shown() == {0: 255}
+
+
+def test_a_refill_may_name_a_draws_textures_in_another_order(device):
+    shader = hlsl("""Texture2D a, b;
+    float4 vs_main(float3 position : POSITION) : SV_Position { return float4(position, 1); }
+    float4 ps_main() : SV_Target { return float4(a.Load(0).r, b.Load(0).r, 0, 0); }""")
+    graph, mesh, textures = rg.Graph(), quad(), {"a": grey(1), "b": grey(2)}
+    scene = graph.render_pass("scene", color="screen")
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        for keys in "ab", "ba":
+            scene.clear_draws()
+            draw = scene.draw(rg.Pipeline(shader), mesh, bind={key: textures[key] for key in keys})
+            renderer.render()
+        draw["a"] = grey(3)
+        assert renderer.render("screen")["screen"][0, 0, :2].tolist() == [3, 2]
