@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rendergraph.core.checks import Array, Size, describe, finite, instance, is_whole, items, refuse
+from rendergraph.core.checks import Array, Size, describe, finite, instance, items, refuse
 from rendergraph.core.errors import Site, suggestion, user_site
 from rendergraph.core.names import unknown_name, unknown_setting
 from rendergraph.core.views import View
@@ -42,9 +43,10 @@ def as_rect(value: Any) -> Rect | None:
     if value is None or isinstance(value, Rect):
         return value
     parts = items(value)
-    if len(parts) != 4 or min([finite(part, "a viewport or scissor") for part in parts][2:]) < 0:
+    if len(parts) != 4 or min((floats := [finite(part, "a viewport or scissor") for part in parts])[2:]) < 0:
         raise refuse("a viewport or scissor", f"needs (x, y, width, height) with no negative size, not {value!r}.")
-    return Rect(parts, tuple(is_whole(part, -(2**63), 2**63) for part in parts))
+    in_pixels = tuple([isinstance(part, Integral) and not isinstance(part, bool) for part in parts])
+    return Rect(tuple([int(parts[at]) if pixels else floats[at] for at, pixels in enumerate(in_pixels)]), in_pixels)
 
 
 class DrawCall(NamedTuple):
@@ -73,6 +75,11 @@ class DrawArguments(TypedDict, total=False):
     viewport: Rectangle | None
     scissor: Rectangle | None
     groups: int | Sequence[int] | None
+
+
+def _widened(value: Any) -> Any:
+    """Sums of numpy's integers wrap, which would carry a draw past the checks of its range."""
+    return int(value) if isinstance(value, np.integer) else value
 
 
 def _as_groups(value: Any) -> Any:
@@ -143,7 +150,8 @@ class DrawList:
         if self.recent:
             pairs = zip(self.recent[0::2], self.recent[1::2], strict=True)
             for number, pair in enumerate(pairs, self.added - len(self.recent) // 2):
-                self.earlier[number] = DrawCall(*pair, **self.arguments.get(number, {}))
+                given = self.arguments.get(number, {})
+                self.earlier[number] = DrawCall(*pair, **(given and {name: _widened(given[name]) for name in given}))
             self.recent, self.arguments = [], {}
         return self.earlier
 
@@ -203,7 +211,7 @@ class _Argument(Generic[_T]):
     def __set__(self, draw: "Draw", value: _T) -> None:
         draw._list.require(draw._number)
         call = list(draw._list.calls[draw._number])
-        call[self._index] = _CAPTURES[self._name](value) if self._name in _CAPTURES else value
+        call[self._index] = _CAPTURES[self._name](value) if self._name in _CAPTURES else _widened(value)
         draw._list.calls[draw._number] = tuple(call)
         if self._name in ("pipeline", "mesh"):
             draw._list.owner.edited()

@@ -117,3 +117,16 @@ def test_red_stays_red_while_later_frames_run_and_after_the_device_closes(device
         graph.render_pass("blue", color=rg.View("screen", clear=(0, 0, 1, 1)))
         later = [renderer.render("screen")["screen"] for _ in range(40)]
     assert (corner == (255, 0, 0, 255)).all() and (np.array(later) == (0, 0, 255, 255)).all()
+
+
+def test_numpys_numbers_never_wrap_among_a_draws_arguments(device):
+    graph, mesh = rg.Graph(), rg.Mesh(np.tile(quad().indices, 50), **quad().attributes)
+    scene = graph.render_pass("scene", color="screen", bind={"camera": EYE, "model": EYE, "color": (1, 1, 1, 1)})
+    draw = scene.draw(rg.Pipeline(MESH), mesh, first=np.uint8(6), scissor=np.uint8([200, 0, 100, 1]))
+    with rg.Renderer(graph, (400, 1), device=device) as renderer:
+        assert renderer.render("screen")["screen"][0, :, 0].nonzero()[0].tolist() == list(range(200, 300))
+        draw.scissor, draw.viewport = None, np.uint8([250, 0, 10, 1])
+        assert renderer.render("screen")["screen"][0, :, 0].nonzero()[0].tolist() == list(range(250, 260))
+        for draw.first, draw.count in (np.uint8(252), 60), (np.uint32(303), None):
+            with pytest.raises(rg.GraphError, match="run past the 300 indices"):
+                renderer.render()
