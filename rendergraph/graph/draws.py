@@ -148,9 +148,11 @@ class DrawList:
     def calls(self) -> dict[int, Any]:
         """The arguments of every draw."""
         if self.recent:
-            pairs = zip(self.recent[0::2], self.recent[1::2], strict=True)
-            for number, pair in enumerate(pairs, self.added - len(self.recent) // 2):
-                given = self.arguments.get(number, {})
+            # Another device's thread may be here too. It empties these in the opposite order, once it has filed all.
+            arguments, recent = self.arguments, self.recent
+            pairs = zip(recent[0::2], recent[1::2], strict=True)
+            for number, pair in enumerate(pairs, self.added - len(recent) // 2):
+                given = arguments.get(number, {})
                 self.earlier[number] = DrawCall(*pair, **(given and {name: _widened(given[name]) for name in given}))
             self.recent, self.arguments = [], {}
         return self.earlier

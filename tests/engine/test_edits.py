@@ -9,6 +9,7 @@ from programs import ADD, COPY, FLAT, hlsl, quad
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
+from rendergraph.graph import draws as draws_module
 from rendergraph.planner.model import Request
 from rendergraph.planner.pipeline import estimate, schedule
 from rendergraph.planner.recall import Recall
@@ -185,3 +186,16 @@ def test_a_refill_may_name_a_draws_textures_in_another_order(device):
             renderer.render()
         draw["a"] = grey(3)
         assert renderer.render("screen")["screen"][0, 0, :2].tolist() == [3, 2]
+
+
+def test_draws_keep_their_arguments_when_two_threads_first_look_at_them(monkeypatch):
+    scene, pipeline = rg.Graph().render_pass("scene", color="screen"), rg.Pipeline(TEXEL)
+    draws = [scene.draw(pipeline, count=count) for count in (3, 6, 9)]
+
+    def overtaken(*given, **arguments):
+        monkeypatch.undo()
+        assert draws[2].count == 9  # as another thread would, in the middle of this one's look
+        return draws_module.DrawCall(*given, **arguments)
+
+    monkeypatch.setattr(draws_module, "DrawCall", overtaken)
+    assert [draw.count for draw in draws] == [3, 6, 9]
