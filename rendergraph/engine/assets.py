@@ -7,9 +7,10 @@ from weakref import WeakKeyDictionary, WeakValueDictionary, proxy
 
 import numpy as np
 
-from rendergraph.binding.bound import Geometry
+from rendergraph.binding.bound import BoundGraph, Geometry
 from rendergraph.binding.geometry import vertex_data
 from rendergraph.core.checks import Array
+from rendergraph.core.errors import BindingError
 from rendergraph.core.state import Sampler
 from rendergraph.engine.textures import ResidentTexture
 from rendergraph.graph.assets import Asset, reshapes_of
@@ -70,15 +71,21 @@ class Assets:
         self._pages = VertexPages(allocator)
         self._samplers: WeakValueDictionary[tuple[Sampler, bool], Handle] = WeakValueDictionary()
 
-    def refresh(self, assets: Set[Asset]) -> None:
-        """Upload what `update` changed. A new shape gets new memory when it is next used."""
+    def refresh(self, assets: Set[Asset], graph: BoundGraph) -> None:
+        """Upload what `update` changed in assets of that graph. A new shape gets new memory when it is next used."""
         merged = [
             resident
             for (geometry, reshapes, _), resident in self._merged.items()
             if not assets.isdisjoint(geometry.meshes) and reshapes == _reshapes(geometry)
         ]
+        all_fit = True
         for resident in (*(each for asset in assets for each in self._residents(asset).values()), *merged):
-            resident.refresh(self._uploads)
+            try:
+                resident.refresh(self._uploads)
+            except BindingError:  # perhaps for a shader that this graph has no longer, or never had
+                all_fit = False
+        if not all_fit:
+            _check_vertices(graph, assets)
 
     def sampler(self, sampler: Sampler, integer: bool, where: str) -> Handle:
         if (made := self._samplers.get((sampler, integer))) is None:
@@ -156,6 +163,17 @@ class Assets:
         if self._single.get(asset, (None,))[0] != reshapes_of(asset):
             self._single[asset] = reshapes_of(asset), {}
         return self._single[asset][1]
+
+
+def _check_vertices(graph: BoundGraph, assets: Set[Asset]) -> None:
+    """Raises if one of these meshes does not fit a shader that the graph draws it with."""
+    for bound in graph.passes.values():
+        wheres = {draw.geometry: bound.batches[draw.batch].where for draw in bound.draws}
+        for at, geometry in enumerate(bound.geometries):
+            for mesh, names in zip(geometry.meshes, geometry.attributes, strict=True):
+                for name, variable in zip(names, geometry.inputs, strict=True):
+                    if mesh in assets and not isinstance(array := mesh.attributes[name], str):
+                        vertex_data(array, variable, wheres[at])
 
 
 def _input_key(attribute: str | None, variable: Variable | None) -> Hashable:

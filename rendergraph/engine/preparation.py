@@ -170,7 +170,7 @@ class Preparer(ABC):
         if (stamp := UPDATES.stamp) is not self._updates_seen:
             changed = filter(version_of, graph.assets)
             if due := {asset: version_of(asset) for asset in changed if version_of(asset) != self._uploaded.get(asset)}:
-                self.context.assets.refresh(due.keys())
+                self.context.assets.refresh(due.keys(), graph)
                 self._uploaded.update(due)
             self._updates_seen = stamp
 

@@ -199,3 +199,27 @@ def test_draws_keep_their_arguments_when_two_threads_first_look_at_them(monkeypa
 
     monkeypatch.setattr(draws_module, "DrawCall", overtaken)
     assert [draw.count for draw in draws] == [3, 6, 9]
+
+
+def test_an_updated_mesh_must_fit_only_the_shaders_that_still_draw_it(device):
+    source = """struct Varyings { float4 at : SV_Position; nointerpolation float level : LEVEL; };
+    Varyings vs_main(float3 position : POSITION, TYPE level : LEVEL) {
+        Varyings result = { float4(position, 1), float(level) };
+        return result;
+    }
+    float4 ps_main(Varyings input) : SV_Target { return input.level; }"""
+    integers, floats = (rg.Pipeline(hlsl(source.replace("TYPE", kind))) for kind in ("uint", "float"))
+    graph, mesh = rg.Graph(), quad(level=[1.0] * 4)
+    draw = graph.render_pass("scene", color=graph.image("screen", "rgba32f")).draw(integers, mesh)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        renderer.render()
+        mesh.update(level=[1.5] * 4)
+        for _ in range(2):
+            for _ in range(2):
+                with pytest.raises(rg.BindingError, match="fractions"):
+                    renderer.render()
+            draw.pipeline = floats
+            assert (renderer.render("screen")["screen"] == 1.5).all()
+            draw.pipeline = integers
+        mesh.update(level=[2.0] * 4)
+        assert (renderer.render("screen")["screen"] == 2).all()
