@@ -35,7 +35,7 @@ Attribute = ArrayLike | str | PerInstance
 
 class IndexRange(NamedTuple):
     length: int
-    highest: int
+    highest: int  # no index is above it
     restarts: bool
 
 
@@ -99,6 +99,8 @@ class Mesh(Asset):
             shape = _range_of(new_indices)
             if count is not None and shape.length and shape.highest >= count:
                 raise refuse("Mesh", f"index {shape.highest} is out of range for {count} vertices. Indices start at 0.")
+            if count and not any(isinstance(value, str) for value in attributes.values()):
+                shape = shape._replace(highest=count - 1)  # nothing is left to check, so other indices record nothing
         forms = tuple((name, v if isinstance(v, str) else (v.dtype, v.shape)) for name, v in attributes.items())
         self._indices, self._attributes, self._per_instance = new_indices, attributes, instanced
         self._outline = MeshShape(forms, shape, count, instanced)

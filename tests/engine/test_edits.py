@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
-from programs import ADD, COPY, FLAT, hlsl, quad
+from programs import ADD, COPY, FLAT, MESH, hlsl, quad
 
 import rendergraph as rg
 from rendergraph.binding.binder import Binder
@@ -223,3 +223,15 @@ def test_an_updated_mesh_must_fit_only_the_shaders_that_still_draw_it(device):
             draw.pipeline = integers
         mesh.update(level=[2.0] * 4)
         assert (renderer.render("screen")["screen"] == 2).all()
+
+
+def test_indices_that_use_fewer_vertices_record_nothing(device):
+    graph, mesh = rg.Graph(), quad()
+    bind = {"camera": np.eye(4), "model": np.eye(4), "color": (1, 1, 1, 1)}
+    graph.render_pass("scene", color="screen").draw(rg.Pipeline(MESH), mesh, bind=bind)
+    with rg.Renderer(graph, (2, 2), device=device, frames_in_flight=1) as renderer:
+        assert renderer.render("screen")["screen"].all()
+        before = renderer.stats.recordings
+        mesh.update([0, 1, 2, 0, 0, 0])
+        assert renderer.render("screen")["screen"][..., 0].diagonal().tolist() == [0, 255]
+        assert renderer.stats.recordings == before
