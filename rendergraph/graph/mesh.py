@@ -146,7 +146,7 @@ def _indices(value: ArrayLike | str, vertices: int | None) -> Array | str:
     array = numbers(value, "Mesh indices")
     if array.size and array.dtype.kind not in "iu":
         raise refuse("Mesh indices", f"need integers, not {describe(array)}. Attributes go by name: position=...")
-    if array.dtype == np.uint16 and vertices is not None and vertices <= 0xFFFF:  # or else it is a vertex
+    if array.dtype.type is np.uint16 and vertices is not None and vertices <= 0xFFFF:  # or else it is a vertex
         array = np.where(array == 0xFFFF, RESTART, array.astype(np.uint32))
     try:
         return _frozen(convert(array, np.uint32).ravel())

@@ -211,7 +211,7 @@ def _editable(data: TextureData) -> TextureData:
 
 def _like(texels: Array, format: Format) -> Array:
     """Floats, uint8 and uint16 are fractions to a format that holds those."""
-    if texels.dtype == np.uint16 and format.dtype != "uint16" and format.scalar == "float":
+    if texels.dtype.type is np.uint16 and format.dtype != "uint16" and format.scalar == "float":
         texels = texels / np.float32(0xFFFF)
     if format.one > 1 and texels.dtype != format.dtype and (texels.dtype.kind in "fb" or texels.dtype == np.uint8):
         texels = np.rint(convert(texels, np.float32) * format.one)

@@ -130,3 +130,12 @@ def test_numpys_numbers_never_wrap_among_a_draws_arguments(device):
         for draw.first, draw.count in (np.uint8(252), 60), (np.uint32(303), None):
             with pytest.raises(rg.GraphError, match="run past the 300 indices"):
                 renderer.render()
+
+
+@pytest.mark.parametrize("dtype", ["<u2", ">u2"])
+def test_uint16_means_the_same_in_either_byte_order(device, dtype):
+    assert rg.Mesh(np.array([0, 0xFFFF], dtype), position=EYE).indices.tolist() == [0, 2**32 - 1]
+    graph, texture = rg.Graph(), rg.Texture(np.zeros((1, 1), "f4"))
+    graph.fullscreen_pass("copy", COPY, color=graph.image("screen", "r32f"), bind={"src": texture})
+    texture.update(np.full((1, 1), 0x3333, dtype), rect=(0, 0, 1, 1))
+    assert rg.render(graph, (1, 1), device=device)[0, 0] == pytest.approx(0.2)
