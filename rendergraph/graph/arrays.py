@@ -2,6 +2,7 @@
 
 from array import array as packed_array
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +15,8 @@ from rendergraph.tensors.copies import AS_IT_IS, Scaling
 from rendergraph.tensors.dlpack import capture_cuda, is_on_cuda
 
 _MOST_AXES = 64  # numpy's limit; a list may also hold itself
-_QUATERNIONS, _LISTS = (glm.quat, glm.dquat), (list, tuple, glm.array)
+_PLAIN_LISTS = (list, tuple)
+_QUATERNIONS, _LISTS = (glm.quat, glm.dquat), (*_PLAIN_LISTS, glm.array)
 _TAKEN_WHOLE = (str, bytes, bytearray, memoryview, packed_array)
 
 
@@ -54,10 +56,10 @@ def _from_python(value: Any) -> Array:
 
 
 def _holds_uint8(value: Any, axes: int) -> bool:
-    """Such an array is normalised where it feeds a float, which numpy forgets as it gathers other numbers with it."""
-    if type(value) is np.ndarray:
-        return bool(value.dtype == np.uint8)
-    return axes > 1 and isinstance(value, list | tuple) and any(_holds_uint8(part, axes - 1) for part in value)
+    """It is normalised where it feeds a float, which numpy forgets as it gathers other numbers with it."""
+    if not isinstance(value, _PLAIN_LISTS):
+        return isinstance(value, np.ndarray) and value.dtype.type is np.uint8
+    return np.uint8 in map(type, value) if axes == 1 else any(map(_holds_uint8, value, repeat(axes - 1)))
 
 
 def check_count(value: Any) -> None:
@@ -74,7 +76,7 @@ def check_count(value: Any) -> None:
 
 def _is_gathered(value: Any) -> bool:
     """Whether numpy would go through it entry by entry."""
-    return isinstance(value, list | tuple) or (isinstance(value, Sequence) and not isinstance(value, _TAKEN_WHOLE))
+    return isinstance(value, _PLAIN_LISTS) or (isinstance(value, Sequence) and not isinstance(value, _TAKEN_WHOLE))
 
 
 def numbers(value: Any, what: str, *, keep_on_gpu: bool = False) -> Array:

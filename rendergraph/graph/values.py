@@ -67,7 +67,9 @@ def release(value: Array | Refs) -> Any:
     if not isinstance(value, tuple):
         copy = np.array(value)
         copy.flags.writeable = False  # editing it in place would change nothing
-        return copy.item() if value.ndim == 0 and not value.dtype.names else copy
+        if value.ndim or value.dtype.names:
+            return copy
+        return copy[()] if value.dtype == np.uint8 else copy.item()  # as an int, 255 would no longer stand for 1
     plain = [as_written(ref.target) if isinstance(ref.target, View) else ref.target for ref in value]
     parts = [_as_bound(target, ref.sampler) for target, ref in zip(plain, value, strict=True)]
     return parts[0] if len(parts) == 1 else parts

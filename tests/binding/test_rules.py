@@ -364,3 +364,12 @@ def test_nor_may_a_list_for_a_mesh_a_texture_or_a_buffer(make):
     make([red] * 3)
     with pytest.raises(rg.Error, match=r"test_rules.py.*mixes uint8"):
         make([red, red, (0, 0.5, 0)])
+
+
+def test_single_numbers_of_uint8_are_not_mixed_either_and_come_back_as_uint8():
+    graph, pixel = rg.Graph(), np.uint8([255, 0, 0])
+    for mixed in (*pixel, 1.0), [(0, 1, 0), tuple(pixel)], [np.ma.array(pixel), (0, 1, 0)]:
+        with pytest.raises(rg.Error, match="mixes uint8"):
+            graph["color"] = mixed
+    graph["color"], graph["red"] = tuple(pixel), pixel[0]
+    assert graph["color"].dtype == graph["red"].dtype == np.uint8
