@@ -118,6 +118,13 @@ def convert(array: Array, dtype: DTypeLike) -> Array:
     return array.astype(target)
 
 
+def freeze(*values: object) -> None:
+    """For arrays that users may hold, where an edit would reach no renderer. A copy or a pickle loses this."""
+    for value in values:
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+
+
 def with_alpha(rgb: Array, one: float) -> Array:
     if isinstance(rgb, CudaArray):
         return rgb.with_alpha(one)

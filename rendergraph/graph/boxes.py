@@ -1,10 +1,12 @@
 """Shapes that an intersection shader decides on."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rendergraph.core.checks import Array, describe, refuse
-from rendergraph.graph.arrays import numbers
+from rendergraph.graph.arrays import freeze, numbers
 from rendergraph.graph.assets import Asset
 
 FARTHEST = 1e18  # squares and areas of anything larger overflow a float
@@ -33,6 +35,10 @@ class Boxes(Asset):
         before, corners = self._outline, _corners(lows, highs)
         self._corners, self._outline = corners, len(corners)
         self._changed(before)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        freeze(self._corners)
 
 
 def _corners(lows: ArrayLike, highs: ArrayLike) -> Array:

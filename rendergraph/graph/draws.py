@@ -14,7 +14,7 @@ from rendergraph.core.errors import Site, suggestion, user_site
 from rendergraph.core.names import unknown_name, unknown_setting
 from rendergraph.core.views import View
 from rendergraph.graph.addresses import WHICH, ColumnAddress, ManyAddress, unpack
-from rendergraph.graph.arrays import numbers
+from rendergraph.graph.arrays import freeze, numbers
 from rendergraph.graph.mesh import Mesh
 from rendergraph.graph.pipeline import Pipeline
 from rendergraph.graph.scope import Scope, ValueStore
@@ -292,6 +292,10 @@ class ManyStore(ValueStore):
     def __init__(self, address: ManyAddress, meshes: tuple[Mesh, ...], handle: "DrawMany") -> None:
         super().__init__(address.owner.graph.watchers)
         self.address, self.meshes, self.handle = address, meshes, handle
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        freeze(self.which)
 
 
 class DrawMany(Scope):

@@ -10,7 +10,7 @@ from rendergraph.core.errors import suggestion
 from rendergraph.core.names import Named
 from rendergraph.core.records import record
 from rendergraph.core.views import View, whole_name
-from rendergraph.graph.arrays import convert, numbers
+from rendergraph.graph.arrays import convert, freeze, numbers
 from rendergraph.graph.assets import Asset
 
 RESTART = 2**32 - 1  # the index that ends a strip
@@ -87,6 +87,10 @@ class Mesh(Asset):
         before = self._outline
         self._set(indices, attributes)
         self._changed(before)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        freeze(self._indices, *self._attributes.values())
 
     def _set(self, indices: ArrayLike | str | None, given: dict[str, Attribute]) -> None:
         instanced = self._per_instance | {name for name, value in given.items() if isinstance(value, PerInstance)}

@@ -1,6 +1,7 @@
 """What rays are traced against."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from rendergraph.core.checks import Array, describe, items, refuse
 from rendergraph.core.copying import copy_into
 from rendergraph.core.errors import user_site
 from rendergraph.core.views import View, whole_name
-from rendergraph.graph.arrays import numbers
+from rendergraph.graph.arrays import freeze, numbers
 from rendergraph.graph.assets import Asset
 from rendergraph.graph.boxes import Boxes
 from rendergraph.graph.mesh import Mesh
@@ -83,9 +84,8 @@ class AccelerationStructure(Asset):
         """A read-only copy of the matrices, or the name of their buffer."""
         if isinstance(self._transforms, str):
             return self._transforms
-        copy = self._transforms.copy()
-        copy.flags.writeable = False
-        return copy
+        freeze(matrices := self._transforms.copy())
+        return matrices
 
     def update(
         self,
@@ -125,7 +125,11 @@ class AccelerationStructure(Asset):
         self._transforms = target
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_landing": None}
+        return vars(self) | {"_landing": None, "_transforms": copy(self._transforms)}  # which moves overwrite
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        freeze(self.which)
 
     def _table(self, given: dict[str, Any]) -> ObjectTable:
         most = {"which": len(self._meshes) - 1, "hit_group": _MOST, "mask": 255, "opaque": 1}
@@ -152,9 +156,8 @@ def _integers(value: Any, name: str, most: int) -> Array:
     if array.size and not 0 <= array.min() <= array.max() <= most:
         allowed = f"there are {most + 1} meshes" if name == "which" else f"it must lie from 0 to {most}"
         raise refuse(_WHAT, f"`{name}` runs from {array.min()} to {array.max()}, but {allowed}.")
-    copy = array.astype(np.int64)
-    copy.flags.writeable = False
-    return copy
+    freeze(integers := array.astype(np.int64))
+    return integers
 
 
 def _is_like(new: Array, old: Array) -> bool:

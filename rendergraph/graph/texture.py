@@ -3,9 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast, get_args
+from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -85,6 +86,10 @@ class Texture(Asset):
         else:
             self._patch(array_or_path, rect)
         self._changed(before)
+
+    def __copy__(self) -> Self:
+        """Rectangles are updated in place, so two textures cannot share their pixels."""
+        return deepcopy(self)
 
     def _set(self, source: Any) -> None:
         listed = source if isinstance(source, list | tuple) else [source]

@@ -1,5 +1,8 @@
 """Arrays as people really have them, on their way in and out."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from programs import COPY, MESH, quad
@@ -139,3 +142,18 @@ def test_uint16_means_the_same_in_either_byte_order(device, dtype):
     graph.fullscreen_pass("copy", COPY, color=graph.image("screen", "r32f"), bind={"src": texture})
     texture.update(np.full((1, 1), 0x3333, dtype), rect=(0, 0, 1, 1))
     assert rg.render(graph, (1, 1), device=device)[0, 0] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, lambda given: pickle.loads(pickle.dumps(given))])
+def test_a_copy_is_updated_alone_and_its_arrays_stay_read_only(device, copied):
+    graph, texture = rg.Graph(), rg.Texture(np.zeros((1, 1), "f4"))
+    graph.fullscreen_pass("copy", COPY, color=graph.image("screen", "r32f"), bind={"src": texture})
+    copied(texture).update(np.ones((1, 1)), rect=(0, 0, 1, 1))
+    assert not rg.render(graph, (1, 1), device=device).any()
+    world = rg.AccelerationStructure([quad()], [0], [EYE])
+    copied(world).update(transforms=np.float32([EYE + np.eye(4, k=3)]))
+    assert (world.transforms == EYE).all()
+    many = graph.render_pass("scene", color="screen").draw_many(rg.Pipeline(MESH), [quad()], [0])
+    mesh, boxes = copied(quad()), copied(rg.Boxes((0, 0, 0), (1, 1, 1)))
+    arrays = mesh.indices, mesh.attributes["position"], boxes.lows, copied(world).which, copied(many).which
+    assert not any(array.flags.writeable for array in arrays)
