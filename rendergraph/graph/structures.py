@@ -114,8 +114,9 @@ class AccelerationStructure(Asset):
 
     def _move(self, new: Array, old: Array) -> None:
         """This runs in every frame, so it copies once, to where the next build reads, and looks at little."""
-        if new.shape[1] == 4 and new.size and any(new[-1, 3, :3].tolist()):  # all are transposed, or none
-            _check_last_rows(new[-1:])
+        some = new[:: -1 - len(new) // 64]  # all are transposed or none, but one at the origin does not show it
+        if np.count_nonzero(some[:, 3:, :3]):
+            _check_last_rows(some)
         landing = self._landing and self._landing()
         target = landing(new) if landing else None
         if target is None:

@@ -112,6 +112,15 @@ def test_wrong_arguments(make, message):
         make()
 
 
+@pytest.mark.parametrize("count", [2, 1000])
+def test_transposed_matrices_are_refused_though_the_last_object_is_at_the_origin(count):
+    world = rg.AccelerationStructure([MESH], [0] * count, np.repeat(EYE, count, axis=0))
+    transposed = np.float32([*placements(RNG, count - 1), np.eye(4)]).swapaxes(1, 2)
+    with pytest.raises(rg.GraphError, match="last column"):
+        world.update(transforms=transposed)
+    assert (world.transforms == EYE).all()
+
+
 def one(mesh=MESH, transforms=EYE, **options):
     return rg.AccelerationStructure([mesh], [0], transforms, **options)
 
