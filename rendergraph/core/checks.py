@@ -71,6 +71,11 @@ def items(value: Any) -> tuple[Any, ...]:
     return parts
 
 
+def channels(color: Any) -> tuple[Any, ...]:
+    """The `items` of a colour, with uint8 normalised as it is wherever it feeds a float."""
+    return tuple(part / 255 if type(part) is np.uint8 else part for part in items(color))
+
+
 def pixel_size(value: object, what: str) -> Size:
     parts = items(value)
     if len(parts) != 2 or not all(is_whole(part, 1) for part in parts):

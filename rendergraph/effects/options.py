@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from rendergraph.core.checks import Array, describe, finite, refuse
+from rendergraph.core.checks import Array, channels, describe, finite, refuse
 from rendergraph.core.errors import one_of
 from rendergraph.effects.luts import as_lut
 from rendergraph.graph.arrays import numbers
@@ -59,7 +59,7 @@ def _weights(value: Any, what: str) -> Texture:
 
 
 def _color(value: Any, what: str) -> Array:
-    color = _finite_array(value, what)
+    color = _finite_array(channels(value), what)
     if color.shape not in ((3,), (4,)) or not (color >= 0).all() or (color[3:] > 1).any():
         raise refuse(what, f"needs (r, g, b) or (r, g, b, alpha), where 1 is full, not {value!r}.")
     return np.concatenate([color, [1]])[:4]

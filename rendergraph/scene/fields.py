@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from rendergraph.core.checks import finite, items, refuse
+from rendergraph.core.checks import channels, finite, refuse
 
 
 def settle(record: object, name: str, value: object) -> None:
@@ -14,10 +14,10 @@ def settle(record: object, name: str, value: object) -> None:
 def settle_numbers(
     record: object, name: str, count: int | None = None, *, least: float = 0, most: float = 1e38
 ) -> None:
-    """Make a field a float, or a tuple of `count` floats. It may be infinite only if `most` is."""
+    """Make a field a float, or a colour of `count` floats. It may be infinite only if `most` is."""
     given: Any = getattr(record, name)
     what = f"{type(record).__name__}: {name}"
-    parts = items(given) if count else (given,)
+    parts = channels(given) if count else (given,)
     values = tuple(math.inf if isinstance(x, float) and x == most == math.inf else finite(x, what) for x in parts)
     if len(values) != (count or 1) or not all(least <= value <= most for value in values):
         span = f"from {least:g} to {most:g}" if most < 1e38 else f"of at least {least:g}"

@@ -229,6 +229,12 @@ def test_outline_follows_the_distance_transform(apply, picture, format, width):
     assert_allclose(result, picture * (1 - cover) + cover * (0, 1, 0.5, 1), atol=1e-4)
 
 
+def test_an_outlines_colour_of_uint8_is_normalised(apply, picture):
+    mask = {"mask": ("r8", 255 * np.eye(*picture.shape[:2], dtype=np.uint8))}
+    result = apply(effects.outline, picture, "mask", images=mask, color=np.uint8([255, 51, 0]))
+    assert_allclose(result[0, 1], (1, 0.2, 0, 1), atol=1e-4)
+
+
 def test_outline_of_a_stencil(device):
     graph = rg.Graph()
     graph.image("scene")

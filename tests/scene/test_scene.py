@@ -209,3 +209,11 @@ def test_a_nodes_matrix_cannot_be_edited_unnoticed():
         node.transform[0, 3] = 1
     with pytest.raises(AttributeError):
         node.position = (1, 0, 0)
+
+
+def test_colours_of_uint8_are_normalised():
+    orange = np.uint8([255, 51, 0])
+    material, view = rg.Material(color=orange, emissive=orange), rg.draw_scene(rg.Graph(), rg.Scene())
+    view.background = orange
+    assert material.color == view.background == (1, 0.2, 0, 1)
+    assert material.emissive == rg.Light("point", color=orange).color == (1, 0.2, 0)

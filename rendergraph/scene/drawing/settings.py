@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rendergraph.core.checks import finite, flag, items, refuse, whole
+from rendergraph.core.checks import channels, finite, flag, refuse, whole
 from rendergraph.core.errors import suggestion
 from rendergraph.core.names import public_names, unknown_setting
 from rendergraph.scene.scene import Played
@@ -22,7 +22,7 @@ def _pixels(value: Any, what: str) -> float:
 
 
 def _color(value: Any, what: str) -> tuple[float, ...]:
-    color = tuple(_amount(each, what) for each in items(value))
+    color = tuple(_amount(each, what) for each in channels(value))
     if len(color) not in (3, 4) or max(color[3:], default=1) > 1 or max(color) > 65000:
         raise refuse(what, f"needs linear RGB, or RGBA with an alpha up to 1, not {value!r}.")
     return (*color, 1.0)[:4]
