@@ -33,7 +33,7 @@ class Content:
         """While this stays the same, the content lives on."""
         return (
             self.declaration.identity,
-            replace(self.spec, clear=(), concurrent=False),
+            replace(self.spec, clear=(), optional_mips=0, concurrent=False),
             self.layout and self.layout.packing,
         )
 

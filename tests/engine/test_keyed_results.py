@@ -119,3 +119,14 @@ def test_a_frame_in_a_cycle_of_garbage_gives_back_a_sound_buffer(device):
             gc.collect(0)
             renderer.wait()
             assert (renderer.render("screen")["screen"] == shade).all()
+
+
+def test_an_image_with_mips_that_keeps_its_size_keeps_its_content(device):
+    graph = simulation()
+    graph.image("model")
+    graph.image("kept", "r32f", like="model", mips=True, persistent=True)
+    with rg.Renderer(graph, (4, 4), device=device) as renderer:
+        renderer.write("kept", np.full((4, 4), 7))
+        for size in None, (4, 4), None:
+            graph.resize("model", size=size)
+            assert (renderer.render("kept")["kept"] == 7).all()
