@@ -176,10 +176,11 @@ class Preparer(ABC):
 
     def write(self, view: View, array: object, offset: int) -> None:
         known = self._prepared
-        if known and (known.stamp, known.asked, known.programs) == (
-            self.graph.stamp,
-            self.request,
-            self.binder.programs,
+        if (
+            known
+            and known.stamp is self.graph.stamp
+            and known.asked is self.request
+            and known.programs is self.binder.programs
         ):
             graph, holdings = known.graph, known.holdings
         else:

@@ -130,3 +130,15 @@ def test_an_image_with_mips_that_keeps_its_size_keeps_its_content(device):
         for size in None, (4, 4), None:
             graph.resize("model", size=size)
             assert (renderer.render("kept")["kept"] == 7).all()
+
+
+def test_a_write_after_looks_at_other_sizes_arrives(device):
+    graph = simulation()
+    graph.image("kept", "r32f", persistent=True)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        str(renderer.plan)
+        for side in 2, 1:
+            renderer.resize((side, side))
+            renderer.read("kept")
+        renderer.write("kept", [[7]])
+        assert renderer.render("kept")["kept"].item() == 7
