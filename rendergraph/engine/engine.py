@@ -38,6 +38,7 @@ class Engine(Preparer):
         self.exports = Exports(context.allocator, context.pipelines)
         self.shares = Shares(self.storage, self.graph.space, partial(_shareable, self.graph.output))
         self.last: Replay | None = None
+        self._left = self.holdings  # by the last frame, which a later `write` does not change
         self._output: Content | None = None  # that a frame has written
         self._steady: Prepared | None = None  # whose next frame needs nothing but its values and one submission
 
@@ -77,7 +78,7 @@ class Engine(Preparer):
             for other in range(slots.count) if builds else ():  # so that the first move records nothing, in any slot
                 if replay.recordings[other] is None:
                     self.replays.record(replay, prepared.graph, self.graph.turns, other)
-        switched, held = replay is not self.last, self.holdings
+        switched = replay is not self.last
         timed = switched or frame >= timings.next_frame or recording.counts
         if timed:
             timings.collect(gpu.queue.completed)
@@ -86,7 +87,7 @@ class Engine(Preparer):
             slots.serials[slot], slots.frames, self._ran_with = serial, frame + 1, prepared.once.fingerprints
             for feed, versions in builds:
                 feed.built = versions
-            if switched or prepared.holdings is not held:
+            if switched or prepared.holdings is not self._left:
                 self._switch_to(prepared)
             if timed:
                 timings.note(frame, serial, recording)
@@ -111,7 +112,7 @@ class Engine(Preparer):
     def _switch_to(self, prepared: Prepared) -> None:
         holdings, replay = prepared.holdings, prepared.replay
         output = holdings.contents[self._readable_output(holdings)]
-        self.holdings, self.last = holdings, replay
+        self.holdings, self._left, self.last = holdings, holdings, replay
         if output.spec.name in replay.retained:
             self._output = output
         elif self._output is not output:
@@ -157,14 +158,14 @@ class Engine(Preparer):
 
     def read(self, view: View) -> Array:
         """A retained resource as the last frame left it, or as it starts if no frame has used it."""
-        content = self.holdings.contents.get(view.name)
+        content = self._left.contents.get(view.name)
         left = self.last and (view.name == self.graph.output or (content and content.resource))
-        return self._read(view, self.holdings if left else self._follow_graph()[2])
+        return self._read(view, self._left if left else self._follow_graph()[2])
 
     def share(self, name: str) -> SharedImage:
         self._steady = None
-        known = self.last and _shareable(self.graph.output, self.holdings, name)
-        return self.shares.get(name, self.holdings if known else self._follow_graph()[2])
+        known = self.last and _shareable(self.graph.output, self._left, name)
+        return self.shares.get(name, self._left if known else self._follow_graph()[2])
 
     def _readable_output(self, holdings: Holdings) -> str:
         single = resolved_name(self.graph.output)

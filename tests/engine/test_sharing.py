@@ -96,3 +96,17 @@ def test_what_cannot_be_shared_or_read_is_named(device):
             with pytest.raises(rg.BindingError, match="its renderer is closed"):
                 second.render()
             assert frame["seen"][0, 0].tolist() == [1, 2]
+
+
+def test_the_last_frame_is_read_and_shared_after_a_resize_and_a_write(device):
+    graph = writer()
+    graph.image("kept", "r32f", persistent=True)
+    with rg.Renderer(graph, (2, 2), device=device) as first:
+        first.write("kept", [[5, 5], [5, 5]])
+        first.render()
+        first.resize((3, 1))
+        first.write("kept", [[6, 6, 6]])
+        assert (first.read().tolist(), first.read("kept").tolist()) == ([[1, 1]] * 2, [[5, 5]] * 2)
+        assert rg.render(reader(first.share("out")), (1, 1), device=device).tolist() == [[[1, 2]]]
+        first.render()
+        assert (first.read().tolist(), first.read("kept").tolist()) == ([[1] * 3], [[6] * 3])
