@@ -60,7 +60,8 @@ class ColumnAddress(NamedTuple):
         return unpack(self.owner.draws.numbers[key][draw])
 
     def every_value(self, key: str) -> Iterable[Array | bytes]:
-        return self.owner.draws.numbers[key].values()
+        column = self.owner.draws.numbers[key]
+        return map(column.__getitem__, sorted(column))  # one that was deleted and bound again is filed last
 
 
 class BuiltinAddress(NamedTuple):

@@ -11,6 +11,11 @@ import rendergraph as rg
 from rendergraph.binding import binder
 
 FILL = hlsl("float k; float4 ps_main() : SV_Target { return k; }")
+DRAWN = rg.Pipeline(
+    hlsl("""Texture2D<float> picture; float k;
+    float4 vs_main(uint v : SV_VertexID) : SV_Position { return float4(uint2(v / 2, v % 2) * 4.0 - 1, 0, 1); }
+    float ps_main() : SV_Target { return k * picture.Load(0); }""")
+)
 LOOKS = {
     "plan": lambda renderer, _: str(renderer.plan),
     "read": lambda renderer, _: renderer.read("state"),
@@ -142,3 +147,15 @@ def test_a_write_after_looks_at_other_sizes_arrives(device):
             renderer.read("kept")
         renderer.write("kept", [[7]])
         assert renderer.render("kept")["kept"].item() == 7
+
+
+def test_a_once_pass_runs_again_when_its_draws_trade_values(device):
+    graph = rg.Graph(output="out")
+    graph["picture"] = rg.Texture(np.ones((1, 1), "f4"))
+    bake = graph.render_pass("bake", color=graph.image("out", "r32f"), once=True)
+    under, over = (bake.draw(DRAWN, count=3, bind={"k": k}) for k in (1, 2))
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert renderer.render("out")["out"].item() == 2
+        del under["k"]
+        under["k"], over["k"] = 2, 1
+        assert renderer.render("out")["out"].item() == 1
