@@ -1,7 +1,7 @@
 """A pass with every name resolved. Two equal ones record the same commands."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -155,6 +155,14 @@ class BoundPass:
     def own_textures(self) -> list[tuple[Texture, int]]:
         """Those of all its draws, with their `reshapes_of`."""
         return list({each[:2]: None for draw in self.draws for each in draw.textures})
+
+    @cached_property
+    def work(self) -> "BoundPass":
+        """All that decides its results: not its groups, nor the versions that its textures had when it was bound."""
+        draws = (
+            draw._replace(textures=tuple([each._replace(version=0) for each in draw.textures])) for draw in self.draws
+        )
+        return replace(self, spec=replace(self.spec, groups=()), draws=tuple(draws))
 
     @cached_property
     def assets(self) -> list[Asset]:

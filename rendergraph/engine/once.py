@@ -78,9 +78,9 @@ def _fingerprint(needs: OnceNeeds, keys: list[ValueKey], graph: BoundGraph, hold
     measured = (holdings.specs[bound.extent.name] for bound in passes if isinstance(bound.extent, View))
     return (
         needs.steps,
-        [group.times for bound in passes for group in bound.owner.groups],
+        [group.times for bound in passes for group in bound.owner.groups if group.times],
         [turns.get(step.loop.name) for step in needs.steps if step.loop],
-        passes,
+        [bound.work for bound in passes],
         [version_of(asset) for bound in passes for asset in bound.assets],
         {each: holdings.contents.get(each) or holdings.specs.get(each) for each in needs.resources},
         [(spec.extent, spec.layers) for spec in measured if isinstance(spec, ImageSpec)],

@@ -159,3 +159,25 @@ def test_a_once_pass_runs_again_when_its_draws_trade_values(device):
         del under["k"]
         under["k"], over["k"] = 2, 1
         assert renderer.render("out")["out"].item() == 1
+
+
+@pytest.mark.parametrize("edit", ["the same count", "a name that it hides", "a move into a group"])
+def test_a_seed_stays_done_through_edits_that_change_nothing_that_it_uses(device, edit):
+    graph, picture = rg.Graph(output="out"), rg.Texture(np.ones((1, 1), "f4"))
+    with graph.group("setup"):
+        graph.render_pass("other", color=graph.image("aside"))
+    seed = graph.render_pass("seed", color=graph.image("out", "r32f"), once=True)
+    draw = seed.draw(DRAWN, count=3, bind={"k": 10, "picture": picture})
+    step = hlsl("RWTexture2D<float> state; [numthreads(1, 1, 1)] void cs_main() { state[uint2(0, 0)] += 1; }")
+    graph.compute_pass("step", step, threads=1, bind={"state": "out"})
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert renderer.render("out")["out"].item() == 11
+        picture.update(np.full((1, 1), 2, "f4"))
+        assert renderer.render("out")["out"].item() == 21
+        if edit == "the same count":
+            draw.count = 3
+        elif edit == "a name that it hides":
+            graph.image("picture")
+        else:
+            seed.move(after="other")
+        assert renderer.render("out")["out"].item() == 22
