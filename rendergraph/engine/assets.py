@@ -177,7 +177,7 @@ def _check_vertices(graph: BoundGraph, assets: Set[Asset]) -> None:
 
 
 def _input_key(attribute: str | None, variable: Variable | None) -> Hashable:
-    return attribute, variable and (variable.scalar, variable.shape, variable.part)
+    return attribute, variable and (variable.scalar, variable.shape, variable.part, variable.components > 1)
 
 
 def _feed(geometry: Geometry, index: int | None, where: str) -> tuple[Callable[[], list[object]], Callable[..., Array]]:

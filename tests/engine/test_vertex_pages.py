@@ -117,3 +117,17 @@ def test_the_room_of_a_dropped_mesh_is_used_again_and_an_empty_page_goes(device)
         del kept, passing
         gc.collect()
         assert [page() for page in pages._pages[12, 8]] == [None]
+
+
+@pytest.mark.parametrize("count", [3, vertex_pages.MOST_VERTICES + 1])
+def test_a_flat_attribute_is_no_vector_though_another_shader_has_read_it(device, count):
+    def drawn_as(kind):
+        graph, source = rg.Graph(), f"float4 vs_main({kind} x : X) : SV_Position {{ return x.x; }}"
+        pipeline = rg.Pipeline(hlsl(source + "float4 ps_main() : SV_Target { return 1; }"))
+        graph.render_pass("scene", color="screen").draw(pipeline, mesh)
+        return rg.render(graph, (1, 1), device=device)
+
+    mesh = rg.Mesh(x=np.ones(count))
+    drawn_as("float")
+    with pytest.raises(rg.BindingError, match="got a flat"):
+        drawn_as("float2")
