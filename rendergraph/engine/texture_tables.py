@@ -38,6 +38,9 @@ class ResidentTable:
         """The descriptor of the uniform block in which shaders find the table's length."""
         return self._buffer.raw, slot * _STRIDE, 16
 
+    def is_written(self, slot: int) -> bool:
+        return self._versions[slot] >= 0
+
     def write(self, slot: int) -> None:
         """Bring a slot up to date. If an entry does not fit, this raises, and tries again in the next frame."""
         table = self._use.table
@@ -92,7 +95,8 @@ class ResidentTables:
         """The async queue reads `concurrent` copies of the textures, so it has descriptors of its own."""
         if (resident := self._made.get((use, concurrent))) is None:
             resident = self._made[use, concurrent] = ResidentTable(context, use, self._slots, concurrent)
-        resident.write(slot)
+        if not resident.is_written(slot):  # else a frame in flight may be reading it, and `write` comes in its turn
+            resident.write(slot)
         return resident
 
     def write(self, slot: int) -> None:

@@ -12,10 +12,12 @@ import pytest
 from interrupts import ctrl_c
 from PIL import Image
 from programs import FLAT, glsl, hlsl
+from rays.caster import casting, needs, rays_at, scene
 from spirv.support import needs_slang
 
 import rendergraph as rg
 from rendergraph.graph.texture import content_of
+from rendergraph.vk.tables import TableSets
 
 # Pixel x shows entry x + first, so the index varies within every group of threads.
 HLSL = """
@@ -385,3 +387,18 @@ def test_each_pixel_measures_its_own_entry(capable):
     graph = showing(rg.TextureTable(rg.Texture(np.zeros((1, n, 4), np.uint8)) for n in widths), shader, first=-1)
     found = rg.render(graph, (20, 2), device=capable).reshape(40, 4)[:, :3].tolist()
     assert found == [[n, n.bit_length(), n * (n % 3 != 1)] for n in (0, *widths, 0)]
+
+
+def test_recording_ahead_for_a_build_leaves_the_tables_of_frames_in_flight(capable, monkeypatch):
+    needs(capable, "ray_pipelines")
+    rng, table, slots, write = np.random.default_rng(5), rg.TextureTable([flat(1)]), [], TableSets.write
+    meshes, which, transforms = scene(rng)
+    graph = casting(world := rg.AccelerationStructure(meshes, which, transforms), rays_at(rng), graph=showing(table))
+    with rg.Renderer(graph, (1, 1), device=capable) as renderer:
+        for _ in range(6):
+            renderer.render()
+        monkeypatch.setattr(TableSets, "write", lambda it, slot, new: slots.append(slot) or write(it, slot, new))
+        table[0], graph.passes["show"].scissor = flat(2), (0, 0, 1, 1)
+        world.update(transforms=transforms)
+        for count in 1, 2, 3:
+            assert row(renderer) == [2] and slots == list(range(count))
