@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from operator import is_, is_not
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +12,18 @@ from typing import NamedTuple
 from rendergraph.binding.alike import AlikePasses
 from rendergraph.binding.bound import BoundGraph, BoundPass
 from rendergraph.binding.buffers import BufferLayout, buffer_layout
-from rendergraph.binding.counters import bypassing_counters, with_counter_pairs, with_counters_in_use
+from rendergraph.binding.counters import (
+    bypassing_counters,
+    with_counter_bypasses,
+    with_counter_pairs,
+    with_counters_in_use,
+)
 from rendergraph.binding.draws import retouched
 from rendergraph.binding.kinds import recipes_of
 from rendergraph.binding.lookups import Changes, Lookups, Names, changes_between, names_of
 from rendergraph.binding.names import is_declared
 from rendergraph.binding.structures import bind_structures, with_structures
+from rendergraph.core.accesses import PassSpec
 from rendergraph.core.declarations import BufferDeclaration
 from rendergraph.core.errors import GraphError, ShaderError, closest, user_site
 from rendergraph.core.outline import GroupSpec, Outline, SizedBuffer
@@ -142,7 +149,7 @@ class Binder:
             specs = [with_structures(bound, structures) if bound.traces else bound.spec for bound in passes]
         if declared:
             specs = [bypassing_counters(spec, declared) if spec.bypass else spec for spec in specs]
-        groups = tuple(_group_spec(group, declared) for group in graph.groups)
+        groups = tuple(_group_spec(group, declared, specs) for group in graph.groups)
         images, traced = tuple(graph.images.values()), tuple(each.spec for each in structures)
         outline = Outline(graph.output, images, buffers, tuple(specs), graph.space, groups, traced)
         return BoundGraph(
@@ -198,8 +205,10 @@ class Binder:
                 warnings.warn_explicit(printable(message), UserWarning, site.file, site.line)
 
 
-def _group_spec(group: GroupState, buffers: Container[str]) -> GroupSpec:
-    swap, bypass = with_counter_pairs(group.swap, buffers), with_counter_pairs(group.bypass, buffers)
+def _group_spec(group: GroupState, buffers: Container[str], passes: list[PassSpec]) -> GroupSpec:
+    inside = (spec for spec in passes if group.name in spec.groups)
+    swaps = (each.swap for each in chain([group], group.inside()) if isinstance(each, GroupState))
+    swap, bypass = with_counter_pairs(group.swap, buffers), with_counter_bypasses(group.bypass, buffers, inside, swaps)
     return GroupSpec(group.name, group.times is not None, swap, bypass, group.site)
 
 

@@ -1,6 +1,6 @@
 """The counters of append and consume buffers. Every graph buffer has one, which exists once a pass names it."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence, Set
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from rendergraph.core.accesses import Access, PassSpec, Role
@@ -47,8 +47,19 @@ def with_counter_pairs(pairs: Pairs, buffers: Container[str]) -> tuple[tuple[str
     return *pairs, *(pair for pair in counters if all(name in buffers and name not in listed for name in pair))
 
 
+def with_counter_bypasses(
+    pairs: Pairs, buffers: Container[str], passes: Iterable[PassSpec], swaps: Iterable[Pairs] = ()
+) -> tuple[tuple[str, str], ...]:
+    """A counter that none of the `passes` and `swaps` would change needs no bypass."""
+    if not (counters := with_counter_pairs(pairs, buffers)[len(pairs) :]):
+        return tuple(pairs)
+    changed = {access.view.name for spec in passes for access in spec.accesses if access.writes}
+    changed.update(*(pair for swap in swaps for pair in with_counter_pairs(swap, buffers)))
+    return *pairs, *(pair for pair in counters if pair[0] in changed)
+
+
 def bypassing_counters(spec: PassSpec, buffers: Container[str]) -> PassSpec:
-    pairs = with_counter_pairs(spec.bypass, buffers) if spec.bypass else ()
+    pairs = with_counter_bypasses(spec.bypass, buffers, [spec])
     return spec if pairs == spec.bypass else replace(spec, bypass=pairs)
 
 

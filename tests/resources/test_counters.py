@@ -195,3 +195,27 @@ def test_a_baked_shader_and_its_counter_need_no_compiler(device, tmp_path, monke
     graph = keeping(tmp_path / "keep.hlsl")
     graph.compute_pass("tally", tmp_path / "tally.comp", threads="items/count")
     assert rendered(device, graph, graph.buffer("result", [0])).tolist() == [11]
+
+
+@pytest.mark.parametrize("kind", ["pass", "group"])
+def test_a_bypass_needs_no_counter_that_is_not_written(device, kind):
+    graph = keeping()
+    graph.buffer("sorted", nbytes=16 * ITEM.itemsize)
+    with graph.group("sort") as group:
+        switch = graph.compute_pass("sort", glsl(TALLY), threads=1, bind={"B": "sorted"})
+    switch = switch if kind == "pass" else group
+    switch.bypass, switch.enabled = {"sorted": "items"}, False
+    items, bypassed = rendered(device, graph, "items", "sorted")
+    assert items.any() and (items == bypassed).all()
+
+
+def test_a_bypass_takes_along_the_counter_that_a_loop_swaps(device):
+    graph = rg.Graph()
+    graph["every"] = 3
+    for name in "alive", "next", "spare":
+        graph.buffer(name, np.zeros(16, ITEM))
+    graph.buffer("spare/count", [3])
+    with graph.group("all") as group, graph.loop("steps", 1, swap=("alive", "next")):
+        graph.compute_pass("keep", rg.Shader(source=KEEP), threads=32, bind={"u3": "next"})
+    group.bypass, group.enabled = {"alive": "spare"}, False
+    assert rendered(device, graph, "alive/count").tolist() == [3]
