@@ -24,7 +24,7 @@ from rendergraph.binding.lookups import Changes, Lookups, Names, changes_between
 from rendergraph.binding.names import is_declared
 from rendergraph.binding.structures import bind_structures, with_structures
 from rendergraph.core.accesses import PassSpec
-from rendergraph.core.declarations import BufferDeclaration
+from rendergraph.core.declarations import COUNT, BufferDeclaration
 from rendergraph.core.errors import GraphError, ShaderError, closest, user_site
 from rendergraph.core.outline import GroupSpec, Outline, SizedBuffer
 from rendergraph.core.text import printable
@@ -169,7 +169,10 @@ class Binder:
         accessed = {access.view.name for bound in passes for access in bound.spec.accesses}
         pairs = [pair for group in self.graph.groups for pair in (*group.swap, *group.bypass)]
         pairs += [pair for bound in passes for pair in bound.spec.bypass]
-        declared = with_counters_in_use(self.graph.buffers, accessed, pairs)
+        last, buffers = self.last, self.graph.buffers
+        lasting = [name for name, each in buffers.items() if each.persistent and last.buffers.get(name) is each]
+        counting = last.buffers.keys() & {name + COUNT for name in lasting}  # a counter lives as long as its buffer
+        declared = with_counters_in_use(buffers, accessed | counting, pairs)
         return declared, {name: self._layout(buffer, tuple(users[name])) for name, buffer in declared.items()}
 
     def _layout(self, buffer: BufferDeclaration, users: tuple[ShaderResource, ...]) -> BufferLayout:

@@ -219,3 +219,14 @@ def test_a_bypass_takes_along_the_counter_that_a_loop_swaps(device):
         graph.compute_pass("keep", rg.Shader(source=KEEP), threads=32, bind={"u3": "next"})
     group.bypass, group.enabled = {"alive": "spare"}, False
     assert rendered(device, graph, "alive/count").tolist() == [3]
+
+
+def test_a_persistent_counter_outlives_the_passes_that_use_it(device):
+    graph = keeping(room=64, persistent=True)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        graph.render_pass("clear", color="screen")
+        renderer.render()
+        (keep := graph.passes["keep"]).remove()
+        renderer.render()
+        graph.compute_pass("keep", keep.shader, threads=32, bind={"u3": "items"})
+        assert renderer.render("items/count")["items/count"].tolist() == [22]
