@@ -173,6 +173,8 @@ class Binder:
         lasting = [name for name, each in buffers.items() if each.persistent and last.buffers.get(name) is each]
         counting = last.buffers.keys() & {name + COUNT for name in lasting}  # a counter lives as long as its buffer
         declared = with_counters_in_use(buffers, accessed | counting, pairs)
+        for name in set(lasting).difference(accessed, *pairs):  # moving what nothing uses could only lose some of it
+            users[name] = dict.fromkeys(last.layouts[name].users)
         return declared, {name: self._layout(buffer, tuple(users[name])) for name, buffer in declared.items()}
 
     def _layout(self, buffer: BufferDeclaration, users: tuple[ShaderResource, ...]) -> BufferLayout:

@@ -95,3 +95,19 @@ def test_a_field_of_no_elements_takes_no_room(device):
     graph.buffer("data", records)
     with rg.Renderer(graph, (1, 1), device=device) as renderer:
         assert renderer.render("data")["data"]["some"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2", "i8"])
+def test_a_buffer_rests_untouched_while_no_pass_uses_it(device, dtype):
+    step = glsl("""buffer B { vec3 data[]; }; buffer C { float seen; }; layout(local_size_x = 1) in;
+        void main() { data[0] += 1.0 / 4096 + 1; data[7] += 2; seen = data[0].x + data[7].x; }""")
+    graph = rg.Graph()
+    graph.render_pass("clear", color="screen")
+    graph.buffer("data", np.zeros((1, 3), dtype), nbytes=8 * 16)
+    graph.buffer("seen", np.zeros(1, "f4"))
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        for turn in 1, 2:
+            added = graph.compute_pass("step", step, threads=1, bind={"B": "data", "C": "seen"})
+            assert renderer.render("seen")["seen"].item() == turn * (3 + 1 / 4096)
+            added.remove()
+            renderer.render()
