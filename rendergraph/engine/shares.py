@@ -41,7 +41,10 @@ class Shares:
                 "Declare it so, or copy it into one with a copy_pass."
             )
         self.any = True
-        return self._images.setdefault(name, shared_image(showing))
+        image = self._images.setdefault(name, shared_image(showing))
+        if showing_of(image).gone:
+            show_instead(image, showing)
+        return image
 
     def _showing(self, name: str, holdings: Holdings) -> Showing | None:
         content = self._content_of(holdings, name)

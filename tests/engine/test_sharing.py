@@ -110,3 +110,13 @@ def test_the_last_frame_is_read_and_shared_after_a_resize_and_a_write(device):
         assert rg.render(reader(first.share("out")), (1, 1), device=device).tolist() == [[[1, 2]]]
         first.render()
         assert (first.read().tolist(), first.read("kept").tolist()) == ([[1] * 3], [[6] * 3])
+
+
+def test_an_image_that_is_declared_again_can_be_shared_again(device):
+    graph = writer()
+    with rg.Renderer(graph, (2, 2), device=device) as first:
+        for clear in 3, 4:
+            kept = first.share(graph.image("kept", "r32f", clear=clear, persistent=True))
+            assert rg.render(reader(kept), (1, 1), device=device).tolist() == [[[clear, 2]]]
+            graph.remove("kept")
+            first.render()
