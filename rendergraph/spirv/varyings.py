@@ -31,6 +31,15 @@ class Port:
     def __str__(self) -> str:
         return f"{self.name} : {self.semantic}" if self.semantic else self.name
 
+    @property
+    def path(self) -> str:
+        """Such as "input.lights[1].color", where a compiler has taken structs and arrays apart."""
+        return self.module.name(self.variable)
+
+    @property
+    def subscripts(self) -> list[int]:
+        return [int(index) for index in re.findall(r"\[(\d+)\]", self.path)]
+
 
 def ports(module: Module, storage: int, declarations: Declarations) -> list[Port]:
     found = []
@@ -104,9 +113,9 @@ def _match_names(outputs: list[Port], inputs: list[Port], producer: Stage) -> li
     pairs = []
     for port in inputs:
         if port.semantic and by_semantic:
-            source = by_semantic.get(semantics[port.variable])
+            source = _same_element(outputs, port) or by_semantic.get(semantics[port.variable])
         else:
-            source = next((output for output in outputs if output.name == port.name), None)
+            source = _namesake(outputs, port)
             source = source or next((output for output in outputs if _same_location(output, port, inputs)), None)
         if source is None:
             rate = " for each vertex" if port.per_vertex else " once for a primitive"
@@ -117,6 +126,25 @@ def _match_names(outputs: list[Port], inputs: list[Port], producer: Stage) -> li
             )
         pairs.append((source, port))
     return pairs
+
+
+def _same_element(outputs: list[Port], port: Port) -> Port | None:
+    """Unread elements are gone, so the semantic's index cannot be counted through an array of several axes."""
+    alike = (output for output in outputs if output.semantic.upper() == port.semantic.upper())
+    return next((output for output in alike if output.subscripts == port.subscripts != []), None)
+
+
+def _namesake(outputs: list[Port], port: Port) -> Port | None:
+    """Members of nested structs may share a name. Then as much more of the path must agree as tells them apart."""
+    found, parts = [output for output in outputs if output.name == port.name], port.path.split(".")
+    for depth in range(2, len(parts) + 1):
+        found = [output for output in found if output.path.split(".")[-depth:] == parts[-depth:]] or found
+    if len(found) > 1:
+        raise UnsupportedError(
+            f'the {port.module.stage} stage reads "{port.path}", and several outputs are called "{port.name}". '
+            "Give each member a semantic of its own."
+        )
+    return found[0] if found else None
 
 
 def connect_triangle(outputs: list[Port], inputs: list[Port]) -> None:
@@ -141,8 +169,7 @@ def _by_semantic(found: list[Port]) -> dict[tuple[str, int], Port]:
     for port in found:
         if port.semantic:
             stem = re.sub(r"[0-9]+$", "", port.semantic)
-            element = re.search(r"\[(\d+)\]$", port.name)  # of an array that glslc has taken apart
-            index = int(port.semantic[len(stem) :] or 0) + int(element[1] if element else 0)
+            index = int(port.semantic[len(stem) :] or 0) + sum(port.subscripts[-1:])
             while (stem.upper(), index) in table:
                 index += 1
             table[stem.upper(), index] = port

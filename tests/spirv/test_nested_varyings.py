@@ -1,0 +1,40 @@
+"""Varyings that are more than a vector arrive whole, and each part where it belongs."""
+
+import pytest
+from spirv.support import hlsl, program
+
+import rendergraph as rg
+from rendergraph.core.stages import stages_drawing
+
+TRIANGLE = [(-1, -1, 0), (3, -1, 0), (-1, 3, 0)]
+HLSL = """
+struct Plain { float a; float b; };
+struct Named { float a : A; float b : B; };
+struct V { float4 p : SV_Position; MEMBERS };
+V vs_main(float3 p : POSITION) { V v = (V)0; v.p = float4(p, 1); OTHER = 3; WANTED = 4; return v; }
+float4 ps_main(V v) : SV_Target { return WANTED; }
+"""
+MEMBERS = {
+    "twins": ("Plain one : ONE; Plain two : TWO;", "v.one.b", "v.two.b"),
+    "structs": ("Named all[2];", "v.all[0].b", "v.all[1].b"),
+    "plain structs": ("Plain all[2] : ALL;", "v.all[0].b", "v.all[1].b"),
+    "grid": ("float grid[2][2] : GRID;", "v.grid[0][0]", "v.grid[1][0]"),
+}
+
+
+def pixel(device, pipeline):
+    graph = rg.Graph()
+    graph.image("screen", "rgba32f")
+    graph.render_pass("p", color="screen").draw(pipeline, rg.Mesh(position=TRIANGLE))
+    return rg.render(graph, (1, 1), device=device)[0, 0].tolist()
+
+
+def arrives(device, members, between="", topology="triangles"):
+    defines = dict(zip(("MEMBERS", "OTHER", "WANTED"), members, strict=True))
+    program(shared=hlsl(HLSL + between, **defines), open_to=stages_drawing(topology))
+    return pixel(device, rg.Pipeline(rg.Shader(source=HLSL + between, defines=defines), topology=topology)) == [4] * 4
+
+
+@pytest.mark.parametrize("kind", MEMBERS)
+def test_parts_that_share_a_name_or_a_semantic_stay_apart(device, kind):
+    assert arrives(device, MEMBERS[kind])
