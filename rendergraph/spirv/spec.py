@@ -147,6 +147,7 @@ class BuiltIn:
     VERTEX_ID = 5
     INSTANCE_ID = 6
     PRIMITIVE_ID = 7
+    INVOCATION_ID = 8
     LAYER = 9
     FRAG_COORD = 15
     POINT_COORD = 16

@@ -14,6 +14,15 @@ struct V { float4 p : SV_Position; MEMBERS };
 V vs_main(float3 p : POSITION) { V v = (V)0; v.p = float4(p, 1); OTHER = 3; WANTED = 4; return v; }
 float4 ps_main(V v) : SV_Target { return WANTED; }
 """
+TESSELLATION = """
+struct Levels { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; };
+Levels levels() { Levels k; k.edges[0] = k.edges[1] = k.edges[2] = k.inside = 1; return k; }
+[domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(3)]
+[patchconstantfunc("levels")] V hs_main(InputPatch<V, 3> v, uint i : SV_OutputControlPointID) { return v[i]; }
+[domain("tri")] V ds_main(Levels k, float3 at : SV_DomainLocation, const OutputPatch<V, 3> v) {
+    V made = v[0]; made.p = at.x * v[0].p + at.y * v[1].p + at.z * v[2].p; return made;
+}
+"""
 MEMBERS = {
     "twins": ("Plain one : ONE; Plain two : TWO;", "v.one.b", "v.two.b"),
     "structs": ("Named all[2];", "v.all[0].b", "v.all[1].b"),
@@ -38,3 +47,8 @@ def arrives(device, members, between="", topology="triangles"):
 @pytest.mark.parametrize("kind", MEMBERS)
 def test_parts_that_share_a_name_or_a_semantic_stay_apart(device, kind):
     assert arrives(device, MEMBERS[kind])
+
+
+@pytest.mark.parametrize("kind", ["twins", "grid"])
+def test_each_control_point_gets_its_own_nested_parts(device, kind):
+    assert arrives(device, MEMBERS[kind], TESSELLATION, "patches")
