@@ -14,7 +14,7 @@ from rendergraph.spirv.checks import check_structure, validate
 from rendergraph.spirv.constants import freeze_constants
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.hlsl.arithmetic import correct_arithmetic
-from rendergraph.spirv.hlsl.stage_io import write_own_control_point
+from rendergraph.spirv.hlsl.stage_io import mend_matrix_varyings, write_own_control_point
 from rendergraph.spirv.interface import Code, Constants, Program, Variable
 from rendergraph.spirv.layout import packed_size
 from rendergraph.spirv.loose_block import initial_values, with_initial_values
@@ -139,6 +139,8 @@ def _patch(module: Module, part: CompiledStage) -> Module:
         patches.direct3d_position(module)
         pack_structured_buffers(module)
         correct_arithmetic(module, part.declarations)
+    if module.like_hlsl:
+        mend_matrix_varyings(module)
     if module.like_hlsl and module.stage == "tess_control":
         write_own_control_point(module)
     if module.stage == "mesh":

@@ -55,6 +55,12 @@ def push_constants_to_uniforms(module: Module) -> None:
             i.args[at] = StorageClass.UNIFORM
 
 
+def retype(module: Module, variable: int, type_: int) -> None:
+    declaration = module.globals.pop(variable)
+    declaration.args[0] = module.declare_type(Op.TYPE_POINTER, declaration.args[2], type_)
+    module.globals[variable] = declaration  # now after its type
+
+
 def make_private(module: Module, variable: int) -> None:
     """Turn an input or output into a plain global variable."""
 

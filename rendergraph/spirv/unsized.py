@@ -12,7 +12,7 @@ from rendergraph.spirv.image_code import rewrite_code, value_types
 from rendergraph.spirv.interface import Code, Program, ShaderResource
 from rendergraph.spirv.module import Instruction, Module, reading
 from rendergraph.spirv.nonuniform import mark_computed_indices
-from rendergraph.spirv.patches import require_extension
+from rendergraph.spirv.patches import require_extension, retype
 from rendergraph.spirv.resources import blocks_of
 from rendergraph.spirv.spec import Decoration, Op, StorageClass
 
@@ -30,7 +30,7 @@ def restore_unsized(module: Module, names: Set[str]) -> None:
     """glslang gives such an array the least length that its constant indices need."""
     for variable in module.variables(*DESCRIPTORS):
         if module.name(variable) in names and (array := module.pointee(variable)).op == Op.TYPE_ARRAY:
-            _retype(module, variable, module.declare_type(Op.TYPE_RUNTIME_ARRAY, array.args[1]))
+            retype(module, variable, module.declare_type(Op.TYPE_RUNTIME_ARRAY, array.args[1]))
             module.require(_RUNTIME_DESCRIPTOR_ARRAY)
             require_extension(module, "SPV_EXT_descriptor_indexing")
 
@@ -110,13 +110,7 @@ def _size_arrays(module: Module, resources: list[ShaderResource]) -> None:
 
 def _give_length(module: Module, variable: int, count: int) -> None:
     length = Emitter(module).constant(Op.CONSTANT, module.declare_type(Op.TYPE_INT, 32, 0), count)
-    _retype(module, variable, module.declare_type(Op.TYPE_ARRAY, module.pointee(variable).args[1], length))
-
-
-def _retype(module: Module, variable: int, array: int) -> None:
-    declaration = module.globals.pop(variable)
-    declaration.args[0] = module.declare_type(Op.TYPE_POINTER, declaration.args[2], array)
-    module.globals[variable] = declaration  # now after its type
+    retype(module, variable, module.declare_type(Op.TYPE_ARRAY, module.pointee(variable).args[1], length))
 
 
 def _length_block(module: Module, uint: int, binding: int) -> int:

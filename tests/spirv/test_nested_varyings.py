@@ -23,6 +23,11 @@ Levels levels() { Levels k; k.edges[0] = k.edges[1] = k.edges[2] = k.inside = 1;
     V made = v[0]; made.p = at.x * v[0].p + at.y * v[1].p + at.z * v[2].p; return made;
 }
 """
+GEOMETRY = """
+[maxvertexcount(3)] void gs_main(triangle V v[3], inout TriangleStream<V> made) {
+    for (int i = 0; i < 3; i++) made.Append(v[i]);
+}
+"""
 MEMBERS = {
     "twins": ("Plain one : ONE; Plain two : TWO;", "v.one.b", "v.two.b"),
     "structs": ("Named all[2];", "v.all[0].b", "v.all[1].b"),
@@ -52,3 +57,12 @@ def test_parts_that_share_a_name_or_a_semantic_stay_apart(device, kind):
 @pytest.mark.parametrize("kind", ["twins", "grid"])
 def test_each_control_point_gets_its_own_nested_parts(device, kind):
     assert arrives(device, MEMBERS[kind], TESSELLATION, "patches")
+
+
+@pytest.mark.parametrize(
+    ("between", "topology"),
+    [("", "triangles"), (GEOMETRY, "triangles"), (TESSELLATION, "patches")],
+    ids=["directly", "geometry", "tessellation"],
+)
+def test_a_matrix_passes_through_every_stage(device, hlsl_compiler, between, topology):
+    assert arrives(device, ("float3x3 turn : TURN;", "v.turn[2][1]", "v.turn[1][2]"), between, topology)
