@@ -6,7 +6,8 @@ import shutil
 
 from rendergraph.core.errors import ShaderError
 from rendergraph.spirv import cache, process
-from rendergraph.spirv.module import Module
+from rendergraph.spirv.image_code import value_types
+from rendergraph.spirv.module import Module, UnsupportedError
 from rendergraph.spirv.spec import Op, StorageClass
 
 # Which operands of a declaration refer to earlier ones.
@@ -45,6 +46,22 @@ def check_structure(module: Module) -> None:
             if is_open == (i.op in (Op.FUNCTION, Op.FUNCTION_PARAMETER, Op.LABEL, Op.FUNCTION_END)):
                 raise ValueError(f"opcode {i.op} is out of place")
             is_open = i.op == Op.LABEL or (is_open and i.op not in Op.TERMINATORS)
+
+
+def refuse_chosen_resources(module: Module) -> None:
+    """HLSL's compilers let a branch or a local array choose among resources. Vulkan does not, and drivers crash."""
+    types = value_types(module)
+    for i in module.code():
+        if i.op in (Op.PHI, Op.SELECT, Op.STORE):
+            type_ = types[i.args[1]]
+            while type_.op == Op.TYPE_ARRAY:
+                type_ = module.element(type_)
+            is_block = type_.op == Op.TYPE_POINTER and type_.args[1] == StorageClass.UNIFORM
+            if is_block or type_.op in (Op.TYPE_IMAGE, Op.TYPE_SAMPLER, Op.TYPE_SAMPLED_IMAGE):
+                raise UnsupportedError(
+                    f"the {module.stage} stage chooses a texture, sampler or buffer as it runs, through a variable or "
+                    "a function's result. Use the resource in each branch, or declare an array of them and index it."
+                )
 
 
 def validate(spirv: bytes, label: str) -> None:

@@ -10,7 +10,7 @@ from rendergraph.spirv import patches, varyings
 from rendergraph.spirv.attributes import colour_outputs, vertex_inputs
 from rendergraph.spirv.block_values import mend_constructors, mend_mixed_types
 from rendergraph.spirv.bounds import guard_indices
-from rendergraph.spirv.checks import check_structure, validate
+from rendergraph.spirv.checks import check_structure, refuse_chosen_resources, validate
 from rendergraph.spirv.constants import freeze_constants
 from rendergraph.spirv.declarations import Declarations
 from rendergraph.spirv.hlsl.arithmetic import correct_arithmetic
@@ -132,6 +132,7 @@ def _patch(module: Module, part: CompiledStage) -> Module:
     patches.prune(module)
     mend_mixed_types(module)
     from_opengl(module)
+    refuse_chosen_resources(module)
     restore_unsized(module, part.declarations.unsized)
     patches.push_constants_to_uniforms(module)
     separate_references(module)

@@ -1,7 +1,19 @@
 import re
 
 import pytest
-from spirv.support import RED, assert_valid, by_name, disassemble, fullscreen, glsl, hlsl, locations, program, reflect
+from spirv.support import (
+    RED,
+    assert_valid,
+    by_name,
+    disassemble,
+    fullscreen,
+    glsl,
+    hlsl,
+    locations,
+    needs_slang,
+    program,
+    reflect,
+)
 
 from rendergraph.core.errors import ShaderError
 from rendergraph.spirv.link import specialise
@@ -172,3 +184,20 @@ def test_glsl_functions_are_copied_for_each_format():
         void row(writeonly image2D image) { for (int x = 0; x < 4; x++) put(image, x); }
         void main() { row(a); row(b[1]); put(b[0], 1); }""")
     )
+
+
+@pytest.mark.parametrize(
+    ("compiler", "body"),
+    [
+        ("glslc", "Texture2D t = a; if (k > 0) t = b; return t.Load(0);"),
+        ("glslc", "SamplerState s = near; if (k > 0) s = far; return a.Sample(s, 0);"),
+        pytest.param("slang", "Texture2D t[2] = {a, b}; return t[k].Load(0);", marks=needs_slang),
+        pytest.param("slang", "StructuredBuffer<float4> t = c; if (k > 0) t = d; return t[0];", marks=needs_slang),
+    ],
+    ids=["texture", "sampler", "slang array", "slang buffer"],
+)
+def test_a_resource_that_is_chosen_through_a_variable_is_refused(monkeypatch, compiler, body):
+    monkeypatch.setenv("RENDERGRAPH_COMPILER", compiler)
+    declared = "Texture2D a, b; SamplerState near, far; StructuredBuffer<float4> c, d; int k;"
+    with pytest.raises(ShaderError, match="chooses a texture, sampler or buffer as it runs"):
+        fullscreen(hlsl(f"{declared} float4 ps_main() : SV_Target {{ {body} }}"))
