@@ -55,8 +55,9 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
         location = module.number(variable, Decoration.LOCATION)
         if location is None:
             location = module.number(type_.result, Decoration.LOCATION, 0) or 0
-        is_block = module.decoration(type_.result, Decoration.BLOCK) is not None
-        name = module.name(type_.result if is_block else variable).rpartition(".")[2] or f"location{location}"
+        block = _innermost(module, type_).result
+        is_block = module.decoration(block, Decoration.BLOCK) is not None
+        name = module.name(block if is_block else variable).rpartition(".")[2] or f"location{location}"
         semantic = text(module.decoration(variable, Decoration.USER_SEMANTIC) or [])
         name = semantic if name.startswith(("@", "entryPointParam_")) and semantic else name  # a return value
         explicit = declarations.precompiled or name in declarations.located
@@ -64,10 +65,14 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
     return sorted(found, key=lambda port: port.location)
 
 
-def is_per_vertex(module: Module, variable: int) -> bool:
-    type_ = module.pointee(variable)
+def _innermost(module: Module, type_: Instruction) -> Instruction:
     while type_.op == Op.TYPE_ARRAY:
         type_ = module.element(type_)
+    return type_
+
+
+def is_per_vertex(module: Module, variable: int) -> bool:
+    type_ = _innermost(module, module.pointee(variable))
     decorations = module.decorations[variable] + module.decorations[type_.result]
     return all(split_decoration(i)[1] != Decoration.PATCH for i in decorations)
 
@@ -193,10 +198,27 @@ def _wire(outputs: list[Port], pairs: list[tuple[Port, Port]]) -> None:
                     f'the {port.module.stage} stage reads "{port}" as {_spell(read)}, but the {output.module.stage} '
                     f'stage writes "{output}" as {_spell(written)}. Give both the same type.'
                 )
+            _check_order(output, port)
             place(port, location)
             if port.module.stage == "fragment" and port.type.op != Op.TYPE_STRUCT and read[0][0] != "float":
                 port.module.decorate(port.variable, Decoration.FLAT)  # as Direct3D does for integers
         location += sum(2 if width * components > 128 else 1 for _, width, components in written)
+
+
+def _check_order(output: Port, port: Port) -> None:
+    """Members are passed by their order, so the same ones in another order would be crossed."""
+    written, read = (_member_names(each.module, each.type) for each in (output, port))
+    if written != read and sorted(written) == sorted(read):
+        raise UnsupportedError(
+            f'the {port.module.stage} stage declares the members of "{port}" as {quoted(read)}, and the '
+            f"{output.module.stage} stage as {quoted(written)}. Give both the same order."
+        )
+
+
+def _member_names(module: Module, type_: Instruction) -> list[str]:
+    type_ = _innermost(module, type_)
+    members = range(len(type_.args) - 1) if type_.op == Op.TYPE_STRUCT else ()
+    return [module.name(type_.result, member) for member in members]
 
 
 def place(port: Port, location: int) -> None:

@@ -1,7 +1,7 @@
 """Varyings that are more than a vector arrive whole, and each part where it belongs."""
 
 import pytest
-from spirv.support import hlsl, program
+from spirv.support import glsl, hlsl, program
 
 import rendergraph as rg
 from rendergraph.core.stages import stages_drawing
@@ -66,3 +66,23 @@ def test_each_control_point_gets_its_own_nested_parts(device, kind):
 )
 def test_a_matrix_passes_through_every_stage(device, hlsl_compiler, between, topology):
     assert arrives(device, ("float3x3 turn : TURN;", "v.turn[2][1]", "v.turn[1][2]"), between, topology)
+
+
+def blocks(written, writes, read, reads):
+    return {
+        "vertex": glsl(f"in vec3 position; out {written}; void main() {{ gl_Position = vec4(position, 1); {writes} }}"),
+        "fragment": glsl(f"in {read}; out vec4 color; void main() {{ color = {reads}; }}"),
+    }
+
+
+def test_an_array_of_blocks_goes_by_the_name_of_its_type(device):
+    writes = "made[0].a = vec2(1, 2); made[1].a = vec2(3, 4);"
+    stages = blocks("Data { vec2 a; } made[2]", writes, "Data { vec2 a; } given[2]", "vec4(given[0].a, given[1].a)")
+    pipeline = rg.Pipeline(**{stage: rg.Shader(source=source.text) for stage, source in stages.items()})
+    assert pixel(device, pipeline) == [1, 2, 3, 4]
+
+
+def test_members_in_another_order_are_refused():
+    stages = blocks("Data { vec2 a; vec2 b; }", "a = vec2(1); b = vec2(2);", "Data { vec2 b; vec2 a; }", "vec4(a, b)")
+    with pytest.raises(rg.ShaderError, match='members of "Data" as "b", "a", and the vertex stage as "a", "b"'):
+        program(**stages)
