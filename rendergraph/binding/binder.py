@@ -35,6 +35,8 @@ from rendergraph.graph.tree import GroupState
 from rendergraph.spirv import Program, Recipe, ShaderResource
 from rendergraph.spirv.programs import build
 
+SPARE_PROGRAMS = 256  # that no pass uses any more, for passes that come and go
+
 
 class _Inputs(NamedTuple):
     """What the whole of a graph's binding depends on. Each part is compared by identity."""
@@ -67,7 +69,7 @@ class Binder:
         if not isinstance(graph, Graph):
             raise GraphError(f"({user_site()}): the first argument must be a Graph, not {type(graph).__name__}.")
         self.graph = state_of(graph)
-        self.programs: dict[Recipe, Program] = {}  # it grows in place; to change a program, assign another dict
+        self.programs: dict[Recipe, Program] = {}  # they come and go in place; to change a program, assign another dict
         self.warned: set[tuple[str, str]] = set()
         nothing = BoundGraph({}, Outline(graph.output, (), (), ()), {}, {}, {})
         self._last = _Result(_Inputs(None, None, None, None), {}, {}, nothing)
@@ -100,6 +102,8 @@ class Binder:
         same = not (stale or changed.names_stamp) and len(bound) == len(last.passes)
         same = same and all(map(is_, bound, last.graph.passes.values()))
         self._last = _Result(inputs, names, now, last.graph if same else self._assemble(bound))
+        if stale and len(self.programs) > SPARE_PROGRAMS:
+            self._forget_unused(now.values())
         for owner in stale:
             self._warn_of_unknown_keys(owner, [now[owner].bound])
         if not same:
@@ -195,6 +199,11 @@ class Binder:
                 except ShaderError as error:
                     raise ShaderError(f"{owner} ({owner.site}): {error}") from None
             raise
+
+    def _forget_unused(self, passes: Iterable[_Remembered]) -> None:
+        used = {recipe for each in passes for recipe, _ in each.programs}
+        for recipe in [recipe for recipe in self.programs if recipe not in used][:-SPARE_PROGRAMS]:
+            del self.programs[recipe]
 
     def _warn_of_unknown_keys(self, scope: GraphState | GroupState | PassState, passes: Iterable[BoundPass]) -> None:
         each = {batch.program.declared for bound in passes for batch in bound.batches} if scope.store.values else ()

@@ -1,6 +1,6 @@
 """How an array lies in a graph buffer: as the shaders that use the buffer lay it out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +23,11 @@ class Packing:
 
     leaves: tuple[Leaf, ...]
     nbytes: int
+
+    @property
+    def places(self) -> Hashable:
+        """Equal for packings that put an array's numbers at the same bytes, however they group them."""
+        return self.nbytes, *((leaf.path, leaf.dtype, leaf.offset, _runs(leaf)) for leaf in self.leaves)
 
     def pack(self, array: Array) -> Array:
         if isinstance(array, CudaArray):
@@ -52,6 +57,16 @@ class Packing:
     def is_verbatim(self, like: Array) -> bool:
         """Whether packing changes no byte."""
         return self == _packing_as(like.shape, like.dtype) and like.dtype.isnative
+
+
+def _runs(leaf: Leaf) -> tuple[tuple[int, int], ...]:
+    """Its axes as (length, stride), with those joined that have no gap between them."""
+    runs: list[tuple[int, int]] = []
+    for length, stride in zip(leaf.shape, leaf.strides, strict=True):
+        if length != 1:
+            outer = runs.pop()[0] if runs and runs[-1][1] == length * stride else 1
+            runs.append((outer * length, stride))
+    return tuple(runs)
 
 
 def _converted_back(stored: Array, dtype: np.dtype[Any]) -> Array:

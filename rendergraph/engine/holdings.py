@@ -34,7 +34,7 @@ class Content:
         return (
             self.declaration.identity,
             replace(self.spec, clear=(), optional_mips=0, concurrent=False),
-            self.layout and self.layout.packing,
+            self.layout and self.layout.packing and self.layout.packing.places,
         )
 
 

@@ -4,10 +4,11 @@ import gc
 
 import numpy as np
 import pytest
-from programs import COPY, hlsl
+from programs import COPY, glsl, hlsl
 from robustness.test_interrupts import SEED, STEP
 
 import rendergraph as rg
+from rendergraph.app.renderer import engine_of
 from rendergraph.binding import binder
 
 FILL = hlsl("float k; float4 ps_main() : SV_Target { return k; }")
@@ -181,3 +182,35 @@ def test_a_seed_stays_done_through_edits_that_change_nothing_that_it_uses(device
         else:
             seed.move(after="other")
         assert renderer.render("out")["out"].item() == 22
+
+
+def test_a_reader_that_sees_the_same_bytes_otherwise_restarts_nothing(device):
+    header = "struct P { float2 at, speed; }; RWStructuredBuffer<P> state; [numthreads(1, 1, 1)] void cs_main()"
+    reader = hlsl("StructuredBuffer<float4> state; float ps_main() : SV_Target { return state[1].x; }")
+    graph = rg.Graph()
+    graph.image("seen", "r32f")
+    graph.buffer("state", np.zeros(8, "f4"))
+    graph.compute_pass("seed", hlsl(header + "{ state[1].at.x = 100; }"), threads=1, once=True)
+    graph.compute_pass("step", hlsl(header + "{ state[1].at.x += 1; }"), threads=1)
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        assert [renderer.render("state")["state"][4] for _ in range(2)] == [101, 102]
+        graph.fullscreen_pass("look", reader, color="seen")
+        frame = renderer.render(["seen", "state"])
+        assert frame["seen"].item() == frame["state"][4] == 103
+
+
+def test_shaders_that_left_the_graph_do_not_pile_up(device, monkeypatch):
+    monkeypatch.setattr(binder, "SPARE_PROGRAMS", 2)
+    source = "layout(constant_id = 0) const float K = 0; out float color; void main() { color = K; }"
+    graph = rg.Graph()
+    graph.image("screen", "r32f")
+    graph.image("other", "r32f")
+    staying = graph.fullscreen_pass("staying", FILL, color="other", bind={"k": 9})
+    with rg.Renderer(graph, (1, 1), device=device) as renderer:
+        for k in (*range(8), 0):
+            added = graph.fullscreen_pass("fill", glsl(source, constants={"K": float(k)}), color="screen")
+            assert renderer.render("screen")["screen"].item() == k
+            added.remove()
+        assert len(engine_of(renderer).binder.programs) == 4
+        staying["k"] = 10
+        assert renderer.render("other")["other"].item() == 10
