@@ -52,8 +52,7 @@ def _corners(lows: ArrayLike, highs: ArrayLike) -> Array:
         at = int(sound.argmin())
         span = f"from {corners[at, 0].tolist()} to {corners[at, 1].tolist()}"
         raise refuse("Boxes", f"box {at} runs {span}. Corners must be within {FARTHEST:g}, with no low above its high.")
-    corners = corners.astype(np.float32)
-    corners.flags.writeable = False
+    freeze(corners := corners.astype(np.float32))
     return corners
 
 

@@ -336,7 +336,7 @@ class DrawMany(Scope):
         if which.view(np.uintp).max(initial=0) >= len(store.meshes):  # as unsigned, a negative index is huge
             span = f"from {array.min()} to {array.max()}"
             raise refuse(str(self), f"`which` runs {span}, but there are {len(store.meshes)} meshes.")
-        which.flags.writeable = False
+        freeze(which)
         store.which = which
         for dirty in store.watchers:
             dirty.values.add((store.address, WHICH))

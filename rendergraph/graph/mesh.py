@@ -124,8 +124,7 @@ def _range_of(indices: Array) -> IndexRange:
 
 
 def _frozen(array: Array) -> Array:
-    copy = np.array(array, order="C")
-    copy.flags.writeable = False
+    freeze(copy := np.array(array, order="C"))
     return copy
 
 

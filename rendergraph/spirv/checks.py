@@ -53,9 +53,7 @@ def refuse_chosen_resources(module: Module) -> None:
     types = value_types(module)
     for i in module.code():
         if i.op in (Op.PHI, Op.SELECT, Op.STORE):
-            type_ = types[i.args[1]]
-            while type_.op == Op.TYPE_ARRAY:
-                type_ = module.element(type_)
+            type_ = module.innermost(types[i.args[1]])
             is_block = type_.op == Op.TYPE_POINTER and type_.args[1] == StorageClass.UNIFORM
             if is_block or type_.op in (Op.TYPE_IMAGE, Op.TYPE_SAMPLER, Op.TYPE_SAMPLED_IMAGE):
                 raise UnsupportedError(

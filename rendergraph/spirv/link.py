@@ -127,6 +127,16 @@ def _read(part: CompiledStage) -> Module:
     return module
 
 
+def _patch_hlsl(module: Module, declarations: Declarations) -> None:
+    if not declarations.precompiled:
+        patches.direct3d_position(module)
+        pack_structured_buffers(module)
+        correct_arithmetic(module, declarations)
+    mend_matrix_varyings(module)
+    if module.stage == "tess_control":
+        write_own_control_point(module)
+
+
 def _patch(module: Module, part: CompiledStage) -> Module:
     zero_unwritten_outputs(module)
     patches.prune(module)
@@ -136,14 +146,8 @@ def _patch(module: Module, part: CompiledStage) -> Module:
     restore_unsized(module, part.declarations.unsized)
     patches.push_constants_to_uniforms(module)
     separate_references(module)
-    if module.like_hlsl and not part.declarations.precompiled:
-        patches.direct3d_position(module)
-        pack_structured_buffers(module)
-        correct_arithmetic(module, part.declarations)
     if module.like_hlsl:
-        mend_matrix_varyings(module)
-    if module.like_hlsl and module.stage == "tess_control":
-        write_own_control_point(module)
+        _patch_hlsl(module, part.declarations)
     if module.stage == "mesh":
         patch_mesh_stage(module)
     always_resident(module)

@@ -10,9 +10,7 @@ from rendergraph.spirv.spec import BuiltIn, Decoration, Op, StorageClass
 
 
 def is_per_primitive(module: Module, variable: int) -> bool:
-    type_ = module.pointee(variable)
-    while type_.op == Op.TYPE_ARRAY:
-        type_ = module.element(type_)
+    type_ = module.innermost(module.pointee(variable))
     decorations = module.decorations[variable] + module.decorations[type_.result]
     return any(split_decoration(i)[1] == Decoration.PER_PRIMITIVE for i in decorations)
 

@@ -210,6 +210,12 @@ class Module:
         """What an array, matrix, vector, image or sampled image is made of."""
         return self.globals[type_.args[1]]
 
+    def innermost(self, type_: Instruction) -> Instruction:
+        """The type inside any arrays."""
+        while type_.op in Op.ARRAYS:
+            type_ = self.element(type_)
+        return type_
+
     def constant(self, id_: int) -> int:
         constant = self.globals[id_]
         if constant.op not in (Op.CONSTANT, Op.SPEC_CONSTANT):

@@ -13,9 +13,7 @@ def order_matrices(module: Module) -> None:
         for i in decorations:
             member, kind, _ = split_decoration(i)
             if kind in (Decoration.ROW_MAJOR, Decoration.COL_MAJOR):
-                matrix = module.globals[module.globals[target].args[1 + member]]
-                while matrix.op in Op.ARRAYS:
-                    matrix = module.element(matrix)
+                matrix = module.innermost(module.globals[module.globals[target].args[1 + member]])
                 if matrix.op == Op.TYPE_MATRIX and matrix.args[2] == module.element(matrix).args[2]:
                     i.args[2] = order
 
@@ -78,8 +76,7 @@ def pack_structured_buffers(module: Module) -> None:
             offset = round_up(end, alignment)
             end, largest = offset + size, max(largest, alignment)
             decorations = [[Decoration.OFFSET, offset]]
-            while type_.op in Op.ARRAYS:
-                type_ = module.element(type_)
+            type_ = module.innermost(type_)
             if type_.op == Op.TYPE_MATRIX:
                 decorations += [[Decoration.COL_MAJOR], [Decoration.MATRIX_STRIDE, pack(module.element(type_))[0]]]
             module.decorations[id_] += [Instruction(Op.MEMBER_DECORATE, [id_, member, *rest]) for rest in decorations]

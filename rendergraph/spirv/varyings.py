@@ -55,7 +55,7 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
         location = module.number(variable, Decoration.LOCATION)
         if location is None:
             location = module.number(type_.result, Decoration.LOCATION, 0) or 0
-        block = _innermost(module, type_).result
+        block = module.innermost(type_).result
         is_block = module.decoration(block, Decoration.BLOCK) is not None
         name = module.name(block if is_block else variable).rpartition(".")[2] or f"location{location}"
         semantic = text(module.decoration(variable, Decoration.USER_SEMANTIC) or [])
@@ -65,14 +65,8 @@ def ports(module: Module, storage: int, declarations: Declarations) -> list[Port
     return sorted(found, key=lambda port: port.location)
 
 
-def _innermost(module: Module, type_: Instruction) -> Instruction:
-    while type_.op == Op.TYPE_ARRAY:
-        type_ = module.element(type_)
-    return type_
-
-
 def is_per_vertex(module: Module, variable: int) -> bool:
-    type_ = _innermost(module, module.pointee(variable))
+    type_ = module.innermost(module.pointee(variable))
     decorations = module.decorations[variable] + module.decorations[type_.result]
     return all(split_decoration(i)[1] != Decoration.PATCH for i in decorations)
 
@@ -216,7 +210,7 @@ def _check_order(output: Port, port: Port) -> None:
 
 
 def _member_names(module: Module, type_: Instruction) -> list[str]:
-    type_ = _innermost(module, type_)
+    type_ = module.innermost(type_)
     members = range(len(type_.args) - 1) if type_.op == Op.TYPE_STRUCT else ()
     return [module.name(type_.result, member) for member in members]
 
